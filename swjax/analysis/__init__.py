@@ -1,0 +1,1 @@
+"""Statistics, figures, reports and the papers' claims. Reads Datasets."""

@@ -1,0 +1,1 @@
+"""absl flags and printing, nothing else."""

@@ -1,0 +1,1 @@
+"""The Rprop rule, its noise schedules, and restarts. Knows nothing else of swjax."""

@@ -1,0 +1,1 @@
+"""Settings, to arms, to tiles on devices, to a Dataset; and storage."""

@@ -1,0 +1,1 @@
+"""Masks: wirings, graph measures, and networkx in and out."""
