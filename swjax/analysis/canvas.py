@@ -1,0 +1,126 @@
+"""The look that all figures share. Nothing here goes through pyplot or changes its settings."""
+
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+INK, MUTED, GRID, WARNING = "#222222", "#666666", "#e8e8e8", "#b3261e"
+# Okabe and Ito's colours, which colour-blind readers can tell apart; the faint yellow comes last.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+MARKERS = "osD^vPX*"
+PANEL_WIDTH, PANEL_HEIGHT = 4.3, 3.6
+DPI = 150
+MAX_LABEL_LENGTH = 40
+MAX_TICKS = 9
+
+
+class InlineFigure(Figure):
+    """A figure that a notebook shows even though pyplot has never been imported."""
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=100)
+        return png.getvalue()
+
+
+def new_figure(width: float, height: float, title: str = "", warning: str = "") -> Figure:
+    """An empty figure of that many inches, with a title at the top left and a warning at the bottom."""
+    figure = InlineFigure(figsize=(width, height), dpi=DPI, layout="constrained", facecolor="white")
+    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.08)
+    if title:
+        figure.suptitle(plain(title, int(width * 13)), x=0.008, ha="left", fontsize=10, color=MUTED)
+    if warning:
+        figure.supxlabel(warning, fontsize=11, fontweight="bold", color=WARNING)
+    return figure
+
+
+def plain(text: str, length: int = MAX_LABEL_LENGTH) -> str:
+    r"""A user's text on one line, cut in the middle if long, and never read as mathematics.
+
+    Example:
+        >>> plain("$a$")
+        '\\$a\\$'
+    """
+    text = " ".join(text.split())
+    if len(text) > length:
+        text = f"{text[: length // 2]}…{text[1 - length // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def colours(count: int, ordered: bool) -> Sequence[Any]:
+    """From dark to light for the values of a number, and distinct hues for names."""
+    if ordered and count > 1:
+        return list(mpl.colormaps["viridis"](np.linspace(0.0, 0.88, count)))
+    return [PALETTE[i % len(PALETTE)] for i in range(count)]
+
+
+def dress(ax: Axes, title: str, xlabel: str = "", ylabel: str = "") -> None:
+    """Name the panel and its axes, and quieten its frame."""
+    ax.set_title(title[:1].upper() + title[1:], loc="left", fontsize=11, fontweight="bold", color=INK)
+    ax.set_xlabel(xlabel, color=INK)
+    ax.set_ylabel(ylabel, color=INK)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(MUTED)
+    ax.tick_params(which="both", color=MUTED, labelcolor=INK, labelsize=9)
+    ax.grid(color=GRID, linewidth=0.7)
+    ax.set_axisbelow(True)
+
+
+def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str = "") -> None:
+    """A legend that also keeps labels with a leading underscore, which matplotlib may take as hidden."""
+    options = {"fontsize": 8.5, "title_fontsize": 8.5, "edgecolor": "none", "labelspacing": 0.3, "handlelength": 1.6}
+    legend = ax.legend(handles, ["."] * len(handles), title=title, alignment="left", **options)
+    legend.set_in_layout(False)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set_text(plain(label))
+
+
+def scale_x(ax: Axes, values: np.ndarray, tick_each: bool = True) -> None:
+    """Make the x axis logarithmic where the values span decades, with a place for 0."""
+    values = np.unique(values)
+    positive = values[values > 0]
+    if len(positive) > 1 and values[0] >= 0 and positive[-1] >= 15 * positive[0] and not _evenly_spaced(values):
+        if values[0] == 0:
+            ax.set_xscale("symlog", linthresh=positive[0], linscale=0.4)
+        else:
+            ax.set_xscale("log")
+    ax.xaxis.set_minor_locator(ticker.NullLocator())
+    ax.xaxis.set_major_formatter(ticker.FuncFormatter(tick_text))
+    if tick_each and len(values) <= 2 * MAX_TICKS:
+        ax.set_xticks(_spread_out(values, ax.xaxis.get_transform().transform(values.astype(float))))
+
+
+def _evenly_spaced(values: np.ndarray) -> bool:
+    return bool(np.allclose(np.diff(values), values[1] - values[0], rtol=0.01, atol=0))
+
+
+def _spread_out(values: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The values whose labels do not run into the one before."""
+    kept = [0]
+    for i, place in enumerate(places):
+        if place - places[kept[-1]] > np.ptp(places) / (1.3 * MAX_TICKS):
+            kept.append(i)
+    return values[kept]
+
+
+def scale_y(ax: Axes, means: np.ndarray, percent: bool = False) -> None:
+    """Show shares as percentages, and errors on a logarithmic axis where they span a wide range."""
+    means = means[np.isfinite(means)]
+    if percent:
+        ax.yaxis.set_major_formatter(ticker.PercentFormatter(1.0))
+    elif means.size and means.min() > 0 and means.max() > 6 * means.min():
+        ax.set_yscale("log")
+        ax.set_ylim(means.min() / 1.35, means.max() * 1.2)  # a band may reach down to 0
+        ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if means.max() < 300 * means.min() else (1,)))
+        ax.yaxis.set_minor_locator(ticker.NullLocator())
+        ax.yaxis.set_major_formatter(ticker.FuncFormatter(tick_text))
+
+
+def tick_text(value: float, _position: int | None = None) -> str:
+    return f"{value:,g}"

@@ -1,0 +1,53 @@
+"""What the variables of a result measure: their titles, which way is better, and on which rows."""
+
+from typing import Literal, NamedTuple
+
+
+class Metric(NamedTuple):
+    """`direction` is 1 where higher is better, -1 where lower is, and 0 where neither is."""
+
+    title: str
+    direction: int = 0
+    rows: Literal["training", "held_out", "none"] = "none"
+    percent: bool = False
+
+
+METRICS = {
+    "error": Metric("training error", -1, "training"),
+    "mse": Metric("training MSE", -1, "training"),
+    "accuracy": Metric("training accuracy", 1, "training", percent=True),
+    "validation_error": Metric("validation error", -1, "held_out"),
+    "validation_accuracy": Metric("validation accuracy", 1, "held_out", percent=True),
+    "test_error": Metric("test error", -1, "held_out"),
+    "test_accuracy": Metric("test accuracy", 1, "held_out", percent=True),
+    "converged": Metric("converged", 1, "training", percent=True),
+    "capped_epochs": Metric("capped epochs", -1, "training"),
+    "epochs_run": Metric("epochs run", 0, "training"),  # a trial that diverges also ends soon
+    "error_floor": Metric("error floor"),
+    "constant_test_error": Metric("mean predictor", -1, "held_out"),
+    "constant_test_accuracy": Metric("majority class", 1, "held_out", percent=True),
+    "linear_test_error": Metric("linear model", -1, "held_out"),
+    "linear_test_accuracy": Metric("linear model", 1, "held_out", percent=True),
+    "d_global": Metric("D_global"),
+    "d_local": Metric("D_local"),
+}
+
+HEADLINES = ("test_accuracy", "test_error", "error")
+CONVERGENCE_METRICS = ("converged", "capped_epochs")
+
+# What a headline score has to be read against.
+REFERENCES = {
+    "test_accuracy": ("constant_test_accuracy", "linear_test_accuracy"),
+    "test_error": ("constant_test_error", "linear_test_error"),
+    "error": ("error_floor",),
+}
+
+
+def describe(name: str) -> Metric:
+    """The metric for any variable of a result.
+
+    Example:
+        >>> describe("test_error").direction, describe("live_links").title
+        (-1, 'live links')
+    """
+    return METRICS.get(name, Metric(name.replace("_", " ")))

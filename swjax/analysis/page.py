@@ -1,0 +1,62 @@
+"""Writes figures to files, and sections of tables and figures to one self-contained HTML page."""
+
+import base64
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+from swjax.analysis.tables import Table
+
+
+class Section(NamedTuple):
+    """A heading and what stands under it. All of its text is plain, never markup.
+
+    Attributes:
+        images: PNG files to embed, each under the text that describes it.
+        listing: Text whose lines and spacing are kept.
+    """
+
+    title: str
+    text: str = ""
+    table: Table | None = None
+    images: Sequence[tuple[str, Path]] = ()
+    listing: str = ""
+
+
+def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
+    """Write `name.png` and `name.pdf`, and return their paths in that order."""
+    png, pdf = folder / f"{name}.png", folder / f"{name}.pdf"
+    figure.savefig(png)
+    with mpl.rc_context({"pdf.fonttype": 42}):  # journals refuse the default Type 3 fonts
+        figure.savefig(pdf, metadata={"CreationDate": None})
+    return [png, pdf]
+
+
+def write_page(
+    path: Path, title: str, sections: Sequence[Section], *, warning: str = "", facts: Mapping[str, str] | None = None
+) -> Path:
+    """Write a page that needs no other file and no network. `facts` are listed at its foot.
+
+    Example:
+        >>> folder = getfixture("tmp_path")
+        >>> "a &lt; b" in write_page(folder / "page.html", "Title", [Section("a < b")]).read_text("utf-8")
+        True
+    """
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("swjax.analysis", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.filters["base64"] = _base64
+    template = environment.get_template("page.html")
+    path.write_text(template.render(title=title, sections=sections, warning=warning, facts=facts), encoding="utf-8")
+    return path
+
+
+def _base64(path: Path) -> str:
+    return base64.b64encode(path.read_bytes()).decode("ascii")

@@ -1,0 +1,87 @@
+"""Numbers as text, in tables that read the same in a terminal and on a page."""
+
+import math
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from swjax.analysis.arms import Arm, label_text, partial_notice
+from swjax.analysis.intervals import Estimate
+
+NOT_APPLICABLE = "n/a"
+NOTE_WIDTH = 100
+SAMPLING_NOTES = {
+    "fixed": "On a fixed split, intervals and tests are over initialisations only, and say nothing of other data.",
+    "resampled": "Resampled splits share rows, so their intervals and tests carry Nadeau and Bengio's correction.",
+}
+
+
+class Table(NamedTuple):
+    """Cells of plain text, with a warning above and notes below. `str` gives the form for a terminal.
+
+    Example:
+        >>> print(Table(pd.DataFrame({"arm": ["a"], "error": ["0.25"]}), notes=["One trial."]))
+        arm  error
+          a   0.25
+        <BLANKLINE>
+        One trial.
+    """
+
+    cells: pd.DataFrame
+    notes: Sequence[str] = ()
+    warning: str = ""
+
+    def __str__(self) -> str:
+        rows = [list(self.cells.columns), *self.cells.to_numpy()]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        body = "\n".join("  ".join(map(str.rjust, row, widths)).rstrip() for row in rows)
+        notes = "\n".join(textwrap.fill(note, NOTE_WIDTH) for note in self.notes)
+        return "\n\n".join(filter(None, [self.warning, body, notes]))
+
+
+def arm_table(arms: Sequence[Arm], rows: Sequence[dict[str, str]], notes: Sequence[str]) -> Table:
+    """A row for each arm, after its labels, with the notes and the warning that its result calls for."""
+    labels = pd.DataFrame([{key: label_text(label) for key, label in arm.labels.items()} for arm in arms])
+    cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)
+    samplings = {arm.sampling for arm in arms}
+    sampling_notes = [note for sampling, note in SAMPLING_NOTES.items() if sampling in samplings]
+    return Table(cells, [*notes, *sampling_notes], partial_notice(arms[0].result))
+
+
+def format_number(value: float, percent: bool = False, like: float | None = None) -> str:
+    """Three significant digits, or as many decimals as the number `like` would get.
+
+    Example:
+        >>> format_number(0.04312), format_number(0.953, percent=True), format_number(12345.6)
+        ('0.0431', '95.3%', '12,346')
+    """
+    if math.isnan(value):
+        return NOT_APPLICABLE
+    if math.isinf(value):
+        return str(value)
+    if percent:
+        return f"{value:z.1%}"
+    size = abs(value if like is None else like)
+    if size == 0 or not 1e-4 <= size < 1e7:
+        return f"{value:z.3g}"
+    return f"{value:z,.{max(0, 2 - math.floor(math.log10(size)))}f}"
+
+
+def format_estimate(estimate: Estimate, percent: bool = False) -> str:
+    """The mean, with its interval where there is one.
+
+    Example:
+        >>> format_estimate(Estimate(0.1, 0.0843, 0.1157, 64))
+        '0.100 [0.084, 0.116]'
+    """
+    if estimate.trials < 2 or not math.isfinite(estimate.mean):
+        return format_number(estimate.mean, percent)
+    like = max(abs(estimate.mean), (estimate.high - estimate.low) / 2)
+    mean, low, high = (format_number(value, percent, like) for value in estimate[:3])
+    return f"{mean} [{low.rstrip('%')}, {high.rstrip('%')}]"
+
+
+def format_p(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
