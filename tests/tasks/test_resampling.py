@@ -1,0 +1,54 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.preprocessing import StandardScaler
+
+from swjax.tasks.sources import open_task
+
+
+def _row_numbers(split):
+    """Input 0 of these tests holds each row's number."""
+    scale, offset = split.scaling.input_scale[0], split.scaling.input_offset[0]
+    return [np.rint(rows.x[:, 0] * scale + offset).astype(int) for rows in split[:3]]
+
+
+@given(st.lists(st.integers(2, 40), min_size=2, max_size=5), st.integers(0, 1000))
+def test_splits_are_disjoint_stratified_and_of_one_shape(sizes, seed):
+    classes = np.repeat(np.arange(len(sizes)), sizes)
+    task = open_task((np.arange(len(classes)), classes), keep=(1,), problem="classification")
+    split, other = (task.draw(np.random.default_rng(seed + i)) for i in range(2))
+    parts = _row_numbers(split)
+    assert sorted(np.concatenate(parts)) == list(range(len(classes)))
+    for rows, others, numbers, share in zip(split[:3], other[:3], parts, (0.5, 0.25, 0.25), strict=True):
+        assert rows.x.dtype == rows.y.dtype == np.float32
+        np.testing.assert_array_equal(rows.y, np.eye(len(sizes))[classes[numbers]])
+        np.testing.assert_array_equal(rows.y.sum(axis=0), others.y.sum(axis=0))
+        assert np.abs(rows.y.sum(axis=0) - share * np.array(sizes)).max() < 1
+
+
+def test_a_draw_depends_on_its_generator_alone_and_any_row_may_be_tested():
+    task = open_task((np.arange(40), np.arange(40) % 2), keep=(1,))
+    tested = [_row_numbers(task.draw(np.random.default_rng(seed)))[2].tolist() for seed in [0, *range(40)]]
+    assert tested[0] == tested[1] != tested[2]
+    assert len(np.unique(tested)) == 40
+
+
+def test_scaling_and_imputation_come_from_the_training_rows():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([np.arange(200), rng.normal(1e9, 3, 200), np.full(200, 0.1)])
+    x[::3, 1] = np.nan
+    y = rng.normal(500, 80, (200, 2))
+    split = open_task((x, y), keep=(1,)).draw(rng)
+    parts = _row_numbers(split)
+    inputs, targets = StandardScaler().fit(x[parts[0]]), StandardScaler().fit(y[parts[0]])
+    for rows, numbers in zip(split[:3], parts, strict=True):
+        np.testing.assert_allclose(rows.x, np.nan_to_num(inputs.transform(x[numbers])), atol=1e-5)
+        np.testing.assert_allclose(rows.y, targets.transform(y[numbers]), atol=1e-5)
+    np.testing.assert_allclose(split.scaling.output_scale, targets.scale_)
+    np.testing.assert_allclose(split.scaling.output_offset, targets.mean_)
+
+
+def test_regression_is_stratified_by_the_targets_deciles():
+    task = open_task((np.arange(200), np.arange(200) + 0.5), keep=(1,))
+    tested = _row_numbers(task.draw(np.random.default_rng(0)))[2]
+    assert np.bincount(tested // 20).tolist() == [5] * 10

@@ -1,0 +1,105 @@
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from sklearn.datasets import load_digits, load_iris
+
+from swjax.errors import InputError
+from swjax.tasks.sources import open_task
+
+X, Y = load_iris(return_X_y=True)
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [
+        load_iris(return_X_y=True, as_frame=True),
+        (X.tolist(), Y.tolist()),
+        (X, Y.astype(float)),
+        (X, Y.astype(str)),
+        (X, Y[:, None]),
+        (X, np.eye(3)[Y]),
+        (X, pd.get_dummies(Y)),
+        (scipy.sparse.csr_array(X), pd.Series(Y, dtype="category")),
+    ],
+)
+def test_forms_of_the_same_arrays(pair):
+    task = open_task(pair)
+    assert (task.fingerprint, task.outputs) == (open_task((X, Y)).fingerprint, ("0", "1", "2"))
+
+
+def test_a_frame_keeps_its_names_categories_and_gaps():
+    x = pd.DataFrame(
+        {
+            "size": pd.array([1, None, 3, 1], "Int64"),
+            "colour": ["red", "blue", None, "red"],
+            "grade": pd.Categorical([5, 7, 5, 7]),
+        }
+    )
+    task = open_task((x, pd.get_dummies(["no", "yes", "no", "yes"])))
+    assert (task.inputs, task.outputs) == (("size", "colour=blue", "colour=red", "grade=5", "grade=7"), ("no", "yes"))
+    assert "1 in column 'size', 1 in column 'colour'" in task.summary
+
+
+def test_digits_are_ten_classes():
+    assert open_task(load_digits(return_X_y=True)).outputs == tuple("0123456789")
+
+
+def test_one_output_for_two_classes_only():
+    task = open_task((X, Y == 0), n_outputs=1)
+    split = task.draw(np.random.default_rng(0))
+    assert task.outputs == ("1",)
+    np.testing.assert_array_equal(split.train.y[:, 0], split.train.x[:, 2] < -0.7)  # setosa has the short petals
+    assert len(open_task((X, Y), n_outputs=1).outputs) == 3
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "message"),
+    [
+        ("cancer", {}, "did you mean cancer1 or cancer2 or cancer3"),
+        ("partiy", {}, "did you mean parity"),
+        ("x" * 5000, {}, "neither a file nor a known name"),
+        ("", {}, "neither a file nor a known name"),
+        ("cancer1", {"target": 1}, "--target does not apply to cancer1"),
+        ("cancer1", {"drop": (1,)}, "--drop does not apply"),
+        (X, {}, "not a ndarray"),
+        ((X, Y), {"header": False}, "--header does not apply to arrays"),
+        ((X, Y[1:]), {}, "X has 150 rows, but y has 149"),
+        ((X, None), {}, "y must be an array"),
+        ((X.reshape(-1, 2, 2), Y), {}, r"not shape \(150, 2, 2\)"),
+        (([[1, 2], [3]], [0, 1]), {}, "one real number or label"),
+        ((np.broadcast_to(0.0, (10**6, 10**3)), Y), {}, "over the limit"),
+        ((X, X > 3), {}, "not exactly one 1 in each row"),
+        ((X, np.ones(150)), {}, "only one class"),
+        ((pd.DataFrame(X), pd.Series(Y)[::-1]), {}, "same index in different orders"),
+    ],
+    ids=lambda value: value[:20] if isinstance(value, str) else "",
+)
+def test_errors_name_the_cause(task, options, message):
+    with pytest.raises(InputError, match=message):
+        open_task(task, **options)
+
+
+DTYPES = st.sampled_from(["f8", "f4", "i1", "u8", "?", "U2", "c8"])
+
+
+@given(st.data(), st.integers(0, 12))
+def test_any_arrays_work_or_get_a_one_line_error(data, n):
+    x, y = (data.draw(arrays.arrays(DTYPES, st.sampled_from([(n,), (n, 1), (n, 2)]))) for _ in range(2))
+    try:
+        task = open_task((x, y))
+    except InputError as error:
+        assert len(str(error).splitlines()) == 1
+    else:
+        assert all(np.isfinite(values).all() for rows in task.draw(np.random.default_rng(0))[:3] for values in rows)
+
+
+def test_importing_the_readers_is_light():
+    code = "import sys, swjax.tasks.sources; print({'jax', 'pandas', 'pooch', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
