@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn import datasets
 from sklearn.linear_model import LogisticRegression, Ridge
+from threadpoolctl import threadpool_limits
 
 from swjax.tasks.baselines import baselines
 from swjax.tasks.sources import open_task
@@ -15,7 +16,8 @@ def _split(load, **options):
 @pytest.mark.parametrize("load", [datasets.load_iris, datasets.load_wine, datasets.load_digits])
 def test_the_linear_classifier_is_scikit_learns_logistic_regression(load):
     train, _, test, _ = split = _split(load)
-    model = LogisticRegression(tol=1e-8, max_iter=1000).fit(train.x.astype(float), train.y.argmax(axis=1))
+    with threadpool_limits(1):  # threads only slow so small a fit
+        model = LogisticRegression(tol=1e-8, max_iter=1000).fit(train.x.astype(float), train.y.argmax(axis=1))
     scores = baselines(split, "classification")
     assert scores["linear_test_accuracy"] == pytest.approx(model.score(test.x, test.y.argmax(axis=1)), abs=0.005)
     assert scores["linear_test_error"] == pytest.approx(np.abs(model.predict_proba(test.x) - test.y).mean(), abs=0.002)

@@ -66,6 +66,8 @@ def test_the_fingerprint_follows_values_not_names(open_text):
         (["heavy", "red", 4, "dog"], {}, "line 8: 'heavy' in column 'weight' is not a number"),
         (["inf", "red", 4, "dog"], {}, "line 8: inf in column 'weight'"),
         ([1, "Red", 4, "dog"], {}, "both 'Red' and 'red'"),
+        ([1, "red.", 4, "dog"], {}, "both 'red' and 'red.'"),
+        ([1, "ｒｅｄ", 4, "dog"], {}, "both 'red' and 'ｒｅｄ'"),
         ([1, "red", 4, "dgo"], {}, "line 8: class 'dgo' occurs only once"),
     ],
 )
@@ -110,7 +112,8 @@ def test_a_test_file_is_matched_by_name_and_adds_no_neurons(open_text):
 @pytest.mark.parametrize(
     ("test", "message"),
     [
-        ([PETS[0], [1, "red", 4, "dog."]], r"test.csv line 2: class 'dog\.' is not among"),
+        ([PETS[0], [1, "red", 4, "bird"]], "test.csv line 2: class 'bird' is not among"),
+        ([PETS[0], [1, "red", 4, "dog."]], "test.csv line 2: column 'kind' has both 'dog' and 'dog.'"),
         ([PETS[0], [1, "red", 4, "?"]], "has no row with a target"),
         ([row[1:] for row in PETS], "has 3 columns"),
         ([["mass", *PETS[0][1:]], PETS[1]], "no column 'weight'"),
