@@ -8,6 +8,7 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 
 INK, MUTED, GRID, WARNING = "#222222", "#666666", "#e8e8e8", "#b3261e"
@@ -74,14 +75,14 @@ def dress(ax: Axes, title: str, xlabel: str = "", ylabel: str = "") -> None:
 
 def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str = "") -> None:
     """A legend that also keeps labels with a leading underscore, which matplotlib may take as hidden."""
-    options = {"fontsize": 8.5, "title_fontsize": 8.5, "edgecolor": "none", "labelspacing": 0.3, "handlelength": 1.6}
-    legend = ax.legend(handles, ["."] * len(handles), title=title, alignment="left", **options)
+    style: dict[str, Any] = {"fontsize": 8.5, "title_fontsize": 8.5, "edgecolor": "none", "labelspacing": 0.3}
+    legend = ax.legend(handles, ["."] * len(handles), title=title, alignment="left", **style)
     legend.set_in_layout(False)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set_text(plain(label))
 
 
-def scale_x(ax: Axes, values: np.ndarray, tick_each: bool = True) -> None:
+def scale_x(ax: Axes, values: np.ndarray) -> None:
     """Make the x axis logarithmic where the values span decades, with a place for 0."""
     values = np.unique(values)
     positive = values[values > 0]
@@ -90,10 +91,20 @@ def scale_x(ax: Axes, values: np.ndarray, tick_each: bool = True) -> None:
             ax.set_xscale("symlog", linthresh=positive[0], linscale=0.4)
         else:
             ax.set_xscale("log")
-    ax.xaxis.set_minor_locator(ticker.NullLocator())
-    ax.xaxis.set_major_formatter(ticker.FuncFormatter(tick_text))
-    if tick_each and len(values) <= 2 * MAX_TICKS:
+    _plain_ticks(ax.xaxis)
+    if len(values) <= 2 * MAX_TICKS:
         ax.set_xticks(_spread_out(values, ax.xaxis.get_transform().transform(values.astype(float))))
+
+
+def scale_epochs(ax: Axes, limit: int, quiet_until: float = 0) -> None:
+    """A logarithmic axis of epochs from 0, with the first decades squeezed together if nothing happens in them."""
+    if limit >= 100:
+        first_decade = 10 ** np.floor(np.log10(np.clip(quiet_until, 1, limit / 100)))
+        ax.set_xscale("symlog", linthresh=first_decade, linscale=0.3)
+    else:
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(6, integer=True))
+    ax.set_xlim(0, max(limit, 1))
+    _plain_ticks(ax.xaxis)
 
 
 def _evenly_spaced(values: np.ndarray) -> bool:
@@ -118,9 +129,9 @@ def scale_y(ax: Axes, means: np.ndarray, percent: bool = False) -> None:
         ax.set_yscale("log")
         ax.set_ylim(means.min() / 1.35, means.max() * 1.2)  # a band may reach down to 0
         ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if means.max() < 300 * means.min() else (1,)))
-        ax.yaxis.set_minor_locator(ticker.NullLocator())
-        ax.yaxis.set_major_formatter(ticker.FuncFormatter(tick_text))
+        _plain_ticks(ax.yaxis)
 
 
-def tick_text(value: float, _position: int | None = None) -> str:
-    return f"{value:,g}"
+def _plain_ticks(axis: Axis) -> None:
+    axis.set_minor_locator(ticker.NullLocator())
+    axis.set_major_formatter(lambda value, _: f"{value:,g}")

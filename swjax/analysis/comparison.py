@@ -137,8 +137,12 @@ def comparison_table(pairing: Pairing, frame: pd.DataFrame) -> Table:
     ]
     if pairing.tune:
         notes.append(f"Each arm's {pairing.tune} was chosen on half of the trials, and is compared on the other half.")
+    # What every row shares is said once, to leave room for the verdict and the note.
+    shared = {column: rows[0][column] for column in ("baseline", "metric", "note") if frame[column].nunique() == 1}
+    if said_once := " ".join(f"{column.capitalize()}: {text}." for column, text in shared.items() if text):
+        notes.insert(0, said_once)
     table = arm_table([pair.arm for pair in pairing.contrasts], rows, notes)
-    return table if frame["note"].any() else table._replace(cells=table.cells.drop(columns="note"))
+    return table._replace(cells=table.cells.drop(columns=list(shared)))
 
 
 def _cells(row: Any) -> dict[str, str]:

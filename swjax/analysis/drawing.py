@@ -53,7 +53,7 @@ def draw_network(mask: ArrayLike, sizes: Sequence[int], ax: Axes | None = None) 
     ax.add_collection(LineCollection(list(_arcs(links[is_shortcut])), colors=SHORTCUT_COLOUR, linewidths=width))
     size = float(np.clip(2500 / max(*sizes, len(sizes)) ** 2, 2, 60))
     ax.scatter(layer, height, s=size, facecolors="white", edgecolors=INK, linewidths=width, zorder=3)
-    ax.margins(0.06)
+    ax.set(xlim=(-0.3, len(sizes) - 0.7), ylim=(-max(sizes) / 2, max(sizes) / 2))
     ax.set_axis_off()
     return ax
 
@@ -63,7 +63,7 @@ def _arcs(links: np.ndarray) -> np.ndarray:
     along = np.linspace(0, 1, 17)
     points = links[:, :1] + along[:, None] * (links[:, 1:] - links[:, :1])
     outwards = np.where(links[:, :, 1].sum(axis=1) < 0, -1, 1)
-    points[:, :, 1] += 1.5 * outwards[:, None] * along * (1 - along)
+    points[:, :, 1] += 0.8 * outwards[:, None] * along * (1 - along)
     return points
 
 
@@ -80,7 +80,7 @@ def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLik
     trials = measures.sizes.get("trial", 1)
     caption = f"Shortcuts are orange. Measures are means of {trials:,} networks with 95% intervals."
     figure = new_figure(3 * PANEL_WIDTH, 9, caption)
-    networks, charts = figure.subfigures(2, height_ratios=(1, 2))
+    networks, charts = np.asarray(figure.subfigures(2, height_ratios=(1, 2)))
     for i, (title, mask, sizes) in enumerate(examples):
         ax = draw_network(mask, sizes, networks.add_subplot(1, len(examples), i + 1))
         ax.set_title(plain(title), fontsize=11, fontweight="bold", color=INK)

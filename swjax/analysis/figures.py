@@ -1,7 +1,7 @@
 """The overview of a result: a row of panels that suit what was swept."""
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,7 +85,7 @@ def _choose_layout(result: xr.Dataset) -> Layout:
 
 
 def _caption(arms: Sequence[Arm]) -> str:
-    """Such as "5x5, random_binary, sgd. Means of 64 trials with 95% intervals."."""
+    """The settings that all the arms share, and what the means and intervals are over."""
     common = [{str(arm.settings.get(key) or "") for arm in arms} for key in ("layers", "task", "optimizer")]
     setup = " · ".join(filter(None, (values.pop() for values in common if len(values) == 1)))
     trials = arms[0].result.sizes.get("trial", 1)
@@ -119,36 +119,33 @@ def _name_row(ax: Axes, name: str) -> None:
 def _choose_panels(arms: Sequence[Arm], layout: Layout, metric: str) -> list[Panel]:
     result, (across, series, _) = arms[0].result, layout
     lines = _lines(arms, layout)
-    curves, curves_title, legend_title = _curves(lines, layout, metric)
+    curves, title, legend_title = _curves(lines, layout, metric)
     has_target = any(arm.has("converged") for arm in arms)
     plan: list[Panel] = []
     if has_curve(result, metric):
-        options = {"metric": metric, "title": curves_title, "legend_title": legend_title}
-        plan.append(functools.partial(panels.draw_curves, lines=curves, **options))
+        plan.append(partial(panels.draw_curves, lines=curves, metric=metric, title=title, legend_title=legend_title))
     final = describe(metric).title if describe(metric).rows == "none" else f"Final {describe(metric).title}"
     if across is None:
-        plan.append(functools.partial(panels.draw_histogram, line=lines[0], metric=metric, title=final))
+        plan.append(partial(panels.draw_histogram, line=lines[0], metric=metric, title=final))
     else:
         draw = panels.draw_trend if is_numeric(result, across) else panels.draw_dots
         points = () if series else colours(len(arms), is_numeric(result, across))
-        against = functools.partial(draw, lines=_thinned(lines), dimension=across, point_colours=points)
-        plan.append(functools.partial(against, metric=metric, title=final))
+        against = partial(draw, lines=_thinned(lines), dimension=across, point_colours=points)
+        plan.append(partial(against, metric=metric, title=final))
         if across in REWIRING_DIMENSIONS and "d_global" in result:
-            plan.append(functools.partial(against, metric="d_global", title="Connectivity length"))
+            plan.append(partial(against, metric="d_global", title="Connectivity length"))
         if series and is_numeric(result, across) and is_numeric(result, series):
             mapped = "converged" if has_target and metric == "error" else metric
-            plan.append(functools.partial(panels.draw_heat_map, lines=lines, across=across, up=series, metric=mapped))
+            plan.append(partial(panels.draw_heat_map, lines=lines, across=across, up=series, metric=mapped))
     if has_target:
-        plan.append(functools.partial(panels.draw_convergence, lines=curves, legend_title=legend_title))
+        plan.append(partial(panels.draw_convergence, lines=curves, legend_title=legend_title))
     return plan
 
 
 def _lines(arms: Sequence[Arm], layout: Layout) -> list[Line]:
     """A line for each label of `layout.series`, with its arms in order along `layout.across`."""
     result, (across, series, _) = arms[0].result, layout
-    for dimension in (across, series):
-        if dimension and is_numeric(result, dimension):
-            arms = sorted(arms, key=lambda arm, dimension=dimension: arm.labels[dimension])  # type: ignore[misc]
+    arms = sorted(arms, key=lambda arm: (_place(arm, series), _place(arm, across)))
     if series is None:
         return [Line("", MUTED if across else PALETTE[0], arms)]
     groups: dict[int, list[Arm]] = {}
@@ -156,6 +153,13 @@ def _lines(arms: Sequence[Arm], layout: Layout) -> list[Line]:
         groups.setdefault(arm.index[series], []).append(arm)
     shades = colours(len(groups), is_numeric(result, series))
     return [Line(group[0].name([series]), shade, group) for group, shade in zip(groups.values(), shades, strict=True)]
+
+
+def _place(arm: Arm, dimension: str | None) -> float:
+    """Numbers are drawn in rising order, and names in the order given."""
+    if dimension is None:
+        return 0
+    return arm.labels[dimension] if is_numeric(arm.result, dimension) else arm.index[dimension]
 
 
 def _curves(lines: Sequence[Line], layout: Layout, metric: str) -> tuple[Sequence[Line], str, str]:
@@ -166,7 +170,7 @@ def _curves(lines: Sequence[Line], layout: Layout, metric: str) -> tuple[Sequenc
     if series is not None:
         best = [(line, _best(line.arms, metric)) for line in _thinned(lines)]
         curves = [Line(arm.name([series, across]), line.colour, [arm]) for line, arm in best]
-        return curves, f"Learning at the best {across}", ""
+        return curves, f"Learning at the best {plain(panels.axis_title(across))}", ""
     arms = lines[0].arms
     shades = colours(len(arms), is_numeric(arms[0].result, across))
     curves = [Line(label_text(arm.labels[across]), shade, [arm]) for arm, shade in zip(arms, shades, strict=True)]

@@ -39,8 +39,17 @@ def standard_error(values: np.ndarray, overlap: float = 0.0) -> float:
     return float(np.sqrt(values.var(ddof=1) * (1 / len(values) + overlap)))
 
 
+def skew_term(values: np.ndarray) -> float:
+    """a = skewness / 3√n. By the Cornish–Fisher expansion, skew moves a critical value c of t by a·(c² + ½).
+
+    A few stuck trials skew errors heavily, and Student's t alone then finds false differences too often.
+    """
+    spread = values.std()
+    return float(np.mean(((values - values.mean()) / spread) ** 3) / (3 * len(values) ** 0.5)) if spread else 0.0
+
+
 def mean_interval(values: np.ndarray, overlap: float = 0.0) -> Estimate:
-    """Student's interval. One trial, or an infinite value, leaves it unbounded.
+    """Student's interval, lengthened on the side of a long tail. One trial or an infinite value leaves it unbounded.
 
     Example:
         >>> np.round(mean_interval(np.array([1.0, 2.0, 3.0])), 2).tolist()
@@ -53,12 +62,15 @@ def mean_interval(values: np.ndarray, overlap: float = 0.0) -> Estimate:
         mean = float(values.mean())
     if len(values) == 1 or not np.isfinite(mean):
         return Estimate(mean, -np.inf, np.inf, len(values))
-    margin = float(special.stdtrit(len(values) - 1, 1 - LEVEL / 2)) * standard_error(values, overlap)
-    return Estimate(mean, mean - margin, mean + margin, len(values))
+    critical = float(special.stdtrit(len(values) - 1, 1 - LEVEL / 2))
+    shift = skew_term(values) * (critical**2 + 0.5)
+    error = standard_error(values, overlap)
+    low, high = mean + (min(shift, 0) - critical) * error, mean + (max(shift, 0) + critical) * error
+    return Estimate(mean, low, high, len(values))
 
 
 def share_interval(outcomes: np.ndarray, overlap: float = 0.0) -> Estimate:
-    """Wilson's interval for a share of ones, widened to the corrected Student's interval where trials overlap.
+    """Wilson's interval for a share of ones, widened to the corrected `mean_interval` where trials overlap.
 
     Example:
         >>> round(share_interval(np.ones(20)).low, 3)
@@ -76,7 +88,7 @@ def share_interval(outcomes: np.ndarray, overlap: float = 0.0) -> Estimate:
 
 
 def bootstrap_interval(differences: np.ndarray, overlap: float = 0.0) -> Estimate:
-    """The percentile bootstrap of a mean, widened to Student's interval.
+    """The percentile bootstrap of a mean, widened to `mean_interval`.
 
     The bootstrap follows skew but is too narrow for few trials, and knows nothing of overlap.
 

@@ -46,7 +46,10 @@ class Pair(NamedTuple):
 
     def scores(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
         """The scores of the arm and of the baseline, trial by trial."""
-        return self.arm.scores(metric, self.epoch)[self.trials], self.baseline.scores(metric, self.epoch)[self.trials]
+        epoch = self.epoch
+        if metric == "capped_epochs" and epoch is None:  # a lower cap must not pass for speed
+            epoch = min(arm.settings.get("epochs", 0) for arm in (self.arm, self.baseline))
+        return self.arm.scores(metric, epoch)[self.trials], self.baseline.scores(metric, epoch)[self.trials]
 
     def differences(self, metric: str) -> np.ndarray:
         return paired_differences(*self.scores(metric))
@@ -126,7 +129,8 @@ def best_arm(candidates: Sequence[Arm], metric: str, epoch: int | None = None) -
     direction = describe(metric).direction
     if direction == 0:
         raise InputError(f"tune cannot choose by metric={metric!r}, which is neither better high nor better low")
-    guide = shared_metric(candidates, (metric.replace("test_", "validation_"), metric))
+    validation = metric.replace("test_", "validation_")
+    guide = validation if shared_metric(candidates, [validation]) == validation else metric
     means = np.array([mean_interval(arm.scores(guide, epoch)[TUNING_TRIALS]).mean for arm in candidates])
     merits = np.where(np.isnan(means), -np.inf, direction * means)
     best = np.flatnonzero(merits == merits.max())

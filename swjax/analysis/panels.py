@@ -8,7 +8,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from swjax.analysis.arms import Arm, label_text
-from swjax.analysis.canvas import INK, MARKERS, MUTED, add_legend, dress, plain, scale_x, scale_y
+from swjax.analysis.canvas import INK, MARKERS, MUTED, add_legend, dress, plain, scale_epochs, scale_x, scale_y
 from swjax.analysis.intervals import Estimate
 from swjax.analysis.metrics import describe
 
@@ -16,6 +16,7 @@ AXIS_TITLES = {"n_rewire": "rewirings", "rewire_fraction": "rewired fraction", "
 MAX_NAMED_ROWS = 16
 MAX_ANNOTATED_COLUMNS = 8
 CONVERGENCE_STEPS = 300
+BAND_OPACITY = 0.16
 
 
 class Line(NamedTuple):
@@ -36,19 +37,24 @@ def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend
     handles, names, means = [], [], []
     for name, colour, (arm, *_) in lines:
         mean, low, high = _columns([arm.estimate(metric, values) for values in arm.curve(metric).T])
-        ax.fill_between(epochs, low, high, color=colour, alpha=0.16, linewidth=0)
+        ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
         handles += ax.plot(epochs, mean, color=colour, linewidth=1.8)
         names.append(name)
-        means.extend(mean)
+        means.append(mean)
     for (name, level), dashes in zip(_shared_references(lines, metric).items(), ("--", ":"), strict=False):
         handles.append(ax.axhline(level, color=MUTED, linestyle=dashes, linewidth=1.1))
         names.append(describe(name).title)
-        means.append(level)
+        means.append(np.full(len(epochs), level))
     dress(ax, title, "epoch", describe(metric).title)
-    scale_x(ax, epochs, tick_each=False)
+    scale_epochs(ax, epochs.max(), _quiet_until(epochs, np.array(means)))
     scale_y(ax, np.array(means), describe(metric).percent)
-    ax.set_xlim(0, max(epochs.max(), 1))
     _legend_if_needed(ax, handles, names, legend_title)
+
+
+def _quiet_until(epochs: np.ndarray, means: np.ndarray) -> float:
+    """The first epoch at which any of the curves [line, epoch] has made a tenth of the largest change."""
+    change = np.nan_to_num(np.abs(means - means[:, :1])).max(axis=0)
+    return epochs[np.argmax(change > 0.1 * change.max())]
 
 
 def _shared_references(lines: Sequence[Line], metric: str) -> dict[str, float]:
@@ -60,17 +66,16 @@ def _shared_references(lines: Sequence[Line], metric: str) -> dict[str, float]:
 def draw_convergence(ax: Axes, lines: Sequence[Line], legend_title: str = "") -> None:
     """The share of each line's first arm that has reached the target, against epochs. Failed trials count."""
     handles, names = [], []
-    limit = max(2, *(line.arms[0].settings["epochs"] for line in lines))
     for name, colour, (arm, *_) in lines:
         if arm.has("converged"):
-            epochs = np.unique(np.geomspace(1, max(1, arm.settings["epochs"]), CONVERGENCE_STEPS).round())
+            epochs = np.unique(np.geomspace(1, arm.settings["epochs"] + 1, CONVERGENCE_STEPS).round()) - 1
             reached = np.sort(arm.scores("epochs_run")[arm.scores("converged") == 1])
             shares = np.searchsorted(reached, epochs, side="right") / arm.estimate("converged").trials
             handles += ax.step(epochs, shares, where="post", color=colour, linewidth=1.8)
             names.append(name)
     dress(ax, "Convergence", "epoch", "trials at the target")
-    scale_x(ax, np.array([1, 2, limit]), tick_each=False)
-    ax.set(xlim=(1, limit), ylim=(-0.02, 1.02))
+    scale_epochs(ax, max(line.arms[0].settings["epochs"] for line in lines))
+    ax.set_ylim(-0.02, 1.02)
     ax.yaxis.set_major_formatter(ticker.PercentFormatter(1.0))
     _legend_if_needed(ax, handles, names, legend_title)
 
@@ -85,7 +90,10 @@ def draw_trend(
         mean, low, high = _columns([arm.estimate(metric) for arm in arms])
         marker = MARKERS[i % len(MARKERS)]
         handles += ax.plot(x, mean, color=colour, linewidth=1.4, marker=marker, markersize=4)
-        ax.vlines(x, low, high, colors=point_colours or [colour], linewidth=1.6, zorder=3)
+        if len(lines) > 1:  # bars would hide each other
+            ax.fill_between(x, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+        else:
+            ax.vlines(x, low, high, colors=point_colours or [colour], linewidth=1.6, zorder=3)
         if point_colours:
             ax.scatter(x, mean, s=60, color=point_colours, edgecolors="white", linewidths=1, zorder=4)
         means.extend(mean)
@@ -132,7 +140,7 @@ def name_rows(ax: Axes, names: Sequence[str], most: int) -> None:
 
 
 def format_x(ax: Axes, metric: str) -> None:
-    ax.xaxis.set_major_locator(ticker.MaxNLocator(5))
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     if describe(metric).percent:
         ax.xaxis.set_major_formatter(ticker.PercentFormatter(1.0))
 

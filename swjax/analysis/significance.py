@@ -6,7 +6,7 @@ Where trials resample one table (`overlap` > 0), no test gives a p below that of
 import numpy as np
 from scipy import stats
 
-from swjax.analysis.intervals import standard_error
+from swjax.analysis.intervals import skew_term, standard_error
 
 MAX_EXACT_RANKS = 50
 
@@ -25,7 +25,8 @@ def paired_differences(values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
 def t_test(differences: np.ndarray, overlap: float = 0.0) -> float:
     """The paired t-test, or with `overlap` the corrected resampled t-test of Nadeau and Bengio (2003).
 
-    p is at least the chance that all the non-zero differences share a sign, so that a few equal ones prove nothing.
+    It allows for skew as `mean_interval` does. And p is at least the chance that all the non-zero differences
+    share a sign, so that a few equal ones prove nothing.
 
     Example:
         >>> t_test(np.ones(4))
@@ -33,9 +34,15 @@ def t_test(differences: np.ndarray, overlap: float = 0.0) -> float:
     """
     if len(differences) < 2 or not differences.any() or not np.isfinite(differences).all():
         return 1.0
+    floor = 0.5 ** (int(np.count_nonzero(differences)) - 1)
     error = standard_error(differences, overlap)
-    p = 2 * stats.t.sf(abs(differences.mean()) / error, len(differences) - 1) if error else 0.0
-    return float(max(p, 0.5 ** (np.count_nonzero(differences) - 1)))
+    if error == 0:
+        return floor
+    t = differences.mean() / error
+    a = max(0.0, -np.sign(t) * skew_term(differences))  # only a tail that points towards 0 casts doubt
+    excess = max(0.0, abs(t) - a / 2)
+    critical = 2 * excess / (1 + np.sqrt(1 + 4 * a * excess))  # solves c + a·(c² + ½) = |t|
+    return max(floor, float(2 * stats.t.sf(critical, len(differences) - 1)))
 
 
 def wilcoxon_test(differences: np.ndarray, overlap: float = 0.0) -> float:

@@ -1,0 +1,141 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from swjax.analysis.comparison import compare
+from swjax.analysis.convergence import convergence_frame, convergence_table
+from swjax.analysis.pairing import pair_arms
+from swjax.errors import InputError
+
+
+def test_each_arm_is_paired_with_the_baseline_that_shares_its_other_labels(made_up):
+    result = made_up(n_rewire=[0, 20], optimizer=["esla", "rprop"])
+    result.error.loc[20, "esla"] = result.error.loc[20, "rprop"] - np.linspace(-0.01, 0.03, 20)
+    frame = compare(result)
+    reference = stats.ttest_rel(result.error.loc[20, "esla"], result.error.loc[20, "rprop"])
+    assert list(frame.index) == [(0, "esla"), (20, "esla")]
+    assert list(frame.verdict) == ["no clear difference", "better"]
+    assert frame.p[20, "esla"] == pytest.approx(reference.pvalue)
+    assert frame.p_holm[20, "esla"] == pytest.approx(2 * reference.pvalue)
+    assert frame.equals(compare(result.transpose("trial", ...)))
+    assert compare(result, "esla").verdict[20, "rprop"] == "worse"
+
+
+@pytest.mark.parametrize("baseline", [0.01, "0.01", "1e-2", "learning_rate=0.01", {"learning_rate": 0.01}])
+def test_ways_to_name_a_baseline(made_up, baseline):
+    result = made_up(learning_rate=np.float32([0.1, 0.01]))
+    assert list(compare(result, baseline).baseline) == ["learning_rate=0.01"]
+
+
+def test_a_baseline_may_fix_several_dimensions_or_hold_an_equals_sign(made_up):
+    result = made_up(arm=["q=1", "b"], n_rewire=[0, 5])
+    assert len(compare(result, "q=1")) == 2
+    assert list(compare(result, "arm=b, n_rewire=5").baseline) == ["b, n_rewire=5"] * 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"baseline": "adam"}, "no label of this result"),
+        ({"baseline": 0}, "n_rewire and kick"),
+        ({"baseline": "kick=7"}, "choose from 0, 0.4"),
+        ({"baseline": {"q": 1}}, "'q' was not swept"),
+        ({"metric": "status"}, "choose from error"),
+        ({"metric": "converged"}, "target_mse"),
+        ({"epoch": 50}, "not recorded; the nearest recorded: 30, 100"),
+        ({"epoch": "10"}, "whole number"),
+        ({"metric": "d_global", "epoch": 10}, "no curve"),
+        ({"tune": "q"}, "'q' was not swept"),
+        ({"tune": "kick", "metric": "d_global"}, "cannot choose"),
+    ],
+)
+def test_bad_arguments_are_named(made_up, arguments, message):
+    with pytest.raises(InputError, match=message):
+        compare(made_up(n_rewire=[0, 5], kick=[0, 0.4]), **arguments)
+
+
+def test_one_arm_has_nothing_to_compare(made_up):
+    with pytest.raises(InputError, match="nothing to compare"):
+        compare(made_up(q=[1.2]))
+
+
+def test_a_chosen_epoch_reads_the_curve(made_up):
+    result = made_up(q=[1, 2])
+    assert compare(result, epoch=30)["mean"][2] == pytest.approx(float(result.error_curve.loc[2, :, 30].mean()))
+
+
+def test_each_task_gets_the_best_default_metric_that_it_has(made_up):
+    result = made_up(target=0.1, tested=True, task=["cancer1", "xor"], optimizer=["rprop", "esla"])
+    result.test_accuracy.loc["xor"] = np.nan
+    assert list(compare(result).metric) == ["test_accuracy", "capped_epochs"]
+    assert list(compare(result, metric="test_accuracy").note) == ["", "one of the two has no test accuracy"]
+
+
+def test_degenerate_comparisons_say_why_and_hold_no_nan(made_up):
+    result = made_up(target=0.1, arm=["a", "b"])
+    cases = {
+        "one trial": compare(result.isel(trial=0), metric="error"),
+        "too few trials differ": compare(result.isel(trial=[0, 1, 2]), metric="error"),
+        "equal in every trial": compare(result, metric="d_local"),
+        "neither converged": compare(result.assign(converged=result.converged & False)),
+    }
+    for note, frame in cases.items():
+        assert note in frame.note["b"]
+        assert frame.verdict["b"] == "no clear difference"
+        assert not frame.isna().any(axis=None)
+
+
+def test_a_partial_run_pairs_only_the_trials_that_both_have(made_up, interrupted):
+    whole = made_up(target=0.1, q=[1, 2, 3])
+    frame = compare(interrupted(whole, (whole.q == 1) | ((whole.q == 2) & (whole.trial < 9))))
+    expected = compare(whole.sel(q=[1, 2], trial=range(9)))
+    assert frame.loc[2].drop("partial").equals(expected.loc[2])
+    assert frame.loc[3, ["verdict", "note", "partial"]].tolist() == ["no data", "not run", True]
+
+
+def test_failing_early_is_not_speed(made_up):
+    result = made_up(target=0.1, arm=["sound", "diverges"])
+    for name, value in {"converged": False, "epochs_run": 2, "status": "non_finite"}.items():
+        result[name].loc["diverges"] = value
+    row = compare(result).loc["diverges"]
+    assert (row["mean"], row.trials, row.verdict, row.note) == (1000, 20, "worse", "non-finite trials: 20 against 0")
+
+
+def test_a_lower_limit_is_not_speed(made_up):
+    result = made_up(target=0.1, arm=["long", "short"])
+    limits = [f'{{"epochs": {limit}, "target_mse": 0.1}}' for limit in (1000, 10)]
+    result = result.assign(converged=result.converged & False).assign_coords(arm_settings=("arm", limits))
+    assert compare(result).difference["short"] == 0
+
+
+def test_tuning_chooses_on_one_half_and_compares_on_the_other(made_up):
+    result = made_up(optimizer=["rprop", "sgd"], learning_rate=[0.01, 1.0, 0.1])
+    result.error.loc["rprop", 0.1][::2] = 0
+    result.error.loc["sgd", 1.0][::2] = 0
+    result.error.loc["sgd", 0.01][1::2] = -1
+    row = compare(result, tune="learning_rate").loc["sgd"]
+    assert (row.learning_rate, row.at_edge, row.baseline_learning_rate, row.baseline_at_edge) == (1, True, 0.1, False)
+    assert row.note == "learning_rate at the grid's edge"
+    held_out = result.error.values[..., 1::2]
+    assert row.difference == pytest.approx((held_out[1, 1] - held_out[0, 2]).mean())
+
+
+def test_tuning_never_looks_at_test_scores_where_there_is_validation(made_up):
+    result = made_up(tested=True, n_rewire=[0, 10, 20, 40])
+    result.test_accuracy.loc[40] = result.validation_accuracy.loc[10] = 1.0
+    row = compare(result, 0, tune="n_rewire").iloc[0]
+    assert (row.n_rewire, row.baseline, row.trials) == (10, "n_rewire=0", 10)
+
+
+def test_the_papers_table_by_hand(made_up):
+    result = made_up(10, target=0.1, tested=True, optimizer=["rprop", "esla", "sgd"])
+    result.converged[:] = np.arange(10) < np.array([[8], [10], [0]])
+    result.epochs_run[:] = np.where(result.converged, [[200], [100], [0]], 1000)
+    result.test_accuracy[:] = np.where(result.converged, 0.9, 0.5)
+    assert convergence_table(pair_arms(result)).cells.to_numpy().tolist() == [
+        ["rprop", "200", "80.0%", "90.0%", "72.0%", "360", "n/a"],
+        ["esla", "100 (+)", "100.0% (-)", "90.0% (-)", "90.0%", "100", "0.500"],
+        ["sgd", "none converged", "0.0% (+)", "n/a", "0.0%", "1,000", "0.016"],
+    ]
+    early = convergence_frame(pair_arms(result, epoch=100))
+    assert (list(early.convergence), list(early.capped_epochs)) == ([0, 1, 0], [100, 100, 100])

@@ -1,0 +1,87 @@
+import matplotlib as mpl
+import numpy as np
+import pytest
+
+from swjax.analysis.drawing import draw_network, topology_figure
+from swjax.analysis.figures import overview_figures, plot
+from swjax.errors import InputError
+
+
+def titles(figure):
+    figure.draw_without_rendering()
+    return [title for ax in figure.axes if (title := ax.get_title("left"))]
+
+
+def test_a_rewiring_sweep_shows_curves_final_error_and_d_global(made_up):
+    result = made_up(n_rewire=[300, 0, 5, 40])
+    before = dict(mpl.rcParams.copy())
+    figure = plot(result)
+    curves, final, length = figure.axes
+    means = result.sortby("n_rewire").mean("trial")
+    np.testing.assert_allclose([line.get_ydata() for line in curves.lines], means.error_curve)
+    np.testing.assert_allclose(final.lines[0].get_xydata().T, [[0, 5, 40, 300], means.error])
+    np.testing.assert_allclose(length.lines[0].get_ydata(), means.d_global)
+    assert final.get_xscale() == "symlog"
+    assert figure._repr_png_().startswith(b"\x89PNG")
+    assert dict(mpl.rcParams.copy()) == before
+
+
+def test_two_numeric_settings_get_a_heat_map(made_up):
+    result = made_up(q=[1.1, 1.5, 2.0], temperature=[1, 2])
+    np.testing.assert_allclose(plot(result).axes[2].images[0].get_array(), result.error.mean("trial").T)
+
+
+def test_the_convergence_curve_counts_failed_trials(made_up):
+    result = made_up(target=0.1)
+    epochs, shares = plot(result).axes[-1].lines[0].get_data()
+    np.testing.assert_allclose(shares, [(result.converged & (result.epochs_run <= epoch)).mean() for epoch in epochs])
+    assert epochs[-1] == 1000
+
+
+@pytest.mark.parametrize(
+    ("selection", "expected"),
+    [
+        ({"trial": 0, "q": 0}, ["Learning curves", "Final training error"]),
+        ({"q": 0, "arm": [0]}, ["Learning curve", "Final training error"]),
+        ({"arm": 0, "epoch": [0]}, ["Learning curves, 8 of 30 arms", "Final training error"]),
+        ({"epoch": 2}, ["Final training error"]),
+    ],
+)
+def test_selections_can_be_drawn(made_up, selection, expected):
+    assert titles(plot(made_up(5, q=np.linspace(1, 2, 30), arm=["a", "b"]).isel(selection))) == expected
+
+
+def test_rows_that_do_not_fit_go_to_further_figures(made_up):
+    figures = list(overview_figures(made_up(3, task=list("abcdefg"))))
+    assert [figure.get_suptitle().split(".")[0] for figure in figures] == ["Rows 1 to 6 of 7", "Rows 7 to 7 of 7"]
+
+
+@pytest.mark.parametrize("finished", [0, 1])
+def test_a_partial_run_is_marked_even_when_nothing_has_run(made_up, interrupted, finished):
+    result = made_up(target=0.1, n_rewire=[0, 5, 100], q=[1, 2])
+    figure = plot(interrupted(result, (result.trial < finished) & (result.q == 1)))
+    assert "Connectivity length" in titles(figure)
+    assert figure.get_supxlabel().startswith("PARTIAL RUN")
+
+
+def test_labels_stay_plain(made_up):
+    figure = plot(made_up(arm=["_hidden", r"$\nonsense{$"], task=["$^$", "b"]))
+    figure.draw_without_rendering()  # raises on bad mathematics
+    assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["_hidden", r"\$\nonsense{\$"]
+
+
+def test_shortcuts_are_drawn_apart_between_the_right_neurons():
+    mask = np.zeros((5, 5), bool)
+    mask[0, 2] = mask[1, 3] = True
+    adjacent, shortcuts, _ = draw_network(mask, (2, 1, 2)).collections
+    assert adjacent.get_segments()[0].tolist() == [[0, 0.5], [1, 0]]
+    assert shortcuts.get_segments()[0][[0, -1]].tolist() == [[0, -0.5], [2, 0.5]]
+    with pytest.raises(InputError, match="does not fit"):
+        draw_network(mask, (2, 2))
+
+
+def test_an_infinite_length_is_explained(made_up):
+    measures = made_up(n_rewire=[0, 10])[["d_global", "d_local"]]
+    figure = topology_figure(measures, [("regular", np.eye(3, k=1, dtype=bool), (1, 1, 1))])
+    assert titles(figure) == ["Global connectivity length", "Local connectivity length"]
+    assert "infinite" in figure.axes[-1].get_xlabel()
