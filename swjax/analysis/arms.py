@@ -83,7 +83,10 @@ class Arm:
         values = self.scores(metric) if values is None else values.astype(float)
         interval = share_interval if metric == "converged" else mean_interval
         lowest = -np.inf if (values < 0).any() else 0.0
-        return interval(values, self.overlap(metric)).clipped(lowest, 1.0 if describe(metric).percent else np.inf)
+        highest = 1.0 if describe(metric).percent else np.inf
+        if metric == "capped_epochs":
+            highest = self.settings.get("epochs", highest)
+        return interval(values, self.overlap(metric)).clipped(lowest, highest)
 
     def references(self, metric: str) -> dict[str, float]:
         """The mean scores to read `metric` against: the simple predictors, or an error floor above 0."""

@@ -168,7 +168,10 @@ def draw_heat_map(ax: Axes, lines: Sequence[Line], across: str, up: str, metric:
 def draw_histogram(ax: Axes, line: Line, metric: str, title: str) -> None:
     """How one arm's trials are spread."""
     scores = line.arms[0].scores(metric)
-    ax.hist(scores[np.isfinite(scores)], bins=20, color=line.colour, edgecolor="white")
+    scores = scores[np.isfinite(scores)]
+    # NumPy cannot divide up a single huge value, such as the error of a trial that diverged.
+    limits = (scores.min() - 0.01 * abs(scores.min()), scores.max() + 0.01 * abs(scores.max())) if scores.size else None
+    ax.hist(scores, bins=20, range=limits, color=line.colour, edgecolor="white")
     dress(ax, title, describe(metric).title, "trials")
     ax.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     format_x(ax, metric)

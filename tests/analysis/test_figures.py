@@ -64,6 +64,12 @@ def test_a_partial_run_is_marked_even_when_nothing_has_run(made_up, interrupted,
     assert figure.get_supxlabel().startswith("PARTIAL RUN")
 
 
+def test_one_diverged_trial_can_be_drawn(made_up):
+    result = made_up(1)
+    result.error[0] = 3e38
+    assert sum(bar.get_height() for bar in plot(result).axes[1].patches) == 1
+
+
 def test_labels_stay_plain(made_up):
     figure = plot(made_up(arm=["_hidden", r"$\nonsense{$"], task=["$^$", "b"]))
     figure.draw_without_rendering()  # raises on bad mathematics

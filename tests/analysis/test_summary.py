@@ -50,6 +50,14 @@ def test_failed_trials_are_counted_and_kept(made_up):
     assert "non-finite" in format_summary(result)
 
 
+def test_intervals_stay_within_what_is_possible(made_up):
+    result = made_up(2, target=0.1, tested=True)
+    result.error[:], result.test_accuracy[:] = [0.01, 0.2], [0.8, 1.0]
+    result.converged[:], result.epochs_run[:] = [True, False], [100, 1000]
+    row = summarize(result).iloc[0]
+    assert (row.error_low, row.test_accuracy_high, row.capped_epochs_high) == (0, 1, 1000)
+
+
 def test_a_partial_run_says_so(made_up, interrupted):
     result = made_up(target=0.1, q=[1, 2])
     text = format_summary(interrupted(result, (result.q == 1) & (result.trial < 5)))
