@@ -1,0 +1,125 @@
+"""Restarts from fresh weights when progress stalls. Our extension: the ESLA paper leaves it as future work."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
+
+from swjax.optim.hashing import mix, seed_of, uniform
+from swjax.optim.rule import esla, rprop
+
+
+class RestartState(NamedTuple):
+    """`best_params` are those with the lowest loss of any attempt: use them when training ends."""
+
+    inner_state: optax.OptState
+    seed: Array
+    restarts: Array
+    age: Array  # Updates in this attempt.
+    attempt_value: Array  # The lowest loss of this attempt,
+    earlier_value: Array  # and what that was at the last check.
+    best_value: Array
+    best_params: optax.Params
+
+
+def with_restarts(
+    key: PRNGKeyArray,
+    inner: optax.GradientTransformation,
+    *,
+    patience: ArrayLike = 50,
+    min_progress: ArrayLike = 0.01,
+    scale: ArrayLike = 2.0,
+) -> optax.GradientTransformationExtraArgs:
+    """Wraps a full-batch optimiser so that it starts again when it stalls. Its `update` needs the loss as `value=`.
+
+    Args:
+        key: Seeds the fresh weights.
+        inner: The optimiser, whose state is reset at each restart.
+        patience: Updates between checks.
+        min_progress: An attempt has stalled if its lowest loss fell by less than this fraction since the last check.
+        scale: Fresh weights are uniform in ±scale.
+
+    Example:
+        >>> tx = with_restarts(jax.random.key(0), rprop(), patience=2)
+        >>> params = jnp.zeros(3)
+        >>> state = tx.init(params)
+        >>> for _ in range(4):  # a flat loss
+        ...     updates, state = tx.update(jnp.zeros(3), state, params, value=1.0)
+        ...     params = optax.apply_updates(params, updates)
+        >>> int(state.restarts), state.best_params.tolist()
+        (1, [0.0, 0.0, 0.0])
+    """
+    inner = optax.with_extra_args_support(inner)
+
+    def init(params: optax.Params) -> RestartState:
+        zero, unknown = jnp.zeros((), jnp.int32), jnp.full((), jnp.inf, jnp.float32)
+        seed = mix(seed_of(key), 0)  # A stream apart from that of an inner optimiser with the same key.
+        return RestartState(inner.init(params), seed, zero, zero, unknown, unknown, unknown, params)
+
+    def update(grads: Any, state: RestartState, params: Any, *, value: ArrayLike, **extra: Any) -> tuple[Any, Any]:
+        updates, inner_state = inner.update(grads, state.inner_state, params, value=value, **extra)
+        loss, age = jnp.asarray(value, jnp.float32), state.age + 1
+        attempt_value = jnp.fmin(state.attempt_value, loss)
+        due = age % patience == 0
+        progress = jnp.abs(attempt_value) * jnp.asarray(min_progress / (1 - min_progress), jnp.float32)
+        stalled = due & ~(state.earlier_value - attempt_value > progress)
+        fresh = _fresh_weights(mix(state.seed, state.restarts), params, scale)
+        return _where(stalled, jax.tree.map(jnp.subtract, fresh, params), updates), RestartState(
+            inner_state=_where(stalled, inner.init(fresh), inner_state),
+            seed=state.seed,
+            restarts=state.restarts + stalled.astype(jnp.int32),
+            age=jnp.where(stalled, 0, age),
+            attempt_value=jnp.where(stalled, jnp.inf, attempt_value),
+            earlier_value=jnp.where(stalled, jnp.inf, jnp.where(due, attempt_value, state.earlier_value)),
+            best_value=jnp.fmin(state.best_value, loss),
+            best_params=_where(loss < state.best_value, params, state.best_params),
+        )
+
+    return optax.GradientTransformationExtraArgs(init, update)
+
+
+def esla_restart(
+    key: PRNGKeyArray,
+    learning_rate: ArrayLike = 0.1,
+    *,
+    q: ArrayLike = 1.15,
+    temperature: ArrayLike = 2.0,
+    weight_decay: ArrayLike = 0.01,
+    kick: ArrayLike = 0.4,
+) -> optax.GradientTransformationExtraArgs:
+    """`esla` inside `with_restarts`.
+
+    Example:
+        >>> int(esla_restart(jax.random.key(0), q=1.2).init(jnp.zeros(3)).restarts)
+        0
+    """
+    inner = esla(key, learning_rate, q=q, temperature=temperature, weight_decay=weight_decay, kick=kick)
+    return with_restarts(key, inner)
+
+
+def rprop_restart(key: PRNGKeyArray, learning_rate: ArrayLike = 0.1) -> optax.GradientTransformationExtraArgs:
+    """`rprop` inside `with_restarts`: the control for `esla_restart`, with the same fresh weights.
+
+    Example:
+        >>> int(rprop_restart(jax.random.key(0)).init(jnp.zeros(3)).restarts)
+        0
+    """
+    return with_restarts(key, rprop(learning_rate))
+
+
+def best_params(state: optax.OptState, params: optax.Params) -> optax.Params:
+    """The best weights of a restarting optimiser, wherever it sits in a chain; `params` for any other."""
+    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, RestartState))
+    return next((node.best_params for node in nodes if isinstance(node, RestartState)), params)
+
+
+def _fresh_weights(seed: Array, params: optax.Params, scale: ArrayLike) -> optax.Params:
+    leaves, tree = jax.tree.flatten(params)
+    draws = (scale * (2 * uniform(mix(seed, i), jnp.shape(leaf)) - 1) for i, leaf in enumerate(leaves))
+    return jax.tree.unflatten(tree, [d.astype(jnp.result_type(leaf)) for d, leaf in zip(draws, leaves, strict=True)])
+
+
+def _where(condition: Array, chosen: Any, otherwise: Any) -> Any:
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)
