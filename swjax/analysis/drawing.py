@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from swjax.analysis.arms import list_arms
 from swjax.analysis.canvas import INK, PALETTE, PANEL_HEIGHT, PANEL_WIDTH, new_figure, plain
 from swjax.analysis.panels import Line, draw_trend
-from swjax.errors import InputError
+from swjax.topology.layers import Layers, layer_of, sizes_for_mask
 
 LINK_COLOUR, SHORTCUT_COLOUR = "#9aa3ab", PALETTE[1]
 MEASURE_TITLES = {
@@ -25,12 +25,12 @@ MEASURE_TITLES = {
 }
 
 
-def draw_network(mask: ArrayLike, sizes: Sequence[int], ax: Axes | None = None) -> Axes:
+def draw_network(mask: ArrayLike, layers: Layers, ax: Axes | None = None) -> Axes:
     """Draw a network from inputs on the left to outputs on the right. Shortcuts are orange arcs.
 
     Args:
         mask: Bool [N, N], where `mask[i, j]` means that neuron i feeds neuron j, numbered layer by layer.
-        sizes: The width of each layer.
+        layers: The layer widths, such as "5x8".
         ax: Where to draw. By default a new figure, which is the `.figure` of the Axes returned.
 
     Example:
@@ -39,11 +39,10 @@ def draw_network(mask: ArrayLike, sizes: Sequence[int], ax: Axes | None = None) 
         [2, 1]
     """
     mask = np.asarray(mask)
-    if mask.shape != (sum(sizes), sum(sizes)):
-        raise InputError(f"a mask of shape {mask.shape} does not fit layers of sizes {tuple(sizes)}")
+    sizes = sizes_for_mask(layers, mask.shape)
     if ax is None:
         ax = new_figure(PANEL_WIDTH, PANEL_HEIGHT).add_subplot()
-    layer = np.repeat(np.arange(len(sizes)), sizes)
+    layer = layer_of(sizes)
     height = np.concatenate([(size - 1) / 2 - np.arange(size) for size in sizes])
     places = np.column_stack([layer, height])
     links = places[np.argwhere(mask)]
@@ -67,8 +66,8 @@ def _arcs(links: np.ndarray) -> np.ndarray:
     return points
 
 
-def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLike, Sequence[int]]]) -> Figure:
-    """Example networks, each a (title, mask, sizes), above graph measures over (n_rewire, trial).
+def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLike, Layers]]) -> Figure:
+    """Example networks, each a (title, mask, layers), above graph measures over (n_rewire, trial).
 
     Example:
         >>> measures = xr.Dataset({"d_global": (("n_rewire", "trial"), [[4.0], [3.0]])}, {"n_rewire": [0, 9]})
@@ -81,8 +80,8 @@ def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLik
     caption = f"Shortcuts are orange. Measures are means of {trials:,} networks with 95% intervals."
     figure = new_figure(3 * PANEL_WIDTH, 9, caption)
     networks, charts = np.asarray(figure.subfigures(2, height_ratios=(1, 2)))
-    for i, (title, mask, sizes) in enumerate(examples):
-        ax = draw_network(mask, sizes, networks.add_subplot(1, len(examples), i + 1))
+    for i, (title, mask, layers) in enumerate(examples):
+        ax = draw_network(mask, layers, networks.add_subplot(1, len(examples), i + 1))
         ax.set_title(plain(title), fontsize=11, fontweight="bold", color=INK)
     line = Line("", PALETTE[0], list_arms(measures.sortby("n_rewire")))
     for i, name in enumerate(names):

@@ -1,0 +1,64 @@
+"""The `swjax` command: picks a subcommand, parses its flags, and turns bad input into one line."""
+
+import importlib
+import signal
+import sys
+import textwrap
+from collections.abc import Sequence
+from types import ModuleType
+
+from absl import flags
+
+from swjax.errors import InputError
+from swjax.sweeps.values import suggestion
+
+# Each module has USAGE, `define_flags(flag_values)` and `run(flag_values, arguments)`, and imports JAX only to run.
+COMMANDS = {
+    "sweep": "rewire networks, train them across trials, save the results and draw them",
+    "topology": "tabulate and draw graph measures against the number of rewirings",
+    "report": "compare the arms of a stored run, and write a page, figures and a CSV",
+    "reproduce": "run both papers' experiments and judge their claims",
+    "fetch": "download PROBEN1 sets ahead of time, for machines without a network",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, and returns the exit status."""
+    name, *words = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    if name in ("--help", "-h", "help"):
+        print("usage: swjax COMMAND [flags]; swjax COMMAND --help lists its flags\n")
+        print("\n".join(f"  {name:11}{summary}" for name, summary in COMMANDS.items()))
+        return 0
+    # A scheduler's SIGTERM pauses a sweep just as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if name not in COMMANDS:
+            raise InputError(f"unknown command {name!r}{suggestion(name, COMMANDS) or '; see swjax --help'}")
+        _run(name, importlib.import_module(f"swjax.cli.{name}"), words)
+    except InputError as problem:
+        print(f"swjax: error: {problem}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt as interruption:
+        print(f"swjax: interrupted. {interruption}".strip(), file=sys.stderr)
+        return 130
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    return 0
+
+
+def _run(name: str, command: ModuleType, words: list[str]) -> None:
+    flag_values = flags.FlagValues()
+    command.define_flags(flag_values)
+    if "--help" in words or "-h" in words:
+        print(f"usage: swjax {name} {command.USAGE}\n\n{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.\n")
+        for flag in flag_values.get_flags_for_module("swjax"):
+            print(textwrap.fill(flag.help, 110, initial_indent=f"  --{flag.name:25}", subsequent_indent=" " * 29))
+        return
+    try:
+        arguments = flag_values([name, *words])[1:]
+    except flags.UnrecognizedFlagError as problem:
+        hint = suggestion(problem.flagname, flag_values) or f"; see swjax {name} --help"
+        raise InputError(f"unknown flag --{problem.flagname}{hint}") from None
+    except flags.Error as problem:
+        raise InputError(" ".join(str(problem).split())) from None
+    command.run(flag_values, arguments)

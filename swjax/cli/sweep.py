@@ -1,0 +1,70 @@
+"""`swjax sweep`."""
+
+import io
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from swjax.cli import options
+from swjax.sweeps.config import preset_names, read_config
+from swjax.sweeps.settings import SETTINGS
+
+if TYPE_CHECKING:
+    from swjax.sweeps.sweep import Sweep
+
+USAGE = "[--config=PRESET or FILE] [flags]; a list such as --n_rewire=0,20,100 is a dimension of the result"
+
+
+def define_flags(flag_values: flags.FlagValues) -> None:
+    options.define_text(
+        flag_values, "config", f"A TOML file or a preset; flags win. Presets: {', '.join(preset_names())}."
+    )
+    options.define_settings(flag_values, SETTINGS, out=f"{SETTINGS['out'].help} Unset: a fresh one under runs/.")
+
+
+def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
+    named = read_config(flag_values.config, options.given_settings(flag_values, arguments))
+    fresh = options.fresh_folder("sweep")
+    for name, settings in named.items():
+        if "out" in settings or not (settings.get("shard") or settings.get("distributed")):
+            settings["out"] = str(Path(settings.get("out", fresh), name))
+
+    options.use_compilation_cache()
+    from swjax.sweeps.sweep import Sweep
+
+    sweeps = {name: Sweep(settings) for name, settings in named.items()}  # All are checked before any trains.
+    for name, sweep in sweeps.items():
+        if name:
+            print(f"\n== {name} ==", flush=True)
+        if sweep.manifest["data"]:
+            print(sweep.manifest["data"], flush=True)
+        try:
+            _run_and_show(sweep)
+        except KeyboardInterrupt:
+            out = Path(sweep.settings["out"]).parent if name else sweep.settings["out"]
+            raise KeyboardInterrupt(f"The same command with --out={out} carries on.") from None
+
+
+def _run_and_show(sweep: "Sweep") -> None:
+    result, folder = sweep.run(), sweep.folder
+    if sweep.settings["dry_run"] or folder is None:
+        return
+    if result.attrs["partial"]:
+        done = int((result["status"] != "not_run").sum())
+        print(
+            f"This share is done, and {done:,} of {result['status'].size:,} trials in all. The last writes the results."
+        )
+        return
+
+    from swjax.analysis.figures import plot
+    from swjax.analysis.summary import format_summary
+
+    print(f"\n{format_summary(result)}\n", flush=True)
+    png = io.BytesIO()
+    plot(result).savefig(png, format="png")
+    with folder.claimed():
+        folder.write(folder.figure, png.getbuffer())
+    print(f"Results, masks and weights: {folder.results}")
+    print(f"Config that reruns it:      {folder.config}")
+    print(f"Figure:                     {folder.figure}")

@@ -1,0 +1,52 @@
+"""`swjax topology`."""
+
+from pathlib import Path
+
+from absl import flags
+
+from swjax.cli import options
+from swjax.errors import InputError
+from swjax.sweeps.settings import GRAPH_SETTINGS, check
+
+USAGE = "[--layers=5x5] [--n_rewire=0,10,20,50,100] [flags]"
+_SHOWN = ("d_global", "d_local", "clustering", "path_length", "no_input_neurons", "no_output_neurons")
+_EXAMPLES = 4
+
+
+def define_flags(flag_values: flags.FlagValues) -> None:
+    options.define_settings(
+        flag_values,
+        (*GRAPH_SETTINGS, "out"),
+        layers="Layer widths, input and output included: 5x8 or 9-4-2. Default: 5x5.",
+        n_rewire="A list of rewiring counts. Unset: eight, from regular to random.",
+        out="The folder for the figure and the CSV. Unset: a fresh one under runs/.",
+    )
+
+
+def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
+    settings = check(options.given_settings(flag_values, arguments))
+    folder = Path(settings.pop("out", None) or options.fresh_folder("topology"))
+    if folder.is_file():
+        raise InputError(f"out={folder} is a file, not a folder")
+
+    options.use_compilation_cache()
+    import numpy as np
+
+    from swjax.analysis.drawing import topology_figure
+    from swjax.analysis.page import save_figure
+    from swjax.analysis.summary import format_means
+    from swjax.sweeps.survey import survey
+
+    measures = survey(**settings)
+    print(format_means(measures, _SHOWN), end="\n\n")
+    chosen = measures["example"][
+        np.unique(np.linspace(0, measures.sizes["n_rewire"] - 1, _EXAMPLES).round().astype(int))
+    ]
+    examples = [(f"{mask['n_rewire'].item():,} rewirings", mask.values, measures.attrs["layers"]) for mask in chosen]
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        measures.drop_vars("example").to_dataframe().to_csv(folder / "topology.csv")
+        paths = save_figure(topology_figure(measures, examples), folder, "topology")
+    except OSError as problem:
+        raise InputError(f"cannot write to {folder}: {problem.strerror}") from None
+    print("Wrote", *paths, folder / "topology.csv", sep="\n  ")

@@ -1,0 +1,95 @@
+"""Settings in TOML files: the shipped presets, users' configs, and the one that reruns a sweep."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from swjax.errors import InputError
+from swjax.sweeps.settings import SETTINGS, Settings, check, label_of, override
+from swjax.sweeps.values import Own, suggestion
+
+_PACKAGE = Path(__file__).parents[1]
+# A wheel holds the presets inside the package, and a checkout beside it.
+PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.toml"))
+
+
+def read_config(config: str | os.PathLike | None, given: Settings) -> dict[str, Settings]:
+    """The sweeps of a preset or file by name, each under the `given` settings. A lone sweep's name is "".
+
+    `[sweeps.NAME]` tables share the settings above them, and "CONFIG:NAME" picks one.
+    """
+    winners = check(given)
+    if config is None:
+        return {"": winners}
+    path, chosen = _locate(str(config))
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as problem:
+        raise InputError(f"cannot read the config {path} as TOML in UTF-8: {problem}") from None
+    named = table.pop("sweeps", None) or {"": {}}
+    if not isinstance(named, dict) or not all(isinstance(own, dict) for own in named.values()):
+        raise InputError(f"{path}: each of sweeps must be a table, such as [sweeps.deep]")
+    for name in named:
+        if not re.fullmatch(r"[\w-]+" if len(named) > 1 else r"[\w-]*", name):
+            raise InputError(f"{path}: the sweep name {name!r} names a folder, so use letters, digits, - and _")
+    if chosen:
+        if chosen not in named:
+            raise InputError(f"{path} has no sweep {chosen!r}; it has {', '.join(named) or 'only one'}")
+        named = {chosen: named[chosen]}
+    sweeps = {name: _under(override(check(table), check(own)), winners) for name, own in named.items()}
+    return sweeps if len(sweeps) > 1 else {"": sweeps.popitem()[1]}
+
+
+def rerun_config(settings: Settings) -> str:
+    """A config that gives the same results from any folder."""
+    kept = _portable(settings)
+    labels = _own_labels(settings)
+    note = f"# These were Python objects, and must be passed to swjax.sweep again: {labels!r}\n" if labels else ""
+    return f"# Run again with: swjax sweep --config=config.toml\n{note}{tomli_w.dumps(label_of(kept))}"
+
+
+def _locate(config: str) -> tuple[Path, str]:
+    for name, chosen in ((config, ""), config.rpartition(":")[::2]):
+        if os.path.isfile(name):  # noqa: PTH113 (never raises)
+            return Path(name), chosen
+        if name in preset_names():
+            return PRESETS / f"{name}.toml", chosen
+    hint = suggestion(config, preset_names()) or f"; the presets are {', '.join(preset_names())}"
+    raise InputError(f"config={config!r} is neither a file nor a preset{hint}")
+
+
+def _under(settings: Settings, winners: Settings) -> Settings:
+    """The winners beat a config's arms too."""
+    if "arms" in settings:
+        arms = {label: override(own, winners) for label, own in settings["arms"].items()}
+        settings["arms"] = {label: {k: v for k, v in own.items() if k not in winners} for label, own in arms.items()}
+    return override(settings, winners)
+
+
+def _portable(settings: Settings) -> Settings:
+    def anchored(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchored(item) for item in value]
+        return str(Path(value).resolve()) if isinstance(value, str) and os.path.isfile(value) else value  # noqa: PTH113
+
+    kept = {}
+    for name, value in settings.items():
+        if name == "arms":
+            kept[name] = {label: _portable(own) for label, own in value.items()}
+        elif value not in (None, ()) and SETTINGS[name].role != "run":
+            kept[name] = anchored(value) if name in ("task", "test_file") else value
+    return kept
+
+
+def _own_labels(value: Any) -> list[str]:
+    if isinstance(value, dict | list):
+        return [label for item in (value.values() if isinstance(value, dict) else value) for label in _own_labels(item)]
+    return [value.label] if isinstance(value, Own) else []

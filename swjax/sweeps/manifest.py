@@ -1,0 +1,93 @@
+"""The description of a run: all that is needed to lay its records out as a Dataset, or to carry it on."""
+
+import functools
+import importlib.metadata
+import platform
+from typing import TYPE_CHECKING, Any, TypedDict
+
+from swjax.errors import InputError
+from swjax.sweeps.settings import SETTINGS, Settings, label_of
+
+if TYPE_CHECKING:  # Loading a run needs no JAX.
+    from swjax.sweeps.arms import Arm, Grid
+    from swjax.sweeps.groups import Group
+
+FORMAT_VERSION = 1
+
+
+class Manifest(TypedDict):
+    format_version: int
+    settings: Settings
+    dimensions: list[tuple[str, list]]
+    cells: list[str]  # Each cell's arm key, in C order.
+    arms: dict[str, dict[str, Any]]
+    resumable: bool
+    data: str
+    versions: dict[str, str]
+    device: str
+
+
+def describe(settings: Settings, grid: "Grid", groups: list["Group"], device: str) -> Manifest:
+    shown = {name: value for name, value in settings.items() if name == "arms" or SETTINGS[name].role != "run"}
+    return Manifest(
+        format_version=FORMAT_VERSION,
+        settings=label_of(shown),
+        dimensions=list(grid.dimensions.items()),
+        cells=[arm.key for arm in grid.cells],
+        arms={arm.key: _describe_arm(arm, program.layout) for program, arms in groups for arm in arms},
+        resumable=not any(arm.has_callables for arm in grid.cells),
+        data="\n".join(dict.fromkeys(arm.task.summary for arm in grid.cells if arm.task.summary)),
+        versions=_versions(),
+        device=device,
+    )
+
+
+def check_version(version: Any, where: Any) -> None:
+    if version != FORMAT_VERSION:
+        raise InputError(f"{where} has format version {version}, and this swjax reads {FORMAT_VERSION}; upgrade swjax")
+
+
+def check_extends(stored: Manifest, new: Manifest, where: Any) -> None:
+    """Refuses a run that would drop or change anything of the stored one."""
+    advice = "; choose another folder for out"
+    if not stored["resumable"]:
+        raise InputError(f"{where} used Python callables, which cannot be compared, so it cannot be resumed{advice}")
+    before, now = stored["settings"], new["settings"]
+    if now["trials"] < before["trials"]:
+        raise InputError(f"{where} holds a run with trials={before['trials']}, more than {now['trials']}{advice}")
+    if stored["arms"].keys() <= new["arms"].keys():
+        return
+    for name in {**before, **now}:
+        if not _includes(name, now.get(name), before.get(name)):
+            raise InputError(
+                f"{where} holds a different run: {name} was {before.get(name)}, and is {now.get(name)}{advice}"
+            )
+    lost = next(arm["settings"] for key, arm in stored["arms"].items() if key not in new["arms"])
+    if lost["masks_fingerprint"] not in {arm["settings"]["masks_fingerprint"] for arm in new["arms"].values()}:
+        raise InputError(f"{where} holds a different run: the masks of wiring={lost['wiring']} have changed{advice}")
+    raise InputError(f"{where} holds a different run: the data of task={lost['task']} has changed{advice}")
+
+
+def _includes(name: str, now: Any, before: Any) -> bool:
+    if name == "arms":
+        return all((now or {}).get(label) == own for label, own in (before or {}).items()) and bool(now) == bool(before)
+    if name in SETTINGS and SETTINGS[name].role == "arm" and isinstance(now, list):
+        return all(value in now for value in (before if isinstance(before, list) else [before]))
+    return name == "trials" or now == before
+
+
+def _describe_arm(arm: "Arm", layout: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "settings": arm.settings,
+        "layout": layout,
+        "sampling": arm.task.sampling,
+        "test_train_ratio": len(arm.example.test.x) / len(arm.example.train.x),
+        "inputs": list(arm.task.inputs),
+        "outputs": list(arm.task.outputs),
+    }
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    libraries = ("swjax", "jax", "jaxlib", "optax", "numpy", "xarray")
+    return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in libraries}

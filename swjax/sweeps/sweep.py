@@ -1,0 +1,110 @@
+"""A sweep from end to end: plan it, run what is still to do, and gather the result."""
+
+import collections
+import os
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from swjax.errors import InputError
+from swjax.sweeps import budget
+from swjax.sweeps.arms import expand
+from swjax.sweeps.config import read_config, rerun_config
+from swjax.sweeps.folder import Folder
+from swjax.sweeps.groups import group_arms
+from swjax.sweeps.hardware import find_share, find_workers
+from swjax.sweeps.manifest import check_extends, describe
+from swjax.sweeps.pieces import Piece, cut
+from swjax.sweeps.settings import Settings, with_defaults
+from swjax.sweeps.workers import run_pieces
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+def sweep(*, config: str | os.PathLike | None = None, **settings: Any) -> "xr.Dataset":
+    """Trains every arm for `trials` paired trials, and returns the results as an `xarray.Dataset`.
+
+    A list, range or 1-D array makes its setting a dimension of the result. `swjax sweep --help` and docs/settings.md
+    list the settings. `config` names a preset or a TOML file, and the keywords win over it. With `out` the run is saved
+    as it goes, and the same call resumes it. With `dry_run` the plan is printed, and no trial of the result has run.
+
+    Example:
+        >>> result = sweep(layers="5x5", n_rewire=[0, 20], optimizer="sgd", trials=16, epochs=100)
+        >>> result.error.mean("trial").dims
+        ('n_rewire',)
+    """
+    sweeps = read_config(config, settings)
+    if len(sweeps) > 1:
+        raise InputError(
+            f"config={config} holds the sweeps {', '.join(sweeps)}; choose one, as in '{config}:{min(sweeps)}'"
+        )
+    return Sweep(sweeps[""]).run()
+
+
+class Sweep:
+    """Making one checks all that can be checked, and writes nothing."""
+
+    def __init__(self, checked: Settings) -> None:
+        self.settings = with_defaults(checked)
+        self.share = find_share(self.settings)
+        self.workers = find_workers(self.settings["platform"])
+        self.grid = expand(self.settings)
+        out = self.settings["out"]
+        self.folder = Folder(out, writer="{}-of-{}".format(*self.share)) if out else None
+        self._plan()
+
+    def run(self) -> "xr.Dataset":
+        folder, progress = self.folder, self.settings["progress"]
+        if self.settings["dry_run"]:
+            sizes = self._result_bytes, self._peak_bytes
+            print(budget.describe_plan(self.grid, self.groups, self._pieces(), *sizes, len(self.workers)))
+            return _dataset().assemble(self.manifest, [])
+        if folder is None:
+            records = run_pieces(self._pieces(), self.workers, None, progress)
+            return _dataset().assemble(self.manifest, records)
+
+        with folder.claimed():
+            with folder.exclusive():
+                self._plan()  # Another process may have started the run since.
+                folder.write_manifest(self.manifest, rerun_config(self.settings))
+            run_pieces(self._pieces(), self.workers, folder, progress)
+            with folder.exclusive():
+                manifest = folder.read_manifest() or self.manifest
+                result = _dataset().assemble(manifest, folder.read_pieces())
+                if not result.attrs["partial"]:
+                    folder.write(folder.results, _dataset().to_bytes(result))
+                    folder.remove_checkpoints()
+        return result
+
+    def _plan(self) -> None:
+        n_trials, device = self.settings["trials"], self.workers[0]
+        stored = self.folder and self.folder.read_manifest()
+        layouts = {key: arm["layout"] for key, arm in stored["arms"].items()} if stored else {}
+        n_devices = len(set(self.workers))
+        self.groups = group_arms(self.grid.arms.values(), n_trials, device.platform, n_devices, layouts)
+        self.manifest = describe(self.settings, self.grid, self.groups, f"{device.platform}: {device.device_kind}")
+        if self.folder and stored:
+            check_extends(stored, self.manifest, self.folder.path)
+        elif self.folder:
+            self.folder.check_unused()
+        self._result_bytes = budget.result_bytes(self.grid, n_trials, self.settings["epochs"])
+        working = budget.working_bytes(self.groups, n_trials, len(self.workers))
+        self._peak_bytes = budget.check_memory(self._result_bytes, working)
+
+    def _pieces(self) -> list[Piece]:
+        n_trials = self.settings["trials"]
+        done: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(n_trials, bool))
+        for records in self.folder.read_pieces() if self.folder else ():
+            for key in np.unique(records["arm"]):
+                trials = records["trial"][records["arm"] == key]
+                done[key.decode()][trials[trials < n_trials]] = True
+        checkpoints = self.folder.list_checkpoints() if self.folder else []
+        return cut(self.groups, n_trials, done, checkpoints, self.share, len(self.workers))
+
+
+def _dataset() -> Any:
+    """xarray is slow to import, and training need not wait for it."""
+    from swjax.sweeps import dataset
+
+    return dataset

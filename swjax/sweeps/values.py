@@ -1,0 +1,97 @@
+"""Checks and converts one value of a setting, given as text or as a Python value. Each raises ValueError."""
+
+import difflib
+import math
+import numbers
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from swjax.topology.layers import format_widths, parse_layers, parse_widths
+
+
+@dataclass(frozen=True, eq=False)
+class Own:
+    """A wiring, task or optimiser of the user's, with the label of its arm."""
+
+    label: str
+    value: Any
+
+
+@dataclass(frozen=True)
+class Number:
+    kind: type
+    least: float
+    most: float = 1e30  # Within float32.
+    exclusive: bool = False  # Whether `least` itself is refused.
+
+    def __call__(self, value: Any) -> float:
+        try:
+            number = float(value) if isinstance(value, str | numbers.Real) and not isinstance(value, bool) else math.nan
+        except (ValueError, OverflowError):
+            number = math.nan
+        if math.isnan(number) or (self.kind is int and not number.is_integer()):
+            raise ValueError("must be a whole number" if self.kind is int else "must be a number")
+        if number < self.least or (self.exclusive and number == self.least):
+            raise ValueError(f"must be {'above' if self.exclusive else 'at least'} {self.least:,}")
+        if number > self.most:
+            raise ValueError(f"is above the limit of {self.most:,}")
+        return self.kind(number)
+
+
+@dataclass(frozen=True)
+class Choice:
+    names: tuple[str, ...]
+
+    def __call__(self, value: Any) -> str:
+        if not isinstance(value, str) or value not in self.names:
+            raise ValueError(f"must be one of {', '.join(map(repr, self.names))}{suggestion(value, self.names)}")
+        return str(value)
+
+
+def suggestion(word: Any, known: Iterable[str]) -> str:
+    """A clause that offers the nearest known word, if one is near."""
+    close = difflib.get_close_matches(str(word)[:100], list(known), n=1)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+def boolean(value: Any) -> bool:
+    spelling = str(value).lower()
+    if spelling not in ("true", "false", "1", "0", "yes", "no"):
+        raise ValueError("must be true or false")
+    return spelling in ("true", "1", "yes")
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+        raise ValueError("must be a name or a path")
+    return str(value)
+
+
+def column(value: Any) -> str | int:
+    return int(value) if isinstance(value, numbers.Integral) else text(value)
+
+
+def marker(value: Any) -> str:
+    return str(value) if isinstance(value, numbers.Real) else text(value)
+
+
+def layers(value: Any) -> str:
+    sizes = parse_layers(value)
+    return str(value) if isinstance(value, str) else format_widths(sizes)
+
+
+def hidden(value: Any) -> str:
+    sizes = parse_widths(value, "hidden")
+    return str(value) if isinstance(value, str) else format_widths(sizes)
+
+
+def shard(value: Any) -> tuple[int, int]:
+    match = re.fullmatch(
+        r"([0-9]{1,9})/([0-9]{1,9})", "/".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    )
+    if not match or int(match[1]) >= int(match[2]):
+        raise ValueError("must be i/n, with i counted from 0 and below n")
+    return int(match[1]), int(match[2])
