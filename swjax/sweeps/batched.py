@@ -29,11 +29,15 @@ class CompiledOnce:
 
 
 class Batched:
-    """`function(each, shared)` for every row of the arrays in `each`, in batches of one size. NumPy in and out."""
+    """`function(each, shared)` for every row of the arrays in `each`, in batches of one size. NumPy in and out.
 
-    def __init__(self, function: Callable[[Any, Any], Any], n_neurons: int) -> None:
+    Such functions run once a trial, so compiling them takes longer than running them: most are left unoptimised.
+    """
+
+    def __init__(self, function: Callable[[Any, Any], Any], n_neurons: int, optimize: bool = False) -> None:
         self.size = 64 if n_neurons <= 40 else 16 if n_neurons <= 160 else 1
-        self._function = CompiledOnce(jax.vmap(function, (0, None)), compiler_options=compiler_options("matmul", "cpu"))
+        options = compiler_options("matmul", "cpu") | {"xla_backend_optimization_level": int(optimize)}
+        self._function = CompiledOnce(jax.vmap(function, (0, None)), compiler_options=options)
 
     def __call__(self, each: Any, shared: Any = None) -> Any:
         count = len(jax.tree.leaves(each)[0])

@@ -26,7 +26,7 @@ def measure_graphs(masks: np.ndarray, sizes: Sizes) -> dict[str, np.ndarray]:
 
 @functools.lru_cache(maxsize=128)
 def _measurer(sizes: Sizes) -> Batched:
-    return Batched(lambda mask, _: graph_measures(mask, sizes), sum(sizes))
+    return Batched(lambda mask, _: graph_measures(mask, sizes), sum(sizes), optimize=True)
 
 
 @functools.lru_cache(maxsize=128)

@@ -11,10 +11,11 @@ from swjax.optim.hashing import seed_of
 from swjax.sweeps.batched import Batched, CompiledOnce
 from swjax.sweeps.groups import Program
 from swjax.sweeps.streams import key_of
+from swjax.topology.layers import Sizes
 from swjax.training import trial
 from swjax.training.batches import Batch
 from swjax.training.loss import loss_and_gradient
-from swjax.training.network import Architecture, Layered, to_dense, to_layers
+from swjax.training.network import Architecture, Dense, Layered
 from swjax.training.schedule import Schedule, compiler_options, settle
 from swjax.training.single import init_params, parameter_masks
 from swjax.training.step import keep, masked_update
@@ -32,22 +33,26 @@ class Given(NamedTuple):
 
 
 @functools.lru_cache(maxsize=128)
-def initializer(net: Architecture, _n_rows: int, _shares_data: bool) -> Batched:
-    """(key words, mask, init_scale, own batch), shared batch -> parameters, their masks, gradient norms."""
+def initializer(sizes: Sizes) -> Batched:
+    """(key words, mask, init_scale) -> dense parameters, and their masks."""
 
-    def initialize(each: tuple[Array, Array, Array, Batch], shared: Batch | None) -> tuple[Layered, Layered, Array]:
-        words, mask, init_scale, own = each
-        params = to_layers(init_params(key_of(words, "weights"), mask, net.sizes, init_scale), net)
-        masks = to_layers(parameter_masks(mask, net.sizes), net)
-        grads = keep(masks, loss_and_gradient(params, own or shared, net, Schedule(block=512))[1])
-        return params, masks, jnp.sqrt(jnp.stack([(own["w"] ** 2).sum() + (own["b"] ** 2).sum() for own in grads]))
+    def initialize(each: tuple[Array, Array, Array], _: None) -> tuple[Dense, Dense]:
+        words, mask, init_scale = each
+        return init_params(key_of(words, "weights"), mask, sizes, init_scale), parameter_masks(mask, sizes)
 
-    return Batched(initialize, sum(net.sizes))
+    return Batched(initialize, sum(sizes), optimize=True)
 
 
 @functools.lru_cache(maxsize=128)
-def densifier(net: Architecture) -> Batched:
-    return Batched(lambda params, _: to_dense(params, net), sum(net.sizes))
+def gradient_norms(net: Architecture) -> Batched:
+    """(parameters, masks, own batch), shared batch -> the norm of each layer's gradient."""
+
+    def norms(each: tuple[Layered, Layered, Batch], shared: Batch | None) -> Array:
+        params, masks, own = each
+        grads = keep(masks, loss_and_gradient(params, own or shared, net, Schedule(block=512))[1])
+        return jnp.sqrt(jnp.stack([(layer["w"] ** 2).sum() + (layer["b"] ** 2).sum() for layer in grads]))
+
+    return Batched(norms, sum(net.sizes))
 
 
 @functools.lru_cache(maxsize=128)

@@ -12,6 +12,7 @@ from swjax.sweeps.pieces import Piece
 from swjax.sweeps.streams import data_generator, key_words
 from swjax.tasks.task import Split
 from swjax.training.batches import Batch
+from swjax.training.network import Layered, to_layers
 from swjax.training.trial import Trial
 
 
@@ -20,7 +21,7 @@ class Start(NamedTuple):
 
     masks: np.ndarray
     splits: list[Split]
-    gradient_norms: np.ndarray
+    params: Layered
     given: Given
     shared: dict[str, Batch] | None
     state: Trial
@@ -43,14 +44,14 @@ def prepare(piece: Piece) -> Start:
     def setting(name: str) -> np.ndarray:
         return np.array([arm.settings[name] or 0 for arm in piece.arms], np.float32)
 
-    initialize = kernels.initializer(program.protocol.net, program.rows[0], program.shares_data)
-    each = words, masks, setting("init_scale"), own and own["train"]
-    params, layered_masks, gradient_norms = initialize(each, shared and shared["train"])
+    net = program.protocol.net
+    drawn = kernels.initializer(net.sizes)((words, masks, setting("init_scale")))
+    params, layered_masks = (to_layers(dense, net) for dense in drawn)
     names = (*program.optimizer.hyperparameters, "target_mse", "max_generalization_loss")
     scalings: Any = [split.scaling for split in splits]
     unit = np.array([scaling.output_scale for scaling in scalings], np.float32) if program.protocol.has_units else None
     given = Given(words, layered_masks, own, unit, {name: setting(name) for name in names})
-    return Start(masks, splits, gradient_norms, given, shared, kernels.starter(program)((params, given), shared))
+    return Start(masks, splits, params, given, shared, kernels.starter(program)((params, given), shared))
 
 
 def _stack(splits: list[Split]) -> dict[str, Batch]:

@@ -1,6 +1,7 @@
 """What is kept of a finished piece: named arrays with a row for each trial."""
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from swjax.tasks.baselines import baselines
 from swjax.tasks.synthetic import error_floor
 from swjax.tasks.task import Task
 from swjax.training.marks import marks_until
+from swjax.training.network import to_dense
 from swjax.training.trial import Trial, score_names
 
 Records = dict[str, np.ndarray]
@@ -29,9 +31,10 @@ def records_of(piece: Piece, start: Start, state: Trial) -> Records:
     records |= _reference_scores(piece, start)
     records |= measure_graphs(start.masks, sizes)
     records["parameters"] = records["links"] + sum(sizes[1:])
-    records["initial_gradient_norm"] = start.gradient_norms
+    own, shared = (data and data["train"] for data in (start.given.data, start.shared))
+    records["initial_gradient_norm"] = kernels.gradient_norms(protocol.net)((start.params, start.given.masks, own), shared)
     records["mask"] = np.packbits(start.masks.reshape(len(start.masks), -1), axis=1)
-    records["weights"] = _present_weights(kernels.densifier(protocol.net)(state.kept), start.masks, sizes[0])
+    records["weights"] = _present_weights(to_dense(state.kept, protocol.net), start.masks, sizes[0])
     if protocol.has_units:
         records["scaling"] = np.stack([np.concatenate(split.scaling or ()) for split in start.splits])
     return records
@@ -44,7 +47,7 @@ def _held_to_the_end(curves: np.ndarray) -> np.ndarray:
     return np.take_along_axis(curves, marks[..., None], axis=1)
 
 
-def _present_weights(dense: dict[str, np.ndarray], masks: np.ndarray, n_inputs: int) -> np.ndarray:
+def _present_weights(dense: dict[str, Any], masks: np.ndarray, n_inputs: int) -> np.ndarray:
     """The biases, then the weights of the present links row by row, then NaN up to the longest."""
     n_links = masks.sum((1, 2))
     weights = np.full((len(masks), n_links.max()), np.nan, np.float32)

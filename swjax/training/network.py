@@ -4,7 +4,6 @@ Activations are [neuron, pattern], weights [source, target] and biases [neuron].
 has one more axis, the last, for the trials.
 """
 
-import itertools
 from dataclasses import dataclass
 
 import jax.numpy as jnp
@@ -50,12 +49,12 @@ class Architecture:
 
 
 def to_layers(dense: Dense, net: Architecture) -> Layered:
-    """One trial's parameters, or their masks, as the passes use them."""
-    neurons = layer_slices(net.sizes)
+    """Parameters, or their masks, as the passes use them. NumPy arrays stay NumPy, and leading axes are kept."""
+    neurons, xp = layer_slices(net.sizes), dense["w"].__array_namespace__()
     return [
         {
-            "w": jnp.concatenate([dense["w"][neurons[source], neurons[layer]] for source in net.sources(layer)]),
-            "b": dense["b"][neurons[layer]],
+            "w": xp.concat([dense["w"][..., neurons[source], neurons[layer]] for source in net.sources(layer)], axis=-2),
+            "b": dense["b"][..., neurons[layer]],
         }
         for layer in net.fed_layers
     ]
@@ -63,14 +62,18 @@ def to_layers(dense: Dense, net: Architecture) -> Layered:
 
 def to_dense(params: Layered, net: Architecture) -> Dense:
     """The inverse of `to_layers`."""
-    n, starts = sum(net.sizes), [0, *itertools.accumulate(net.sizes)]
-    columns = [jnp.zeros((n, net.sizes[0]), params[0]["w"].dtype)]
+    neurons, xp = layer_slices(net.sizes), params[0]["w"].__array_namespace__()
+    leading, columns = [(0, 0)] * (params[0]["b"].ndim - 1), []
     for layer, own in zip(net.fed_layers, params, strict=True):
         sources = net.sources(layer)
-        ascending = jnp.concatenate([own["w"][rows] for rows in reversed(sources.values())])
-        columns.append(jnp.pad(ascending, ((starts[min(sources)], n - starts[layer]), (0, 0))))
-    biases = jnp.concatenate([own["b"] for own in params])
-    return {"w": jnp.concatenate(columns, axis=1), "b": jnp.pad(biases, (net.sizes[0], 0))}
+        ascending = xp.concat([own["w"][..., rows, :] for rows in reversed(sources.values())], axis=-2)
+        other_rows = neurons[min(sources)].start, sum(net.sizes[layer:])
+        columns.append(xp.pad(ascending, [*leading, other_rows, (0, 0)]))
+    inputs = net.sizes[0], 0
+    return {
+        "w": xp.pad(xp.concat(columns, axis=-1), [*leading, (0, 0), inputs]),
+        "b": xp.pad(xp.concat([own["b"] for own in params], axis=-1), [*leading, inputs]),
+    }
 
 
 def forward(params: Layered, x: Array, net: Architecture, schedule: Schedule) -> list[Array]:
