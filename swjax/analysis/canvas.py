@@ -36,9 +36,21 @@ def new_figure(width: float, height: float, title: str = "", warning: str = "") 
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.08)
     if title:
         figure.suptitle(plain(title, int(width * 13)), x=0.008, ha="left", fontsize=10, color=MUTED)
+    add_warning(figure, warning)
+    return figure
+
+
+def add_warning(figure: Figure, warning: str) -> None:
     if warning:
         figure.supxlabel(warning, fontsize=11, fontweight="bold", color=WARNING)
-    return figure
+
+
+def panel_grid(count: int, title: str, most_columns: int = 3) -> tuple[Figure, list[Axes]]:
+    """A figure of `count` empty panels, in reading order."""
+    columns = min(count, most_columns)
+    rows = -(-count // columns)
+    figure = new_figure(max(columns, 1.3) * PANEL_WIDTH, rows * PANEL_HEIGHT + 0.3, title)
+    return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
 def plain(text: str, length: int = MAX_LABEL_LENGTH) -> str:

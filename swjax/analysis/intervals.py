@@ -102,11 +102,11 @@ def bootstrap_interval(differences: np.ndarray, overlap: float = 0.0) -> Estimat
     # Sums of independent trials are independent too, so resampling groups bounds the time and memory.
     groups = np.arange(student.trials) % MAX_BOOTSTRAP_UNITS
     sums, sizes = np.bincount(groups, differences[~np.isnan(differences)]), np.bincount(groups)
-    counts = _resample_counts(len(sums))
+    counts = resample_counts(len(sums))
     return student.widened(*np.quantile((counts @ sums) / (counts @ sizes), [LEVEL / 2, 1 - LEVEL / 2]))
 
 
 @functools.lru_cache(maxsize=2)
-def _resample_counts(units: int) -> np.ndarray:
+def resample_counts(units: int) -> np.ndarray:
     """How often each resample draws each unit. The seed is fixed, so one result always gives one interval."""
     return np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), size=RESAMPLES).astype(float)

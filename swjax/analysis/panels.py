@@ -145,13 +145,17 @@ def format_x(ax: Axes, metric: str) -> None:
         ax.xaxis.set_major_formatter(ticker.PercentFormatter(1.0))
 
 
-def draw_heat_map(ax: Axes, lines: Sequence[Line], across: str, up: str, metric: str) -> None:
-    """The mean at each pair of values of two numeric settings. Brighter is better."""
+def draw_heat_map(
+    ax: Axes, lines: Sequence[Line], across: str, up: str, metric: str, limits: tuple[float, float] | None = None
+) -> None:
+    """The mean at each pair of values of two numeric settings. Brighter is better, between any `limits`."""
     about = describe(metric)
     means = np.ma.masked_invalid([[arm.estimate(metric).mean for arm in line.arms] for line in lines])
     logarithmic = means.count() and not about.percent and 0 < 30 * means.min() < means.max()
     colour_map = "viridis" if about.direction > 0 else "viridis_r"
     image = ax.imshow(means, cmap=colour_map, norm="log" if logarithmic else None, origin="lower", aspect="auto")
+    if limits:
+        image.set_clim(limits)
     ax.figure.colorbar(image, ax=ax, format=ticker.PercentFormatter(1.0) if about.percent else "%g", pad=0.02)
     dress(ax, about.title, axis_title(across), axis_title(up))
     ax.grid(False)

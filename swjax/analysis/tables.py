@@ -40,6 +40,12 @@ class Table(NamedTuple):
         notes = "\n".join(textwrap.fill(note, NOTE_WIDTH) for note in self.notes)
         return "\n\n".join(filter(None, [self.warning, body, notes]))
 
+    def markdown(self) -> str:
+        """For the manual. The cells are not escaped, so they must hold no text of a user's."""
+        rows = [list(self.cells.columns), ["---"] * self.cells.shape[1], *self.cells.to_numpy()]
+        body = "\n".join("| " + " | ".join(row).replace("\n", "<br>") + " |" for row in rows)
+        return "\n\n".join(filter(None, [self.warning, body, *self.notes]))
+
 
 def arm_table(arms: Sequence[Arm], rows: Sequence[dict[str, str]], notes: Sequence[str]) -> Table:
     """A row for each arm, after its labels, with the notes and the warning that its result calls for."""

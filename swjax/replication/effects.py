@@ -1,0 +1,79 @@
+"""The sizes of effects, each with a 95% interval. Scores are paired by trial."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from swjax.analysis.intervals import LEVEL, Estimate, bootstrap_interval, resample_counts
+from swjax.analysis.pairing import COMPARED_TRIALS, TUNING_TRIALS
+
+
+def difference(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """The mean of `scores - baseline`, over the trials in which neither is NaN."""
+    return bootstrap_interval(np.asarray(scores, float) - np.asarray(baseline, float))
+
+
+def share_difference(outcomes: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """`difference` for scores from 0 to 1. Trials that all agree still leave room for 3 in n that would not.
+
+    Example:
+        >>> share_difference(np.ones(30), np.ones(30))
+        Estimate(mean=0.0, low=-0.1, high=0.1, trials=30)
+    """
+    estimate = difference(outcomes, baseline)
+    unseen = 3 / max(estimate.trials, 1)
+    return estimate.widened(estimate.mean - unseen, estimate.mean + unseen).clipped(-1.0, 1.0)
+
+
+def reduction(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
+    """The share by which the mean score lies below the baseline's, over the trials in which neither is NaN.
+
+    The ratio of means is linearised (the delta method), which leaves one term for each trial to resample.
+
+    Example:
+        >>> reduction([1.0, 2.0, 3.0], [4.0, 8.0, 12.0])
+        Estimate(mean=0.75, low=0.75, high=0.75, trials=3)
+    """
+    pairs = np.array([scores, baseline], float)
+    own, other = pairs[:, ~np.isnan(pairs).any(0)]
+    if not (np.isfinite([own, other]).all() and other.sum() > 0):
+        return Estimate(np.nan, np.nan, np.nan, 0)
+    ratio = own.mean() / other.mean()
+    return bootstrap_interval(1 - ratio - (own - ratio * other) / other.mean()).clipped(-np.inf, 1.0)
+
+
+def held_out(scores: ArrayLike) -> np.ndarray:
+    """The trials that take no part in `lowest`'s choice."""
+    return np.asarray(scores)[..., COMPARED_TRIALS]
+
+
+def lowest(candidates: ArrayLike) -> np.ndarray:
+    """Of scores as [candidate, trial], the held-out trials of the candidate that is lowest in the other trials.
+
+    Example:
+        >>> lowest([[1, 9, 1, 8], [2, 0, 2, 0]]).tolist()
+        [9, 8]
+    """
+    scores = np.asarray(candidates)
+    return held_out(scores[scores[:, TUNING_TRIALS].mean(1).argmin()])
+
+
+def resampled_minima(scores: ArrayLike) -> np.ndarray:
+    """Of scores as [candidate, trial], the position of the lowest mean in each bootstrap resample of the trials."""
+    finite = np.nan_to_num(scores, posinf=np.finfo(np.float32).max)
+    return (finite @ resample_counts(finite.shape[1]).T).argmin(0)
+
+
+def place_of_minimum(scores: xr.DataArray) -> Estimate:
+    """The number of rewirings with the lowest mean. Its interval reaches halfway to the next counts on the grid.
+
+    Example:
+        >>> scores = xr.DataArray([[3, 3], [1, 1], [2, 2]], {"n_rewire": [0, 20, 100]}, ("n_rewire", "trial"))
+        >>> place_of_minimum(scores)
+        Estimate(mean=20.0, low=10.0, high=60.0, trials=2)
+    """
+    counts, best = scores["n_rewire"].values, scores.values.mean(1).argmin()
+    borders = np.concatenate([counts[:1], (counts[:-1] + counts[1:]) / 2, [np.inf]])
+    first, last = np.quantile(resampled_minima(scores), [LEVEL / 2, 1 - LEVEL / 2], method="nearest")
+    low, high = borders[min(first, best)], borders[max(last, best) + 1]
+    return Estimate(float(counts[best]), float(low), float(high), scores.sizes["trial"])
