@@ -63,11 +63,8 @@ def group_arms(
     groups: dict[Any, Group] = {}
     for (program, data), members in alike.items():
         net = dataclasses.replace(program.protocol.net, span=max(arm.wiring.span for arm in members))
-        keeps_best, stateless = program.protocol.keeps_best, program.optimizer.stateless
-        n_lanes = n_trials * len(members)
-        chosen = tuning.choose_schedule(
-            net, program.batch, program.rows[0], n_lanes, stateless, keeps_best, platform, n_workers
-        )
+        n_lanes, keeps_best = n_trials * len(members), program.protocol.keeps_best
+        chosen = tuning.choose_schedule(net, program.batch, program.rows[0], n_lanes, keeps_best, platform, n_workers)
         for arm in members:
             layout = dict(stored.get(arm.key) or {"span": net.span, **chosen._asdict()})
             own_net = dataclasses.replace(net, span=layout.pop("span"))

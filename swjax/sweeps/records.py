@@ -32,7 +32,9 @@ def records_of(piece: Piece, start: Start, state: Trial) -> Records:
     records |= measure_graphs(start.masks, sizes)
     records["parameters"] = records["links"] + sum(sizes[1:])
     own, shared = (data and data["train"] for data in (start.given.data, start.shared))
-    records["initial_gradient_norm"] = kernels.gradient_norms(protocol.net)((start.params, start.given.masks, own), shared)
+    records["initial_gradient_norm"] = kernels.gradient_norms(protocol.net)(
+        (start.params, start.given.masks, own), shared
+    )
     records["mask"] = np.packbits(start.masks.reshape(len(start.masks), -1), axis=1)
     records["weights"] = _present_weights(to_dense(state.kept, protocol.net), start.masks, sizes[0])
     if protocol.has_units:

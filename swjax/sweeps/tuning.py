@@ -24,7 +24,6 @@ def choose_schedule(
     batch: int,
     n_rows: int,
     n_trials: int,
-    stateless: bool,
     keeps_best: bool,
     platform: str,
     n_workers: int,
@@ -43,8 +42,7 @@ def choose_schedule(
 
     if suits_lanes and n_trials >= (3 if batch <= 100 else 8):
         # Wide tiles spread the cost of calling each kernel; narrow ones keep the sums' factors in registers.
-        work = weights * batch
-        tile = 64 if work < 1500 else _SIMD if stateless or work > 20_000 else 32
+        tile = 64 if weights * batch < 1500 else _SIMD
         return Schedule("lanes", min(tile, -(-n_trials // _SIMD) * _SIMD), block=84 if batch <= 84 else 63)
     block = max(256, 2**16 // neurons)
     in_cache = 2**18 // (3 * weights + 3 * neurons * min(batch, block))

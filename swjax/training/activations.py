@@ -1,5 +1,6 @@
 """Activation functions, each with its slope in terms of its output."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -11,10 +12,26 @@ from jaxtyping import Array
 class Activation(NamedTuple):
     function: Callable[[Array], Array]
     slope: Callable[[Array], Array]
+    in_lanes: Callable[[Array], Array] | None = None  # A faster form for float32, which JAX need not differentiate.
+
+
+# The minimax polynomial for 2^f on [-1/2, 1/2], with a relative error of 9e-8.
+_C1, _C2, _C3, _C4, _C5 = 0.693146978, 0.240222421, 0.0555073374, 0.00967151264, 0.00132647291
+
+
+def _short_sigmoid(net: Array) -> Array:
+    """1 / (1 + 2^t) in fewer dependent operations than XLA's, on which a small network spends a third of its time."""
+    t = jnp.clip(net * -math.log2(math.e), -126, 127)
+    whole = jax.lax.round(t, jax.lax.RoundingMethod.TO_NEAREST_EVEN)
+    f = t - whole
+    two_to_f = (1 + _C1 * f) + f * f * ((_C2 + _C3 * f) + f * f * (_C4 + _C5 * f))
+    # Adding 2^23 leaves the biased exponent in the low bits, from where it is shifted into place.
+    two_to_whole = ((whole + (2.0**23 + 127)).view(jnp.int32) << 23).view(jnp.float32)
+    return 1 / (1 + two_to_f * two_to_whole)
 
 
 ACTIVATIONS = {
-    "sigmoid": Activation(jax.lax.logistic, lambda out: out * (1 - out)),
+    "sigmoid": Activation(jax.lax.logistic, lambda out: out * (1 - out), _short_sigmoid),
     "tanh": Activation(jnp.tanh, lambda out: 1 - out**2),
     "relu": Activation(jax.nn.relu, lambda out: (out > 0).astype(out.dtype)),
     "softsign": Activation(jax.nn.soft_sign, lambda out: (1 - jnp.abs(out)) ** 2),

@@ -53,7 +53,9 @@ def to_layers(dense: Dense, net: Architecture) -> Layered:
     neurons, xp = layer_slices(net.sizes), dense["w"].__array_namespace__()
     return [
         {
-            "w": xp.concat([dense["w"][..., neurons[source], neurons[layer]] for source in net.sources(layer)], axis=-2),
+            "w": xp.concat(
+                [dense["w"][..., neurons[source], neurons[layer]] for source in net.sources(layer)], axis=-2
+            ),
             "b": dense["b"][..., neurons[layer]],
         }
         for layer in net.fed_layers
@@ -82,7 +84,9 @@ def forward(params: Layered, x: Array, net: Architecture, schedule: Schedule) ->
     for layer, own in zip(net.fed_layers, params, strict=True):
         factors = [(own["w"][rows], outputs[source]) for source, rows in net.sources(layer).items()]
         net_input = contract(factors, (0, 0), schedule) + own["b"][:, None]
-        outputs.append(settle(net.activation_of(layer).function(net_input), schedule))
+        activation = net.activation_of(layer)
+        function = activation.in_lanes if schedule.layout == "lanes" and activation.in_lanes else activation.function
+        outputs.append(settle(function(net_input), schedule))
     return outputs
 
 
@@ -98,6 +102,8 @@ def backward(params: Layered, outputs: list[Array], residual: Array, net: Archit
         blame = contract(factors, (1, 0), schedule) if factors else residual
         deltas[layer] = settle(blame * net.activation_of(layer).slope(outputs[layer]), schedule)
 
+    # With every delta done first, the weights can be updated in place.
+    deltas = settle(deltas, schedule)
     return [
         {"w": contract([(sources, deltas[layer])], (1, 1), schedule), "b": total(deltas[layer], 1, schedule)}
         for layer, sources in zip(net.fed_layers, _stacked_sources(outputs, net, schedule), strict=True)

@@ -73,6 +73,8 @@ def compiler_options(layout: str, platform: str) -> dict[str, Any]:
         library.append("LIBRARY_FUSION_TYPE_REDUCE")
     return {
         "xla_cpu_prefer_vector_width": 512,
+        # At higher levels LLVM unrolls a short loop over 16 lanes, and then leaves it scalar.
+        "xla_backend_optimization_level": 2,
         "xla_disable_hlo_passes": ",".join(skipped_passes),
         "xla_cpu_experimental_ynn_fusion_type": ",".join(library),
     }
