@@ -94,6 +94,16 @@ def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: s
         text.set_text(plain(label))
 
 
+def move_legend_out(axes: Sequence[Axes], height: str = "upper") -> None:
+    """Replace the panels' equal legends with one to the right of them all, where it can hide nothing."""
+    legends: list[Any] = [ax.get_legend() for ax in axes]
+    labels = [text.get_text() for text in legends[0].get_texts()]
+    place: Any = f"outside right {height}"
+    axes[0].figure.legend(legends[0].legend_handles, labels, loc=place, fontsize=8.5, frameon=False)
+    for legend in legends:
+        legend.remove()
+
+
 def scale_x(ax: Axes, values: np.ndarray) -> None:
     """Make the x axis logarithmic where the values span decades, with a place for 0."""
     values = np.unique(values)

@@ -2,6 +2,7 @@
 
 import collections
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 
@@ -70,7 +71,8 @@ def _verdict(judgement: Judgement) -> str:
 def _describe_finding(finding: Finding) -> str:
     check, estimate, verdict = finding
     value = NOT_RUN if estimate is None else format_estimate(estimate, check.margin.percent)
-    return f"{_MARKS[verdict]} {check.label}: {value} ({_describe_margin(check.margin)})"
+    text = f"{_MARKS[verdict]} {check.label}: {value} ({_describe_margin(check.margin)})"
+    return re.sub(r"\.0+(?![\d%])", "", text) if check.margin.whole else text
 
 
 def _describe_margin(margin: Margin) -> str:

@@ -28,7 +28,7 @@ def share_difference(outcomes: ArrayLike, baseline: ArrayLike) -> Estimate:
 def reduction(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
     """The share by which the mean score lies below the baseline's, over the trials in which neither is NaN.
 
-    The ratio of means is linearised (the delta method), which leaves one term for each trial to resample.
+    The logarithm of the ratio of means is linearised (the delta method), which leaves one term a trial to resample.
 
     Example:
         >>> reduction([1.0, 2.0, 3.0], [4.0, 8.0, 12.0])
@@ -38,8 +38,11 @@ def reduction(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
     own, other = pairs[:, ~np.isnan(pairs).any(0)]
     if not (np.isfinite([own, other]).all() and other.sum() > 0):
         return Estimate(np.nan, np.nan, np.nan, 0)
-    ratio = own.mean() / other.mean()
-    return bootstrap_interval(1 - ratio - (own - ratio * other) / other.mean()).clipped(-np.inf, 1.0)
+    ratio = float(own.mean() / other.mean())
+    log_error = bootstrap_interval((own / own.mean() if ratio else own) - other / other.mean())
+    with np.errstate(over="ignore", invalid="ignore"):
+        low, high = (1 - ratio * np.exp([log_error.high, log_error.low])).tolist()
+    return Estimate(1 - ratio, low, high, log_error.trials)
 
 
 def held_out(scores: ArrayLike) -> np.ndarray:
@@ -60,7 +63,7 @@ def lowest(candidates: ArrayLike) -> np.ndarray:
 
 def resampled_minima(scores: ArrayLike) -> np.ndarray:
     """Of scores as [candidate, trial], the position of the lowest mean in each bootstrap resample of the trials."""
-    finite = np.nan_to_num(scores, posinf=np.finfo(np.float32).max)
+    finite = np.minimum(np.asarray(scores, float), 1e300)  # An infinite length that is drawn 0 times must count 0.
     return (finite @ resample_counts(finite.shape[1]).T).argmin(0)
 
 

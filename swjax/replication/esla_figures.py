@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import list_arms
-from swjax.analysis.canvas import INK, PALETTE, dress, panel_grid
+from swjax.analysis.canvas import INK, PALETTE, dress, move_legend_out, panel_grid
 from swjax.analysis.panels import Line, draw_convergence, draw_dots, draw_heat_map
 from swjax.replication import landscape
 from swjax.replication.esla_claims import LANDSCAPE_Q, NAMES
@@ -30,7 +30,7 @@ def paths(results: Results) -> Figure:
         above.plot(*path.T, color=colour, marker="o", markersize=2.5, linewidth=1.2)
         above.plot(*path[0], "s", color=INK, markersize=5)
         _draw_surface(below, f"Starts that reach the star: {found.mean():.1%}")
-        below.scatter(*own["path"].values[found, 0].T, s=5, color=colour, linewidths=0)
+        below.plot(*own["path"].values[found, 0].T, ".", color=colour, markersize=2.5)
     return figure
 
 
@@ -53,7 +53,7 @@ def q_maps(results: Results) -> Figure:
     figure, axes = panel_grid(len(results), "Percentage of ESLA's trials that converge.")
     for ax, (problem, result) in zip(axes, results.items(), strict=True):
         esla = result.sel(optimizer="esla")
-        lines = [Line("", None, list_arms(esla.sel(temperature=each))) for each in esla["temperature"].values]
+        lines = [Line("", None, list_arms(esla.sel(temperature=[each]))) for each in esla["temperature"].values]
         draw_heat_map(ax, lines, "q", "temperature", "converged", limits=(0, 1))
         _name_panel(ax, f"{problem} (Rprop: {result['converged'].sel(optimizer='rprop').mean().item():.0%})")
     return figure
@@ -68,6 +68,7 @@ def ablation(results: Results) -> Figure:
         ]
         draw_dots(ax, lines, "arm", "converged", "")
         _name_panel(ax, problem)
+    move_legend_out(axes)
     return figure
 
 

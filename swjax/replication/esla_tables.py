@@ -31,7 +31,7 @@ def benchmarks(results: Results) -> dict[str, Table]:
     problems = [problem for problem in PROBLEMS if problem in results]
     paper, tuned = ({problem: at_q(results, problem, tuned) for problem in problems} for tuned in (False, True))
     stand_in = f"Our copy of the paper gives q only for {' and '.join(PAPER_Q)}; {STAND_IN_Q} stands in for the rest."
-    edges = [problem for problem in problems if tuned[problem]["q"] in results[problem]["q"][[0, -1]]]
+    edges = [problem for problem in problems if tuned[problem]["q"].item() in results[problem]["q"][[0, -1]]]
     choice = "q gave ESLA the fewest capped epochs in separate trials." + (
         f" It lies at the edge of the grid for {', '.join(edges)}." if edges else ""
     )

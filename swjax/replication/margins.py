@@ -24,12 +24,12 @@ AS_ACCURATE = Margin(-0.01, percent=True)
 
 def about(value: float) -> Margin:
     """Within a factor of two, for what the paper reads off a curve."""
-    return Margin(value / 2, 2 * value)
+    return Margin(value / 2, 2 * value, whole=isinstance(value, int))
 
 
 def within_error_bars(value: float, error: float) -> Margin:
     """Within twice the paper's own error bar."""
-    return Margin(value - 2 * error, value + 2 * error)
+    return Margin(value - 2 * error, value + 2 * error, whole=True)
 
 
 def same_length(value: float) -> Margin:

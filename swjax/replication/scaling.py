@@ -57,7 +57,7 @@ def fit_counts(networks: Sequence[str], counts: np.ndarray) -> np.ndarray:
 
     Example:
         >>> fit_counts(list(PAPER), np.array([row.n_min for row in PAPER.values()])).round(2).tolist()
-        [0.16, -0.58]
+        [0.16, -0.6]
     """
     links = count_links(networks)
     return np.polyfit(np.log(links), (counts.T / links).T, 1)

@@ -34,6 +34,6 @@ def read(results: Results, sweep: str, metric: str, epoch: int | None = None, **
     part = find(results, sweep, **labels)
     if epoch is not None and epoch not in part["epoch"]:
         raise NotRun
-    dimensions = arm_dimensions(part)
-    values = np.reshape([arm.scores(metric, epoch) for arm in list_arms(part)], [*map(part.sizes.get, dimensions), -1])
-    return xr.DataArray(values, {name: part[name].values for name in dimensions}, (*dimensions, "trial"))
+    coordinates = {name: part[name].values for name in arm_dimensions(part)}
+    values = np.array([arm.scores(metric, epoch) for arm in list_arms(part)])
+    return xr.DataArray(values.reshape(*map(len, coordinates.values()), -1), coordinates, (*coordinates, "trial"))

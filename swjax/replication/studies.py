@@ -6,7 +6,7 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import Arm, list_arms
-from swjax.analysis.canvas import MARKERS, PALETTE, add_legend, dress, panel_grid
+from swjax.analysis.canvas import MARKERS, PALETTE, add_legend, dress, move_legend_out, panel_grid
 from swjax.analysis.comparison import compare_pairs, comparison_table
 from swjax.analysis.pairing import COMPARED_TRIALS, Pairing, pair_arms
 from swjax.analysis.panels import Line, draw_dots
@@ -49,14 +49,14 @@ def control_figure(results: Results) -> Figure:
     arms = list_arms(result.sel(learning_rate=PAPER_RATE))
     lines = [Line(f"rate {PAPER_RATE}", PALETTE[0], arms), Line("best rate", PALETTE[1], _best_arms(result))]
     draw_dots(errors, lines, "wiring", "error", "Error by wiring")
-    errors.set_xscale("log")
     for ax, name in ((paths, "io_path_length"), (clustering, "clustering_ratio")):
         for i, arm in enumerate(arms):
             point = arm.estimate(name).mean, arm.estimate("error").mean
             ax.plot(*point, MARKERS[i % len(MARKERS)], color=PALETTE[i % (len(PALETTE) - 1)])
         dress(ax, f"At rate {PAPER_RATE}", _STRUCTURE[name], "training error")
-        ax.set_yscale("log")
     add_legend(clustering, clustering.lines, [arm.labels["wiring"] for arm in arms])
+    move_legend_out([errors])
+    move_legend_out([clustering], "lower")
     return figure
 
 
@@ -77,7 +77,9 @@ def depth_figure(results: Results) -> Figure:
             Line(wiring, colour, _best_arms(result.sel(optimizer=optimizer, wiring=wiring)))
             for wiring, colour in zip(result["wiring"].values, PALETTE, strict=False)
         ]
-        draw_dots(ax, lines, "layers", "error", optimizer)
+        draw_dots(ax, lines, "layers", "error", optimizer.upper() if optimizer in ("sgd", "esla") else optimizer)
+        ax.set_xlim(left=0)
+    move_legend_out(axes)
     return figure
 
 

@@ -21,6 +21,7 @@ class Margin(NamedTuple):
     high: float = math.inf
     percent: bool = False
     directional: bool = False
+    whole: bool = False  # A count, shown without decimals.
 
     def judge(self, estimate: Estimate) -> str:
         """The verdict on one interval.

@@ -1,0 +1,54 @@
+import pytest
+
+import swjax
+from swjax.errors import InputError
+from swjax.replication.experiments import EXPERIMENTS
+from swjax.replication.jobs import plan_sweeps
+from swjax.replication.selection import select
+from swjax.sweeps.config import read_config
+
+SWEEPS = [name for name, experiment in EXPERIMENTS.items() if experiment.plan is plan_sweeps]
+
+
+def test_every_preset_of_a_group_is_an_experiment():
+    assert sorted(select()) == sorted(EXPERIMENTS)
+
+
+@pytest.mark.parametrize("only", ["fig3", "", "esla,nothing", "quickstart"])
+def test_an_unknown_experiment_is_refused(only):
+    with pytest.raises(InputError, match="is no experiment"):
+        select(only)
+
+
+@pytest.mark.parametrize("name", SWEEPS)
+def test_a_full_run_has_enough_trials_and_a_quick_one_is_part_of_it(name):
+    sweeps = read_config(name, {})
+    for part, settings in sweeps.items():
+        assert settings["trials"] >= (300 if name == "esla_tables" and "tuning" not in part else 64)
+    assert EXPERIMENTS[name].quick.keys() <= sweeps.keys()
+
+
+@pytest.mark.parametrize("name", sorted(EXPERIMENTS.keys() - set(SWEEPS)))
+def test_a_preset_that_is_no_sweep_says_what_runs_it(name):
+    with pytest.raises(InputError, match=f"swjax reproduce --only={name}"):
+        read_config(name, {})
+
+
+@pytest.mark.parametrize("name", ["esla_tables", "esla_q_range", "esla_ablation"])
+def test_all_presets_pose_the_same_six_problems(name):
+    def problems(preset):
+        return {(each["task"], each["layers"], each["target_mse"]) for each in read_config(preset, {}).values()}
+
+    assert problems(name) == problems("optimizers")
+    assert len(problems(name)) == 6
+
+
+@pytest.mark.parametrize(
+    ("problem", "means", "deviations"),
+    [("cancer1", (1.47, 1.38), (0.60, 0.49)), ("diabetes1", (24.57, 24.10), (3.53, 1.91))],
+)
+def test_prechelts_errors_are_met_within_his_standard_deviation(public_data, monkeypatch, problem, means, deviations):
+    monkeypatch.setenv("SWJAX_DATA_DIR", str(public_data / "proben1"))
+    result = swjax.sweep(config=f"prechelt:{problem}", progress=False)
+    errors = 100 * (1 - result.test_accuracy.sel(wiring=["all_forward", "mlp"]).mean(["learning_rate", "trial"]))
+    assert (abs(errors - list(means)) < list(deviations)).all()
