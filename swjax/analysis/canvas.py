@@ -95,11 +95,12 @@ def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: s
 
 
 def move_legend_out(axes: Sequence[Axes], height: str = "upper") -> None:
-    """Replace the panels' equal legends with one to the right of them all, where it can hide nothing."""
+    """Replace the panels' legends with the longest of them, at the figure's right, where it can hide nothing."""
     legends: list[Any] = [ax.get_legend() for ax in axes]
-    labels = [text.get_text() for text in legends[0].get_texts()]
+    longest = max(legends, key=lambda legend: len(legend.get_texts()))
+    labels = [text.get_text() for text in longest.get_texts()]
     place: Any = f"outside right {height}"
-    axes[0].figure.legend(legends[0].legend_handles, labels, loc=place, fontsize=8.5, frameon=False)
+    axes[0].figure.legend(longest.legend_handles, labels, loc=place, fontsize=8.5, frameon=False)
     for legend in legends:
         legend.remove()
 

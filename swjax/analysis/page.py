@@ -1,7 +1,7 @@
 """Writes figures to files, and sections of tables and figures to one self-contained HTML page."""
 
 import base64
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,10 +52,15 @@ def write_page(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
-    environment.filters["base64"] = _base64
+    environment.filters.update(base64=_base64, kind_of_column=_kind_of_column)
     template = environment.get_template("page.html")
     path.write_text(template.render(title=title, sections=sections, warning=warning, facts=facts), encoding="utf-8")
     return path
+
+
+def _kind_of_column(cells: Collection[str]) -> str:
+    """The CSS class: cells with line breaks keep them, and long ones wrap."""
+    return "lines" if any("\n" in cell for cell in cells) else "long" if any(len(cell) > 36 for cell in cells) else ""
 
 
 def _base64(path: Path) -> str:

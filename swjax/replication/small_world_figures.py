@@ -9,14 +9,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import list_arms
-from swjax.analysis.canvas import MUTED, PALETTE, add_legend, colours, dress, panel_grid, scale_x
+from swjax.analysis.canvas import MUTED, PALETTE, add_legend, colours, dress, move_legend_out, panel_grid, scale_x
 from swjax.analysis.drawing import draw_network
 from swjax.analysis.panels import Line, draw_curves, draw_trend
 from swjax.replication import scaling
 from swjax.replication.scores import Results, read
 
 ERROR = "absolute error"
-SHOWN_EPOCHS = (1000, 3000, 10_000, 50_000)
+SHOWN_EPOCHS = (1000, 3000, 20_000, 50_000, 500_000)
 BANDS = "Means with 95% intervals"
 
 
@@ -123,11 +123,10 @@ def generalisation(results: Results) -> Figure:
 def _errors_by_iteration(results: Results, titles: Mapping[str, str], caption: str) -> Figure:
     figure, axes = panel_grid(len(titles), caption)
     for ax, (sweep, title) in zip(axes, titles.items(), strict=True):
-        last = int(results[sweep]["epoch"].max())
-        epochs = [*(epoch for epoch in SHOWN_EPOCHS if epoch < last), last]
         lines = [
-            _line(f"{epoch:,}", colour, read(results, sweep, "error", epoch))
-            for epoch, colour in zip(epochs, colours(len(epochs), ordered=True), strict=True)
+            _line(f"{epoch:,} iterations", colour, read(results, sweep, "error", epoch))
+            for epoch, colour in zip(SHOWN_EPOCHS, colours(len(SHOWN_EPOCHS), ordered=True), strict=True)
+            if epoch in results[sweep]["epoch"]
         ]
         draw_trend(ax, lines, "n_rewire", "error", title)
         handles, names = list(ax.lines), [line.name for line in lines]
@@ -135,8 +134,9 @@ def _errors_by_iteration(results: Results, titles: Mapping[str, str], caption: s
             handles.append(ax.axhline(floor, color=MUTED, linestyle="--", linewidth=1))
             names.append("error floor")
             ax.set_ylim(bottom=0.9 * floor)
-        add_legend(ax, handles, names, "iterations")
+        add_legend(ax, handles, names)
         ax.set_ylabel(ERROR)
+    move_legend_out(axes)
     return figure
 
 
