@@ -101,7 +101,7 @@ def tables(results: Results) -> dict[str, Table]:
         f"Eq. 5 fitted to these rows: Σ = {format_estimate(count_slope(networks, results))}, R₀ = {own_intercept:.2f};"
         f" to the paper's: Σ = {slope:.3f}, R₀ = {intercept:.2f}.",
     ]
-    return {"Table 1": Table(pd.DataFrame([_cells(layers, results) for layers in networks]), notes)}
+    return {"Ours beside the paper's": Table(pd.DataFrame([_cells(layers, results) for layers in networks]), notes)}
 
 
 def _least_lengths(networks: Sequence[str], results: Results) -> np.ndarray:

@@ -103,7 +103,7 @@ def test_table1():
     assert verdicts("small_world_table1", paper) == "yyyy"
     assert verdicts("small_world_table1", other) == "nnnn"
 
-    cells = scaling.tables(paper)["Table 1"].cells
+    cells = scaling.tables(paper)["Ours beside the paper's"].cells
     assert cells["S (paper's)"].tolist() == [f"{s:.2f} ({s:.2f})" for s in (0.81, 0.88, 0.74, 0.67, 0.69)]
     assert cells["Σ (paper's)"].tolist()[1:] == [f"{s:.2f} ({s:.2f})" for s in (0.34, 0.30, 0.29, 0.29)]
 
