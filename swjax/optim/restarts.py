@@ -28,9 +28,9 @@ def with_restarts(
     key: PRNGKeyArray,
     inner: optax.GradientTransformation,
     *,
-    patience: ArrayLike = 50,
+    patience: ArrayLike = 25,
     min_progress: ArrayLike = 0.01,
-    scale: ArrayLike = 2.0,
+    scale: ArrayLike = 4.0,
 ) -> optax.GradientTransformationExtraArgs:
     """Wraps a full-batch optimiser so that it starts again when it stalls. Its `update` needs the loss as `value=`.
 
@@ -84,7 +84,7 @@ def esla_restart(
     key: PRNGKeyArray,
     learning_rate: ArrayLike = 0.1,
     *,
-    q: ArrayLike = 1.15,
+    q: ArrayLike = 1.2,
     temperature: ArrayLike = 2.0,
     weight_decay: ArrayLike = 0.01,
     kick: ArrayLike = 0.4,

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from swjax.sweeps import kernels
-from swjax.sweeps.batched import padded_runs
+from swjax.sweeps.batched import padded_runs, take
 from swjax.sweeps.kernels import Given
 from swjax.sweeps.pieces import Piece
 from swjax.sweeps.preparation import Start
@@ -44,7 +44,8 @@ class Pool:
         train, until, began = kernels.trainer(self._piece.program), self._next_stop(), time.perf_counter()
         epochs = np.int32(self.epoch), np.int32(until), np.int32(self._piece.epochs)
         warm = train.compiled
-        self._tiles = [(train(state, given, self._shared, *epochs), given) for state, given in self._tiles]
+        with jax.default_device(self._device):  # A call moves NumPy arrays there much faster than `device_put`.
+            self._tiles = [(train(state, given, self._shared, *epochs), given) for state, given in self._tiles]
         closed = np.concatenate([state.closed for state, _ in self._tiles])[: len(self._rows)]
         if warm:
             self._epoch_seconds = (time.perf_counter() - began) / len(self._tiles) / (until - self.epoch)
@@ -65,15 +66,15 @@ class Pool:
         return self._state
 
     def _pack(self) -> None:
-        def tile(rows: np.ndarray) -> Any:
-            lay_out = lambda leaf: np.ascontiguousarray(np.moveaxis(leaf[rows], 0, self._schedule.trial_axis))  # noqa: E731
-            return jax.tree.map(lay_out, (self._state, self._given))
-
         self._rows = np.flatnonzero(~self._state.closed)
         self._n_live = len(self._rows)
-        self._tiles = jax.device_put(
-            [tile(rows) for rows in padded_runs(self._rows, self._schedule.tile)], self._device
-        )
+        runs = padded_runs(self._rows, self._schedule.tile)
+
+        def lay_out(leaf: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(np.moveaxis(leaf[runs], 1, -1)) if self._schedule.trial_axis else leaf[runs]
+
+        tiled = jax.tree.map(lay_out, (self._state, self._given))
+        self._tiles = [take(tiled, number) for number in range(len(runs))]
 
     def _next_stop(self) -> int:
         protocol, limit = self._piece.program.protocol, self._piece.epochs

@@ -77,7 +77,9 @@ SETTINGS = {
     "learning_rate": Setting(
         _NOT_NEGATIVE, None, "Unset: 0.02 for sgd (less for large batches), 0.01 for adam, else a first step of 0.1."
     ),
-    "q": Setting(Number(float, 1, 10), None, "The Tsallis index. Unset: 1.15 for esla, 1.7 for hls."),
+    "q": Setting(
+        Number(float, 1, 10), None, "The Tsallis index. Unset: 1.15 for esla, 1.2 with restarts, 1.7 for hls."
+    ),
     "temperature": Setting(_POSITIVE, None, "The first temperature of hls and esla. Unset: 2."),
     "weight_decay": Setting(_NOT_NEGATIVE, None, "The decay μ of hls and esla. Unset: 0.01."),
     "kick": Setting(_NOT_NEGATIVE, None, "The kick ρ of hls and esla. Unset: 0.4."),
