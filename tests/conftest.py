@@ -15,3 +15,12 @@ def public_data():
     if not folder or not Path(folder).is_dir():
         pytest.skip("SWJAX_TEST_DATA names no folder of PROBEN1 and UCI files")
     return Path(folder)
+
+
+def pytest_configure(config):
+    """Tests and their subprocesses compile the same few programs, so they share a cache of their own."""
+    cache = config.cache.mkdir("compiled")
+    os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    # Two workers may meet an entry that is half written; it is then compiled again.
+    config.addinivalue_line("filterwarnings", "ignore:Error (reading|writing) persistent compilation cache")

@@ -1,0 +1,86 @@
+"""Real processes: killed, interrupted, and sharing one folder."""
+
+import os
+import random
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+from running import SWJAX, assert_same_numbers, flags, sweep
+
+import swjax
+
+KILLS = int(os.environ.get("SWJAX_TEST_KILLS", "4"))
+# Trials end at many different epochs, so tiles are packed again and again.
+RUN = {"optimizer": "esla", "n_rewire": [0, 8], "trials": 150, "epochs": 300, "target_mse": 1e-3}
+# The command with one epoch to a chunk and a checkpoint after each, so that many kills land in a write.
+RESTLESS = [
+    sys.executable,
+    "-c",
+    "import sys; from swjax.sweeps import pool, workers; from swjax.cli.main import main;"
+    "workers.CHECKPOINT_SECONDS = 0; pool._CHUNK_SECONDS = 1e-9; sys.exit(main())",
+]
+
+
+def start(command, *words):
+    return subprocess.Popen([*command, "sweep", *words], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def finish(process):
+    errors = process.communicate(timeout=240)[1]
+    assert "Traceback" not in errors
+    return process.returncode, errors
+
+
+def wait_for_a_write(process, folder):
+    """Returns once the process has replaced or added a checkpoint, or has ended."""
+    checkpoints, began = folder / "checkpoints", time.time()
+    while process.poll() is None and not (checkpoints.exists() and checkpoints.stat().st_mtime > began):
+        assert time.time() < began + 240
+        time.sleep(0.002)
+
+
+def test_kills_at_random_times_change_no_number(tmp_path):
+    expected, rng, kills, round_number = sweep(**RUN), random.Random(0), 0, 0
+    while kills < KILLS:
+        folder, round_number = tmp_path / str(round_number), round_number + 1
+        assert round_number <= 3 * KILLS
+        code = None
+        while code != 0:
+            process = start(RESTLESS if kills < KILLS else SWJAX, *flags(**RUN, out=folder))
+            if kills < KILLS:
+                wait_for_a_write(process, folder)
+                time.sleep(rng.expovariate(3))
+                process.kill()
+            code, errors = finish(process)
+            assert code in (0, -signal.SIGKILL), errors
+            kills += code != 0
+            partial = swjax.load(folder)
+            assert ((partial.error == expected.error) | (partial.status == "not_run")).all()
+        assert_same_numbers(swjax.load(folder), expected)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_pauses_the_run_and_any_number_of_processes_finish_it(tmp_path, stop):
+    process = start(RESTLESS, *flags(**RUN, out=tmp_path))
+    wait_for_a_write(process, tmp_path)
+    process.send_signal(stop)
+    code, errors = finish(process)
+    assert code == 130
+    assert "carries on" in errors
+    assert swjax.load(tmp_path).attrs["partial"]
+    shards = [start(SWJAX, *flags(**RUN, out=tmp_path, shard=f"{i}/2")) for i in range(2)]
+    assert [finish(shard)[0] for shard in shards] == [0, 0]
+    assert_same_numbers(swjax.load(tmp_path / "results.nc"), sweep(**RUN))
+
+
+def test_two_distributed_processes_give_the_trials_of_one(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        coordinator = f"127.0.0.1:{probe.getsockname()[1]}"
+    words = flags(**RUN, out=tmp_path, distributed=True, coordinator=coordinator, platform="cpu")
+    processes = [start(SWJAX, *words, f"--shard={i}/2") for i in range(2)]
+    assert [finish(process)[0] for process in processes] == [0, 0]
+    assert_same_numbers(swjax.load(tmp_path / "results.nc"), sweep(**RUN, platform="cpu"))

@@ -1,0 +1,44 @@
+"""Sweeps for tests. Most use one small network, so that few programs are compiled."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+
+import swjax
+from swjax.sweeps.arms import expand
+from swjax.sweeps.settings import check, with_defaults
+from swjax.sweeps.streams import data_generator
+
+SMALL = {"layers": "3x4", "patterns": 6, "n_rewire": 8, "optimizer": "sgd", "trials": 16, "epochs": 30}
+SWJAX = [sys.executable, "-m", "swjax"]
+
+
+def sweep(**settings):
+    return swjax.sweep(**SMALL | settings, progress=False)
+
+
+def splits(**settings):
+    """Each trial's data."""
+    settings = with_defaults(check(SMALL | settings))
+    task = expand(settings).cells[0].task
+    return [task.draw(data_generator(settings["seed"], trial)) for trial in range(settings["trials"])]
+
+
+def flags(**settings):
+    text = {name: ",".join(map(str, value)) if isinstance(value, list) else value for name, value in settings.items()}
+    return [f"--{name}={value}" for name, value in (SMALL | text).items() if value is not None]
+
+
+def python(code, **environment):
+    """What the code prints in a fresh process."""
+    done = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def assert_same_numbers(result, expected):
+    assert result.data_vars.keys() == expected.data_vars.keys()
+    for name in expected.data_vars:
+        np.testing.assert_array_equal(result[name], expected[name], err_msg=name)

@@ -1,0 +1,91 @@
+"""Wirings by name, and users' own wirings, optimisers and tasks."""
+
+import jax
+import networkx as nx
+import numpy as np
+import optax
+import pytest
+from running import assert_same_numbers, sweep
+
+import swjax
+from swjax.sweeps import optimizers, settings, wiring
+from swjax.training.activations import ACTIVATIONS
+
+REGULAR = np.asarray(swjax.regular("3x4"))
+
+
+def test_the_names_in_the_settings_are_the_names_that_exist():
+    assert set(settings.WIRINGS) == {*wiring.FIXED, *wiring.RANDOM}
+    assert set(settings.OPTIMIZERS) == set(optimizers.FACTORIES)
+    assert set(settings.ACTIVATIONS) == set(ACTIVATIONS)
+
+
+def test_control_wirings_in_a_sweep():
+    result = sweep(wiring=list(settings.WIRINGS), trials=64)
+    links = dict.fromkeys(settings.WIRINGS, 27)
+    links |= {"all_forward": 54, "newman_watts": 35, "cut_only": 19, "residual": 33, "input_output": 36}
+    assert result.links.max("trial").to_series().to_dict() == links == result.links.min("trial").to_series().to_dict()
+    rewired, shuffled = (swjax.network(result, wiring=name, trial=2).mask for name in ("small_world", "degree_shuffle"))
+    np.testing.assert_array_equal(rewired.sum(0), shuffled.sum(0))
+    random = result.sel(wiring="random_dag").mean("trial")
+    assert (random.clustering_ratio, random.path_length_ratio) == pytest.approx((1, 1), abs=0.1)
+
+
+def test_functions_masks_and_graphs_become_arms():
+    def generator(seed, layers):
+        return swjax.to_networkx(REGULAR & (np.random.default_rng(seed).random(REGULAR.shape) < 0.8), layers)
+
+    expected = sweep()
+    trained = [swjax.network(expected, trial=trial) for trial in range(16)]
+    own = {
+        "function": lambda key, layers, n_rewire: swjax.rewire(key, REGULAR, layers, n_rewire),
+        "stack": np.stack([network.mask for network in trained]),
+        "graphs": [network.graph() for network in trained],
+        "generator": generator,
+    }
+    result = sweep(wiring=["small_world", own])
+    for label in ("function", "stack", "graphs"):
+        assert_same_numbers(result.sel(wiring=label), result.sel(wiring="small_world"))
+    assert len(np.unique(result["mask"].sel(wiring="generator"), axis=0)) == 16
+    assert trained[0].graph().edges[tuple(np.argwhere(trained[0].mask)[0])]["weight"] == expected.weights[0, 9]
+
+
+def test_a_graph_brings_its_own_layers():
+    result = sweep(layers=None, wiring=swjax.to_networkx(REGULAR, "3x4"))
+    assert_same_numbers(result, sweep(n_rewire=0))
+
+
+def test_a_task_function_gives_each_trial_its_rows():
+    def line(key):
+        x = jax.random.normal(key, (6, 3))
+        return x, 2 * x
+
+    result = sweep(task={"line": line}, epochs=300)
+    assert len(np.unique(result.error)) == 16
+    assert swjax.network(result, trial=0).output_activation == "linear"
+    assert (result.error < result.error_curve.sel(epoch=0)).all()
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"wiring": {"loop": nx.DiGraph([(0, 1), (1, 0)])}}, "cycle"),
+        ({"wiring": {"back": REGULAR.T}}, "'back' links neuron 3 to 0"),
+        ({"wiring": {"few": np.stack([REGULAR] * 3)}}, "3 masks, but trials=16"),
+        ({"wiring": {"small": lambda: np.zeros((2, 2))}}, "12 x 12"),
+        ({"wiring": {"needy": lambda depth: REGULAR}}, "asks for 'depth'"),
+        ({"wiring": "cut_only", "n_rewire": 28}, "n_rewire=28 is above the 27"),
+        ({"optimizer": {"made": optax.sgd(0.1)}, "learning_rate": [0.1, 0.2]}, "prebuilt"),
+        ({"optimizer": {"lbfgs": optax.lbfgs()}}, "line search"),
+        ({"optimizer": {"lion": optax.lion}}, "no default learning_rate"),
+        ({"optimizer": {"three": 3}}, "neither"),
+        ({"task": {"bad": lambda: (np.ones((3, 3)), np.ones((2, 3)))}}, "do not match"),
+        ({"task": "xor"}, "does not fit task=xor"),
+        ({"max_generalization_loss": 5}, "needs validation rows"),
+        ({"target": "species"}, "target is for tables"),
+    ],
+)
+def test_unusable_parts_are_refused_before_anything_is_written(given, message, tmp_path):
+    with pytest.raises(swjax.InputError, match=message):
+        sweep(**given, out=tmp_path / "run")
+    assert not list(tmp_path.iterdir())
