@@ -1,7 +1,7 @@
 """What the subcommands share: settings as flags, the output folder, and the compilation cache."""
 
-import itertools
 import os
+import secrets
 import time
 import warnings
 from collections.abc import Iterable
@@ -35,10 +35,8 @@ def given_settings(flag_values: flags.FlagValues, arguments: list[str]) -> Setti
 
 
 def fresh_folder(prefix: str) -> Path:
-    """A folder under runs/ that does not exist yet."""
-    name = f"{prefix}-{time.strftime('%Y%m%d-%H%M%S')}"
-    candidates = (Path("runs", f"{name}-{number}" if number > 1 else name) for number in itertools.count(1))
-    return next(path for path in candidates if not path.exists())
+    """A new name under runs/, even for two commands started in the same second."""
+    return Path("runs", f"{prefix}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}")
 
 
 def use_compilation_cache() -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from swjax.errors import InputError
 from swjax.sweeps.data import TABLE_SETTINGS, Tasks
 from swjax.sweeps.optimizers import Optimizer, check_own, resolve_optimizer
-from swjax.sweeps.settings import MAX_ARMS, MAX_TRIALS_IN_ALL, Settings, label_of, override
+from swjax.sweeps.settings import MAX_ARMS, MAX_TRIALS_IN_ALL, Settings, label_of, name_of, override, source_of
 from swjax.sweeps.wiring import Wiring, layers_of_graphs, resolve_wiring
 from swjax.tasks.task import Split, Task
 from swjax.topology.layers import Sizes, format_widths, parse_layers
@@ -36,7 +36,7 @@ class Arm:
     example: Split
     wiring: Wiring
     optimizer: Optimizer
-    has_callables: bool
+    callables: tuple[Any, ...]  # The user's functions and transformations, which only their identity tells apart.
 
     @property
     def sizes(self) -> Sizes:
@@ -47,6 +47,8 @@ class Arm:
         """Equal for arms that would compute the same. Data counts by its content, wherever its file lies."""
         by_content = ("task", *TABLE_SETTINGS) if self.task.fingerprint else ()
         identity = {name: value for name, value in self.settings.items() if name not in by_content}
+        if self.callables:
+            identity["callables"] = list(map(id, self.callables))
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
 
@@ -105,24 +107,23 @@ def _resolve(cell: Settings, tasks: Tasks) -> Arm:
     batch_size = cell["batch_size"] if cell["batch_size"] < n_rows else 0
     output_activation = cell["output_activation"] or ("linear" if task.kind == "regression" else "sigmoid")
     wiring = resolve_wiring(cell, sizes)
-    rate = _default_sgd_rate(batch_size or n_rows, sizes, wiring.span, output_activation)
+    rate = _default_sgd_rate(batch_size or n_rows, sizes, output_activation)
     optimizer, hyperparameters = resolve_optimizer(cell, rate)
 
     settings: dict[str, Any] = {"layers": format_widths(sizes), "wiring": wiring.label, "n_rewire": wiring.n_rewire}
-    settings |= {"task": label_of(cell["task"]), **label_of(task_settings), "optimizer": optimizer.label}
+    settings |= {"task": name_of(cell["task"]), **label_of(task_settings), "optimizer": optimizer.label}
     settings |= hyperparameters | {"output_activation": output_activation, "batch_size": batch_size}
     settings |= {name: cell[name] for name in _PLAIN_SETTINGS}
     settings |= {"data_fingerprint": task.fingerprint or None, "masks_fingerprint": wiring.fingerprint}
-    own_task = callable(getattr(cell["task"], "value", None))
-    return Arm(
-        settings, task, example, wiring, optimizer, own_task or callable(wiring.source) or not optimizer.built_in
-    )
+    callables = [source for source in (source_of(cell["task"]), wiring.source) if callable(source)]
+    return Arm(settings, task, example, wiring, optimizer, (*callables, *[optimizer.source] * (not optimizer.built_in)))
 
 
-def _default_sgd_rate(batch_size: int, sizes: Sizes, span: int, output_activation: str) -> float:
+def _default_sgd_rate(batch_size: int, sizes: Sizes, output_activation: str) -> float:
     """The paper's 0.02, lowered where the curvature of a summed loss would make it unstable.
 
-    That curvature grows with the batch, and for outputs that nothing squashes, with their inputs too.
+    That curvature grows with the batch, and for outputs that nothing squashes, with all that may feed them. It
+    ignores the wiring, so that arms which differ in that share their rate.
     """
-    curvature = batch_size / 4 if output_activation == "sigmoid" else batch_size * (1 + sum(sizes[-1 - span : -1]))
+    curvature = batch_size / 4 if output_activation == "sigmoid" else batch_size * (1 + sum(sizes[:-1]))
     return min(0.02, 1 / curvature)

@@ -2,12 +2,22 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
 import numpy as np
 
+from swjax.errors import InputError
 from swjax.training.schedule import compiler_options
+
+
+def on_host() -> AbstractContextManager:
+    """Trials are drawn and measured on the CPU, so that they are the same whichever device trains them."""
+    try:
+        return jax.default_device(jax.local_devices(backend="cpu")[0])
+    except RuntimeError:
+        raise InputError("swjax draws its trials on the CPU: add cpu to JAX_PLATFORMS, as in cuda,cpu") from None
 
 
 class CompiledOnce:
@@ -41,7 +51,7 @@ class Batched:
 
     def __call__(self, each: Any, shared: Any = None) -> Any:
         count = len(jax.tree.leaves(each)[0])
-        with jax.default_device(jax.local_devices(backend="cpu")[0]):
+        with on_host():
             parts = [self._function(take(each, rows), shared) for rows in padded_runs(np.arange(count), self.size)]
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 

@@ -9,7 +9,7 @@ from typing import Any
 import tomli_w
 
 from swjax.errors import InputError
-from swjax.sweeps.settings import SETTINGS, Settings, check, label_of, override
+from swjax.sweeps.settings import SETTINGS, Settings, check, override
 from swjax.sweeps.values import Own, suggestion
 
 _PACKAGE = Path(__file__).parents[1]
@@ -51,11 +51,8 @@ def read_config(config: str | os.PathLike | None, given: Settings) -> dict[str, 
 
 
 def rerun_config(settings: Settings) -> str:
-    """A config that gives the same results from any folder."""
-    kept = _portable(settings)
-    labels = _own_labels(settings)
-    note = f"# These were Python objects, and must be passed to swjax.sweep again: {labels!r}\n" if labels else ""
-    return f"# Run again with: swjax sweep --config=config.toml\n{note}{tomli_w.dumps(label_of(kept))}"
+    """A config that gives the same results from any folder. A Python object leaves a note of what to pass again."""
+    return f"# Run again with: swjax sweep --config=config.toml\n{tomli_w.dumps(_portable(settings))}"
 
 
 def _locate(config: str) -> tuple[Path, str]:
@@ -77,21 +74,18 @@ def _under(settings: Settings, winners: Settings) -> Settings:
 
 
 def _portable(settings: Settings) -> Settings:
-    def anchored(value: Any) -> Any:
-        if isinstance(value, list):
-            return [anchored(item) for item in value]
-        return str(Path(value).resolve()) if isinstance(value, str) and os.path.isfile(value) else value  # noqa: PTH113
-
-    kept = {}
+    kept: Settings = {}
     for name, value in settings.items():
         if name == "arms":
             kept[name] = {label: _portable(own) for label, own in value.items()}
         elif value not in (None, ()) and SETTINGS[name].role != "run":
-            kept[name] = anchored(value) if name in ("task", "test_file") else value
+            kept[name] = _portable_value(value, is_path=name in ("task", "test_file"))
     return kept
 
 
-def _own_labels(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        return [label for item in (value.values() if isinstance(value, dict) else value) for label in _own_labels(item)]
-    return [value.label] if isinstance(value, Own) else []
+def _portable_value(value: Any, is_path: bool) -> Any:
+    if isinstance(value, list):
+        return [_portable_value(item, is_path) for item in value]
+    if isinstance(value, Own):
+        return {value.label: _portable_value(value.value, is_path) if isinstance(value.value, str) else "<from Python>"}
+    return str(Path(value).resolve()) if is_path and os.path.isfile(value) else value  # noqa: PTH113

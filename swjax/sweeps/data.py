@@ -9,8 +9,9 @@ import jax
 import numpy as np
 
 from swjax.errors import InputError
+from swjax.sweeps.batched import on_host
 from swjax.sweeps.calling import call_with_named
-from swjax.sweeps.settings import Settings, label_of
+from swjax.sweeps.settings import Settings, label_of, source_of
 from swjax.sweeps.values import Own
 from swjax.tasks import synthetic
 from swjax.tasks.sources import open_task
@@ -31,7 +32,7 @@ class Tasks:
     def resolve(self, settings: Settings, sizes: Sizes | None) -> tuple[Task, Split, Sizes, Settings]:
         """The task, one split to show its shapes, the network's layers, and the settings that the task used."""
         choice = settings["task"]
-        source = choice.value if isinstance(choice, Own) else choice
+        source = source_of(choice)
         name = source if isinstance(source, str) else ""
         used: Settings = {}
         make: Callable[..., Task]
@@ -69,7 +70,7 @@ def _count_patterns(patterns: int | None, name: str, ends: Sizes) -> int:
 
 
 def _open(choice: Any, n_outputs: int | None, *options: tuple[str, Any]) -> Task:
-    return open_task(choice.value if isinstance(choice, Own) else choice, n_outputs=n_outputs, **dict(options))
+    return open_task(source_of(choice), n_outputs=n_outputs, **dict(options))
 
 
 def _fit_layers(settings: Settings, sizes: Sizes | None, split: Split, default_hidden: str) -> Sizes:
@@ -96,7 +97,7 @@ def _own_task(own: Own, problem: str | None) -> Task:
 
 def _draw_own(own: Own, first: Split | None, rng: np.random.Generator) -> Split:
     seed = int(rng.integers(2**32))
-    with jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with on_host():
         drawn = call_with_named(
             own.value, f"task {own.label!r}", key=jax.random.key(np.uint32(seed)), rng=rng, seed=seed
         )

@@ -48,7 +48,7 @@ class Folder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"out={self.path} is a file, not a folder")
         for path in (self.results, self.config, self.figure, self._pieces, self._checkpoints):
-            if path.exists():
+            if path.exists() and not self._manifest.exists():  # Another process may be just starting the run.
                 raise InputError(f"{self.path} holds {path.name} but no run to resume; choose another folder for out")
 
     @contextlib.contextmanager

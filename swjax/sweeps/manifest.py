@@ -35,7 +35,7 @@ def describe(settings: Settings, grid: "Grid", groups: list["Group"], device: st
         dimensions=list(grid.dimensions.items()),
         cells=[arm.key for arm in grid.cells],
         arms={arm.key: _describe_arm(arm, program.layout) for program, arms in groups for arm in arms},
-        resumable=not any(arm.has_callables for arm in grid.cells),
+        resumable=not any(arm.callables for arm in grid.cells),
         data="\n".join(dict.fromkeys(arm.task.summary for arm in grid.cells if arm.task.summary)),
         versions=_versions(),
         device=device,
@@ -66,6 +66,16 @@ def check_extends(stored: Manifest, new: Manifest, where: Any) -> None:
     if lost["masks_fingerprint"] not in {arm["settings"]["masks_fingerprint"] for arm in new["arms"].values()}:
         raise InputError(f"{where} holds a different run: the masks of wiring={lost['wiring']} have changed{advice}")
     raise InputError(f"{where} holds a different run: the data of task={lost['task']} has changed{advice}")
+
+
+def merge_provenance(stored: Manifest, new: Manifest) -> None:
+    """A run that was carried on elsewhere names every device and version that had a part in it."""
+
+    def both(before: str, now: str) -> str:
+        return "; ".join(dict.fromkeys([*before.split("; "), now]))
+
+    new["device"] = both(stored["device"], new["device"])
+    new["versions"] = {name: both(stored["versions"].get(name, now), now) for name, now in new["versions"].items()}
 
 
 def _includes(name: str, now: Any, before: Any) -> bool:

@@ -13,8 +13,7 @@ from swjax.errors import InputError
 from swjax.optim.restarts import esla_restart, rprop_restart
 from swjax.optim.rule import esla, hls, rprop
 from swjax.sweeps.calling import call_with_named, named_parameters
-from swjax.sweeps.settings import Settings, label_of
-from swjax.sweeps.values import Own
+from swjax.sweeps.settings import Settings, name_of, source_of
 
 HYPERPARAMETERS = ("learning_rate", "q", "temperature", "weight_decay", "kick")
 
@@ -66,8 +65,9 @@ class Optimizer:
 
 def resolve_optimizer(settings: Settings, sgd_rate: float) -> tuple[Optimizer, dict[str, float]]:
     """The optimiser and the values of the hyper-parameters that it uses, and no others."""
-    choice, label = settings["optimizer"], label_of(settings["optimizer"])
-    source = choice.value if isinstance(choice, Own) else choice
+    source, label = source_of(settings["optimizer"]), name_of(settings["optimizer"])
+    if callable(source) and source in FACTORIES.values():  # `swjax.esla` means what "esla" does.
+        source = label = next(name for name, factory in FACTORIES.items() if factory is source)
     if isinstance(source, str):
         parameters = named_parameters(FACTORIES[source])
         defaults = {name: parameters[name].default for name in HYPERPARAMETERS if name in parameters}

@@ -1,6 +1,6 @@
 """What is kept of a finished piece: named arrays with a row for each trial."""
 
-import functools
+import weakref
 from typing import Any
 
 import numpy as np
@@ -9,15 +9,16 @@ from swjax.sweeps import kernels
 from swjax.sweeps.diagnostics import measure_graphs
 from swjax.sweeps.pieces import Piece
 from swjax.sweeps.preparation import Start
-from swjax.sweeps.streams import data_generator
 from swjax.tasks.baselines import baselines
 from swjax.tasks.synthetic import error_floor
-from swjax.tasks.task import Task
+from swjax.tasks.task import Split, Task
 from swjax.training.marks import marks_until
 from swjax.training.network import to_dense
 from swjax.training.trial import Trial, score_names
 
 Records = dict[str, np.ndarray]
+
+_BASELINES: weakref.WeakKeyDictionary[Task, dict] = weakref.WeakKeyDictionary()
 
 
 def records_of(piece: Piece, start: Start, state: Trial) -> Records:
@@ -63,7 +64,7 @@ def _reference_scores(piece: Piece, start: Start) -> Records:
     for row, (arm, trial, split) in enumerate(zip(piece.arms, piece.trials.tolist(), start.splits, strict=True)):
         own = {}
         if len(split.test.x):
-            own = _baselines(arm.task, *((0, 0) if piece.program.shares_data else (arm.settings["seed"], trial)))
+            own = _baselines(arm.task, split, (0, 0) if piece.program.shares_data else (arm.settings["seed"], trial))
         elif arm.task.kind == "patterns" and "patterns" in arm.settings:
             own = {"error_floor": error_floor(split.train) if len(split.train.x) > 2 ** arm.sizes[0] else 0.0}
         for name, value in own.items():
@@ -71,7 +72,9 @@ def _reference_scores(piece: Piece, start: Start) -> Records:
     return scores
 
 
-@functools.lru_cache(maxsize=2**14)
-def _baselines(task: Task, seed: int, trial: int) -> dict[str, float]:
+def _baselines(task: Task, split: Split, draw: tuple[int, int]) -> dict[str, float]:
     """Arms share their splits, and so these."""
-    return baselines(task.draw(data_generator(seed, trial)), task.kind)
+    known = _BASELINES.setdefault(task, {})
+    if draw not in known:
+        known[draw] = baselines(split, task.kind)
+    return known[draw]

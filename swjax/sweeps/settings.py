@@ -153,6 +153,16 @@ def label_of(value: Any) -> Any:
     return value.label if isinstance(value, Own) else value
 
 
+def source_of(choice: Any) -> Any:
+    """The name or the object behind a wiring, task or optimiser."""
+    return choice.value if isinstance(choice, Own) else choice
+
+
+def name_of(choice: Any) -> str:
+    """A built-in part's own name, whatever its arm is labelled; and the label of a user's object."""
+    return source_of(choice) if isinstance(source_of(choice), str) else choice.label
+
+
 def _check_setting(name: str, value: Any) -> Any:
     role = SETTINGS[name].role
     if role == "columns":

@@ -13,7 +13,7 @@ from swjax.sweeps.config import read_config, rerun_config
 from swjax.sweeps.folder import Folder
 from swjax.sweeps.groups import group_arms
 from swjax.sweeps.hardware import find_share, find_workers
-from swjax.sweeps.manifest import check_extends, describe
+from swjax.sweeps.manifest import check_extends, describe, merge_provenance
 from swjax.sweeps.pieces import Piece, cut
 from swjax.sweeps.settings import Settings, with_defaults
 from swjax.sweeps.workers import run_pieces
@@ -86,6 +86,7 @@ class Sweep:
         self.manifest = describe(self.settings, self.grid, self.groups, f"{device.platform}: {device.device_kind}")
         if self.folder and stored:
             check_extends(stored, self.manifest, self.folder.path)
+            merge_provenance(stored, self.manifest)
         elif self.folder:
             self.folder.check_unused()
         self._result_bytes = budget.result_bytes(self.grid, n_trials, self.settings["epochs"])

@@ -6,16 +6,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import jax
 import numpy as np
 from jaxtyping import Array
 
 from swjax.errors import InputError
-from swjax.sweeps.batched import Batched
+from swjax.sweeps.batched import Batched, on_host
 from swjax.sweeps.calling import call_with_named, named_parameters
-from swjax.sweeps.settings import Settings, label_of
+from swjax.sweeps.settings import Settings, name_of, source_of
 from swjax.sweeps.streams import key_of, key_words
-from swjax.sweeps.values import Own
 from swjax.topology import controls
 from swjax.topology.graphs import from_networkx
 from swjax.topology.layers import Sizes, count_possible_links, count_regular_links, format_widths, spans
@@ -86,7 +84,7 @@ class Wiring:
 
 def layers_of_graphs(settings: Settings) -> Sizes | None:
     """The layers of the user's networkx graphs, for an arm that names none."""
-    source = _source(settings)
+    source = source_of(settings["wiring"])
     if callable(source) and "layers" not in named_parameters(source):
         source = _draw_own(source, settings["wiring"].label, key_words(settings["seed"], 0), None, settings["n_rewire"])
     first = source[0] if isinstance(source, list | tuple) and source else source
@@ -94,7 +92,7 @@ def layers_of_graphs(settings: Settings) -> Sizes | None:
 
 
 def resolve_wiring(settings: Settings, sizes: Sizes) -> Wiring:
-    source, label = _source(settings), label_of(settings["wiring"])
+    source, label = source_of(settings["wiring"]), name_of(settings["wiring"])
     fraction = settings["rewire_fraction"]
     n_rewire = settings["n_rewire"] or round((fraction or 0) * count_regular_links(sizes))
     if callable(source):
@@ -119,10 +117,6 @@ def resolve_wiring(settings: Settings, sizes: Sizes) -> Wiring:
     return Wiring(source if n_rewire else (spans(sizes) == 1)[None], label, sizes, n_rewire)
 
 
-def _source(settings: Settings) -> Any:
-    return settings["wiring"].value if isinstance(settings["wiring"], Own) else settings["wiring"]
-
-
 @functools.lru_cache(maxsize=256)
 def _builder(name: str, sizes: Sizes) -> Batched:
     # The regular mask is an argument: as a constant, XLA would spend seconds folding it.
@@ -130,7 +124,7 @@ def _builder(name: str, sizes: Sizes) -> Batched:
 
 
 def _draw_own(function: Callable[..., Any], label: str, words: np.ndarray, sizes: Sizes | None, n: int | None) -> Any:
-    with jax.default_device(jax.local_devices(backend="cpu")[0]):
+    with on_host():
         offered = {"key": key_of(words, "wiring"), "seed": int(words[0, 0]), "layers": sizes, "n_rewire": n or 0}
         return call_with_named(function, f"wiring {label!r}", **offered)
 

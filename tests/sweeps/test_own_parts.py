@@ -50,6 +50,13 @@ def test_functions_masks_and_graphs_become_arms():
     assert trained[0].graph().edges[tuple(np.argwhere(trained[0].mask)[0])]["weight"] == expected.weights[0, 9]
 
 
+def test_parts_with_one_name_are_still_told_apart():
+    arms = {"all": {"wiring": lambda: swjax.all_forward("3x4")}, "few": {"wiring": lambda: REGULAR}}
+    assert sweep(arms=arms).links.max("trial").values.tolist() == [54, 27]
+    arms = {name: {"optimizer": {"mine": name}, "q": 1.7} for name in ("hls", "esla")}
+    assert (sweep(arms=arms).error.diff("arm") != 0).any()
+
+
 def test_a_graph_brings_its_own_layers():
     result = sweep(layers=None, wiring=swjax.to_networkx(REGULAR, "3x4"))
     assert_same_numbers(result, sweep(n_rewire=0))
