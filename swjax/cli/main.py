@@ -41,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as interruption:
         print(f"swjax: interrupted. {interruption}".strip(), file=sys.stderr)
         return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        return 141
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0

@@ -19,7 +19,7 @@ def define_flags(flag_values: flags.FlagValues) -> None:
     flags.DEFINE_boolean(
         "quick",
         False,
-        "Fewer trials, epochs and shapes: 2 minutes instead of 20, and not to be cited.",
+        "Fewer trials, epochs and shapes: a minute or two instead of 15, and not to be cited.",
         flag_values=flag_values,
         module_name="swjax",
     )

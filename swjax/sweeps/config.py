@@ -34,6 +34,8 @@ def read_config(config: str | os.PathLike | None, given: Settings) -> dict[str, 
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as problem:
         raise InputError(f"cannot read the config {path} as TOML in UTF-8: {problem}") from None
+    if not table:
+        raise InputError(f"the config {path} holds no settings")
     if table.pop("reproduce", None) is not None and not table:
         raise InputError(f"config={config} is not a sweep; run it with swjax reproduce --only={path.stem}")
     named = table.pop("sweeps", None) or {"": {}}

@@ -99,7 +99,8 @@ def _advance(
         grads = grads if program.optimizer.stateless else settle(grads, program.protocol.schedule)
         return step(words, given.values, grads, *rest)
 
-    return trial.advance(state, _problem(given, shared, words), epoch, until, limit, program.protocol, update)
+    with jax.numpy_rank_promotion("allow"):  # Each trial's scalars broadcast along the lanes.
+        return trial.advance(state, _problem(given, shared, words), epoch, until, limit, program.protocol, update)
 
 
 def _step(

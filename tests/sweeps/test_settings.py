@@ -114,6 +114,13 @@ def test_named_sweeps_share_settings_and_flags_win(tmp_path):
         swjax.sweep(config=path)
 
 
+@pytest.mark.parametrize(("text", "message"), [("", "holds no settings"), ("q = ", "line 1|end of document")])
+def test_a_config_that_was_cut_short_is_refused(text, message, tmp_path):
+    (tmp_path / "cut.toml").write_text(text)
+    with pytest.raises(swjax.InputError, match=message):
+        swjax.sweep(config=tmp_path / "cut.toml")
+
+
 @pytest.mark.parametrize("name", preset_names())
 def test_every_preset_reads_and_round_trips(name, tmp_path):
     if set(tomllib.loads((PRESETS / f"{name}.toml").read_text("utf-8"))) == {"reproduce"}:
