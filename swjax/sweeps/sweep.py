@@ -81,8 +81,7 @@ class Sweep:
         n_trials, device = self.settings["trials"], self.workers[0]
         stored = self.folder and self.folder.read_manifest()
         layouts = {key: arm["layout"] for key, arm in stored["arms"].items()} if stored else {}
-        n_devices = len(set(self.workers))
-        self.groups = group_arms(self.grid.arms.values(), n_trials, device.platform, n_devices, layouts)
+        self.groups = group_arms(self.grid.arms.values(), n_trials, device.platform, len(self.workers), layouts)
         self.manifest = describe(self.settings, self.grid, self.groups, f"{device.platform}: {device.device_kind}")
         if self.folder and stored:
             check_extends(stored, self.manifest, self.folder.path)

@@ -20,16 +20,16 @@ def count_weights(net: Architecture) -> int:
 
 
 def choose_schedule(
-    net: Architecture, batch: int, n_rows: int, n_trials: int, keeps_best: bool, platform: str, n_devices: int
+    net: Architecture, batch: int, n_rows: int, n_trials: int, keeps_best: bool, platform: str, n_workers: int
 ) -> Schedule:
     """For `n_trials` that take `batch` of their `n_rows` patterns in each step."""
-    weights, neurons, per_device = count_weights(net), sum(net.sizes), -(-n_trials // n_devices)
+    weights, neurons, per_worker = count_weights(net), sum(net.sizes), -(-n_trials // n_workers)
     # Under `lanes` the kernels to compile grow with the square of the depth, and with the widest layer.
     lanes_compile = len(net.sizes) * net.span <= 500 and max(net.sizes) <= 256
     matmul_speed = _matmul_speed(net, batch, n_trials)
     if platform != "cpu":
         most = _ACCELERATOR_TILE_BYTES // trial_bytes(net, n_rows, min(batch, 1024))
-        tile = max(1, min(most, 4096, 2 ** math.ceil(math.log2(per_device))))
+        tile = max(1, min(most, 4096, 2 ** math.ceil(math.log2(per_worker))))
         stride = STRIP if keeps_best else 5 * STRIP
         if lanes_compile and matmul_speed < 1 and batch <= 126 and tile >= 128:
             return Schedule("lanes", tile, 126, stride)
@@ -38,11 +38,11 @@ def choose_schedule(
     if lanes_compile and matmul_speed < min(n_trials / _SIMD, 1):
         # Wide tiles spread the cost of calling each kernel; narrow ones keep the sums' factors in registers.
         tile = 64 if weights * batch < 1500 else _SIMD
-        return Schedule("lanes", min(tile, -(-n_trials // _SIMD) * _SIMD), block=42)
+        return Schedule("lanes", min(tile, -(-n_trials // _SIMD) * _SIMD), block=42 if neurons > 10 else 126)
     block = max(256, 2**16 // neurons)
     in_cache = 2**18 // (3 * weights + 3 * neurons * min(batch, block))
-    # Tiles are equal, since a padded trial costs as much as a real one, and small enough for several cores to share.
-    n_tiles = -(-n_trials // max(1, min(in_cache, 8, n_trials // 4)))
+    # Tiles are equal, since a padded trial costs as much as a real one, and small enough for all cores to have one.
+    n_tiles = -(-n_trials // max(1, min(in_cache, 8, per_worker)))
     return Schedule("matmul", -(-n_trials // n_tiles), block)
 
 
@@ -51,7 +51,7 @@ def _matmul_speed(net: Architecture, batch: int, n_trials: int) -> float:
     weights = count_weights(net)
     width = sum(size**2 for size in net.sizes[1:]) / sum(net.sizes[1:])
     work = weights * batch * min(n_trials, 4)
-    speed = (width / 25 + 0.4 * min(1, batch / 1000)) * min(1, (batch + 4) / 64) * work / (work + 10_000)
+    speed = (width / 22 + 0.4 * min(1, batch / 1000)) * min(1, (batch + 4) / 64) * work / (work + 10_000)
     return 2 * speed if weights > 50_000 else speed  # A tile of lanes would no longer fit in the cache.
 
 

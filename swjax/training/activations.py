@@ -12,15 +12,17 @@ from jaxtyping import Array
 class Activation(NamedTuple):
     function: Callable[[Array], Array]
     slope: Callable[[Array], Array]
-    in_lanes: Callable[[Array], Array] | None = None  # A faster form for float32, which JAX need not differentiate.
 
 
 # The minimax polynomial for 2^f on [-1/2, 1/2], with a relative error of 9e-8.
 _C1, _C2, _C3, _C4, _C5 = 0.693146978, 0.240222421, 0.0555073374, 0.00967151264, 0.00132647291
 
 
-def _short_sigmoid(net: Array) -> Array:
+@jax.custom_jvp
+def _sigmoid(net: Array) -> Array:
     """1 / (1 + 2^t) in fewer dependent operations than XLA's, on which a small network spends a third of its time."""
+    if net.dtype != jnp.float32:
+        return jax.lax.logistic(net)
     t = jnp.clip(net * -math.log2(math.e), -126, 127)
     whole = jax.lax.round(t, jax.lax.RoundingMethod.TO_NEAREST_EVEN)
     f = t - whole
@@ -30,8 +32,14 @@ def _short_sigmoid(net: Array) -> Array:
     return 1 / (1 + two_to_f * two_to_whole)
 
 
+def _sigmoid_slope(out: Array) -> Array:
+    return out * (1 - out)
+
+
+_sigmoid.defjvps(lambda tangent, out, _net: tangent * _sigmoid_slope(out))
+
 ACTIVATIONS = {
-    "sigmoid": Activation(jax.lax.logistic, lambda out: out * (1 - out), _short_sigmoid),
+    "sigmoid": Activation(_sigmoid, _sigmoid_slope),
     "tanh": Activation(jnp.tanh, lambda out: 1 - out**2),
     "relu": Activation(jax.nn.relu, lambda out: (out > 0).astype(out.dtype)),
     "softsign": Activation(jax.nn.soft_sign, lambda out: (1 - jnp.abs(out)) ** 2),

@@ -84,9 +84,7 @@ def forward(params: Layered, x: Array, net: Architecture, schedule: Schedule) ->
     for layer, own in zip(net.fed_layers, params, strict=True):
         factors = [(own["w"][rows], outputs[source]) for source, rows in net.sources(layer).items()]
         net_input = contract(factors, (0, 0), schedule) + own["b"][:, None]
-        activation = net.activation_of(layer)
-        function = activation.in_lanes if schedule.layout == "lanes" and activation.in_lanes else activation.function
-        outputs.append(settle(function(net_input), schedule))
+        outputs.append(settle(net.activation_of(layer).function(net_input), schedule))
     return outputs
 
 

@@ -19,6 +19,8 @@ from jaxtyping import Array
 
 # Beyond this, LLVM neither unrolls a sum nor keeps its factors in the 32 vector registers.
 _TERMS_PER_KERNEL = 21
+# XLA's faster products take no transposed weights, and a copy pays once enough patterns use it.
+_PATTERNS_WORTH_A_TRANSPOSE = 48
 
 
 class Schedule(NamedTuple):
@@ -41,6 +43,8 @@ def contract(factors: Sequence[tuple[Array, Array]], axes: tuple[int, int], sche
     """The sum, over pairs of matrices, of `tensordot(a, b, axes)`. Lanes trail on the factors and on the result."""
     if schedule.layout == "matmul":
         a, b = (jnp.concatenate(side, axis) for side, axis in zip(zip(*factors, strict=True), axes, strict=True))
+        if axes[0] == 0 and b.shape[1] >= _PATTERNS_WORTH_A_TRANSPOSE:
+            a, axes = jax.lax.optimization_barrier(a.T), (1, axes[1])
         return jnp.tensordot(a, b, axes, precision="highest")
     pairs = [(a.swapaxes(0, axes[0]), b.swapaxes(0, axes[1])) for a, b in factors]
     return _add_in_kernels([a[part, :, None] * b[part, None, :] for a, b in pairs for part in _parts(len(a))])

@@ -68,8 +68,8 @@ def test_scores_count_each_pattern_once(schedule):
     assert {name: values[2] for name, values in measured.items()} == pytest.approx(expected, rel=1e-5)
 
 
-def test_the_sigmoid_of_the_lanes_is_accurate_into_its_tails():
-    sigmoid, z = jax.jit(ACTIVATIONS["sigmoid"].in_lanes), np.linspace(-80, 80, 100_001, dtype=np.float32)
+def test_the_sigmoid_is_accurate_into_its_tails():
+    sigmoid, z = jax.jit(ACTIVATIONS["sigmoid"].function), np.linspace(-80, 80, 100_001, dtype=np.float32)
     error = abs(sigmoid(z) / special.expit(z.astype(float)) - 1)
     assert (error < 3e-7 * (1 + abs(z))).all()
     np.testing.assert_allclose(
