@@ -5,12 +5,13 @@ import hashlib
 import itertools
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from swjax.errors import InputError
 from swjax.sweeps.data import TABLE_SETTINGS, Tasks
-from swjax.sweeps.optimizers import Optimizer, check_own, resolve_optimizer
+from swjax.sweeps.optimizers import Optimizer, resolve_optimizer, traced
 from swjax.sweeps.settings import MAX_ARMS, MAX_TRIALS_IN_ALL, Settings, label_of, name_of, override, source_of
 from swjax.sweeps.wiring import Wiring, layers_of_graphs, resolve_wiring
 from swjax.tasks.task import Split, Task
@@ -70,17 +71,16 @@ def expand(settings: Settings) -> Grid:
     axes = ({"arm": list(named)} if named else {}) | axes
     _check_count(axes, settings["trials"])
 
-    tasks, cells = Tasks(), []
+    tasks, trace, cells = Tasks(), functools.cache(traced), []
     for combination in itertools.product(*axes.values()):
         cell = settings | dict(zip(axes, combination, strict=True))
         own = named.get(cell.pop("arm", None), {})
-        cells.append(_resolve(dict.fromkeys(cell) | override(cell, own), tasks))
-    for optimizer in {arm.optimizer for arm in cells if not arm.optimizer.built_in}:
+        cells.append(_resolve(dict.fromkeys(cell) | override(cell, own), tasks, trace))
+    for optimizer in {arm.optimizer for arm in cells}:
         if optimizer.prebuilt and "learning_rate" in axes:
             raise InputError(
                 f"optimizer {optimizer.label!r} is prebuilt and ignores a list of learning_rate; pass a factory"
             )
-        check_own(optimizer)
     for name in TABLE_SETTINGS:
         if settings[name] not in (None, ()) and name != "problem" and not any(name in arm.settings for arm in cells):
             raise InputError(f"{name} is for tables, and task={label_of(settings['task'])} is not one")
@@ -97,7 +97,7 @@ def _check_count(axes: dict[str, list], trials: int) -> None:
         )
 
 
-def _resolve(cell: Settings, tasks: Tasks) -> Arm:
+def _resolve(cell: Settings, tasks: Tasks, trace: Callable[[Optimizer], Optimizer]) -> Arm:
     sizes = parse_layers(cell["layers"]) if cell["layers"] else None if cell["hidden"] else layers_of_graphs(cell)
     task, example, sizes, task_settings = tasks.resolve(cell, sizes)
     if cell["max_generalization_loss"] is not None and not len(example.validation.x):
@@ -116,7 +116,9 @@ def _resolve(cell: Settings, tasks: Tasks) -> Arm:
     settings |= {name: cell[name] for name in _PLAIN_SETTINGS}
     settings |= {"data_fingerprint": task.fingerprint or None, "masks_fingerprint": wiring.fingerprint}
     callables = [source for source in (source_of(cell["task"]), wiring.source) if callable(source)]
-    return Arm(settings, task, example, wiring, optimizer, (*callables, *[optimizer.source] * (not optimizer.built_in)))
+    return Arm(
+        settings, task, example, wiring, trace(optimizer), (*callables, *[optimizer.source] * (not optimizer.built_in))
+    )
 
 
 def _default_sgd_rate(batch_size: int, sizes: Sizes, output_activation: str) -> float:

@@ -1,7 +1,7 @@
 """An arm's optimiser: a built-in one by name, or the user's transformation or factory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import jax
@@ -44,6 +44,7 @@ class Optimizer:
     source: Any
     hyperparameters: tuple[str, ...]
     label: str = field(compare=False)
+    trace: str = ""  # What a user's optimiser computes: its function may read a variable that has changed since.
 
     @property
     def built_in(self) -> bool:
@@ -87,19 +88,22 @@ def resolve_optimizer(settings: Settings, sgd_rate: float) -> tuple[Optimizer, d
     return Optimizer(source, tuple(values), label), values
 
 
-def check_own(optimizer: Optimizer) -> None:
-    """Traces one update, so that an optimiser that cannot run in a sweep is refused before any training."""
+def traced(optimizer: Optimizer) -> Optimizer:
+    """Traces one update of a user's optimiser, so that one that cannot run in a sweep is refused before training."""
+    if optimizer.built_in:
+        return optimizer
 
-    def one_update(rate: Array) -> None:
+    def one_update(rate: Array) -> Any:
         params = [{"w": jnp.zeros((2, 2)), "b": jnp.zeros(2)}]
         made = optimizer.build(jax.random.key(0), dict.fromkeys(optimizer.hyperparameters, rate))
         if not hasattr(made, "update"):
             raise InputError(f"optimizer {optimizer.label!r} must return an optax transformation")
-        optax.with_extra_args_support(made).update(params, made.init(params), params, value=rate)
+        return optax.with_extra_args_support(made).update(params, made.init(params), params, value=rate)
 
     try:
-        jax.eval_shape(one_update, jnp.float32(0.1))
+        program = jax.make_jaxpr(one_update)(jnp.float32(0.1))
     except TypeError as problem:
         if "value_fn" not in str(problem):
             raise
         raise InputError(f"optimizer {optimizer.label!r} needs a line search, which sweeps do not offer") from None
+    return replace(optimizer, trace=f"{program} {program.consts}")

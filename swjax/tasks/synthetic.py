@@ -48,8 +48,9 @@ def error_floor(rows: Rows) -> float:
 def _draw_binary(n_inputs: int, n_outputs: int, n_patterns: int, rng: np.random.Generator) -> Split:
     distinct_bits = min(n_inputs, 62)
     n_rounds, rest = divmod(n_patterns, 2**distinct_bits)
-    rounds = rng.permuted(np.tile(np.arange(2**distinct_bits), (n_rounds, 1)), axis=1) if n_rounds else []
-    x = _bits(np.concatenate([*rounds, rng.choice(2**distinct_bits, rest, replace=False)]), distinct_bits)
+    every_input = np.arange(2**distinct_bits if n_rounds else 0)
+    rounds = rng.permuted(np.tile(every_input, (n_rounds, 1)), axis=1).ravel()
+    x = _bits(np.concatenate([rounds, rng.choice(2**distinct_bits, rest, replace=False)]), distinct_bits)
     coins = rng.random((n_patterns, n_outputs + n_inputs - distinct_bits)) < 0.5
     return split_of(np.concatenate([x, coins[:, n_outputs:]], axis=1), coins[:, :n_outputs])
 

@@ -57,6 +57,17 @@ def test_parts_with_one_name_are_still_told_apart():
     assert (sweep(arms=arms).error.diff("arm") != 0).any()
 
 
+def test_a_factory_that_reads_a_changed_variable_is_compiled_again():
+    rate = [0.0]
+
+    def factory():
+        return optax.sgd(rate[0])
+
+    frozen = sweep(optimizer=factory)
+    rate[0] = 1.0
+    assert (sweep(optimizer=factory).mse < frozen.mse).all()
+
+
 def test_a_graph_brings_its_own_layers():
     result = sweep(layers=None, wiring=swjax.to_networkx(REGULAR, "3x4"))
     assert_same_numbers(result, sweep(n_rewire=0))
