@@ -1,4 +1,4 @@
-"""`swjax.sweep` beside its peers on random shapes. Tuning used seed 0, so report on another.
+"""`swjax.sweep` beside its peers on random shapes. Tuning used seeds 0 and 1, so report on another.
 
 python benchmarks/shapes.py [SEED] [COUNT]
 """
@@ -40,7 +40,7 @@ def draw_shape(rng: np.random.Generator) -> tuple[str, int, int, int, int]:
 
 
 if __name__ == "__main__":
-    seed, count = map(int, [*sys.argv[1:], *["1", "18"][len(sys.argv) - 1 :]])
+    seed, count = map(int, [*sys.argv[1:], *["2", "18"][len(sys.argv) - 1 :]])
     rng, ratios = np.random.default_rng(seed), []
     for layers, patterns, trials, epochs, peer_epochs in [*_CORNERS, *(draw_shape(rng) for _ in range(count))]:
         settings = {"layers": layers, "patterns": patterns, "trials": trials, "epochs": epochs}
