@@ -64,7 +64,7 @@ def _run_and_show(sweep: "Sweep") -> None:
     png = io.BytesIO()
     plot(result).savefig(png, format="png")
     with folder.claimed():
-        folder.write(folder.figure, png.getbuffer())
+        folder.write(folder.figure, png.getvalue())
     print(f"Results, masks and weights: {folder.results}")
     print(f"Config that reruns it:      {folder.config}")
     print(f"Figure:                     {folder.figure}")

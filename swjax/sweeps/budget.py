@@ -31,14 +31,14 @@ def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:
 
 
 def check_memory(result: int, working: int) -> int:
-    """The peak memory, if the machine has it. The result is held twice while it is written."""
+    """The peak memory, if the machine has it. The result is held three times while it is written."""
     if result > MAX_RESULT_BYTES:
         raise InputError(
             f"the result would take {_size(result)}, above the limit of {_size(MAX_RESULT_BYTES)}; lower trials"
         )
-    peak, total = _LIBRARIES_BYTES + working + 2 * result, psutil.virtual_memory().total
+    peak, total = _LIBRARIES_BYTES + working + 3 * result, psutil.virtual_memory().total
     if peak > total:
-        setting = "trials" if 2 * result > working else "patterns or layers"
+        setting = "trials" if 3 * result > working else "patterns or layers"
         raise InputError(
             f"this sweep needs about {_size(peak)} of memory, and the machine has {_size(total)}; lower {setting}"
         )

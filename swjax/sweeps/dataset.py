@@ -71,9 +71,9 @@ def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
     return xr.Dataset(variables, coordinates, _attributes(manifest) | {"partial": int(not complete)})
 
 
-def to_bytes(result: xr.Dataset) -> memoryview:
+def to_bytes(result: xr.Dataset) -> bytes:
     """The content of results.nc. HDF5 cannot recover from a full disk, so it writes to memory."""
-    return result.to_netcdf(engine="h5netcdf", encoding={"status": {"dtype": "S1", "zlib": True}})
+    return bytes(result.to_netcdf(engine="h5netcdf", encoding={"status": {"dtype": "S1", "zlib": True}}))
 
 
 def load(folder: str | os.PathLike) -> xr.Dataset:

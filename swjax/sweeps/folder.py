@@ -102,7 +102,8 @@ class Folder:
     def remove_checkpoints(self) -> None:
         shutil.rmtree(self._checkpoints, ignore_errors=True)
 
-    def write(self, path: Path, content: bytes | memoryview) -> None:
+    def write(self, path: Path, content: bytes) -> None:
+        """Pass no view of a BytesIO: if the write fails, collecting it crashes Python 3.12.0 and 3.12.1."""
         draft = self._scratch / self._writer / f"{path.parent.name}-{path.name}"
         with self._reporting_failure():
             try:
@@ -119,7 +120,7 @@ class Folder:
         content = io.BytesIO()
         # The checksums of a zip file leave out its list of members, so we count them.
         np.savez(content, allow_pickle=False, members=len(arrays), **arrays)
-        self.write(path, content.getbuffer())
+        self.write(path, content.getvalue())
 
     @contextlib.contextmanager
     def _reporting_failure(self) -> Iterator[None]:
