@@ -66,15 +66,15 @@ def with_restarts(
         progress = jnp.abs(attempt_value) * jnp.asarray(min_progress / (1 - min_progress), jnp.float32)
         stalled = due & ~(state.earlier_value - attempt_value > progress)
         fresh = _fresh_weights(mix(state.seed, state.restarts), params, scale)
-        return _where(stalled, jax.tree.map(jnp.subtract, fresh, params), updates), RestartState(
-            inner_state=_where(stalled, inner.init(fresh), inner_state),
+        return optax.tree.where(stalled, jax.tree.map(jnp.subtract, fresh, params), updates), RestartState(
+            inner_state=optax.tree.where(stalled, inner.init(fresh), inner_state),
             seed=state.seed,
             restarts=state.restarts + stalled.astype(jnp.int32),
             age=jnp.where(stalled, 0, age),
             attempt_value=jnp.where(stalled, jnp.inf, attempt_value),
             earlier_value=jnp.where(stalled, jnp.inf, jnp.where(due, attempt_value, state.earlier_value)),
             best_value=jnp.fmin(state.best_value, loss),
-            best_params=_where(loss < state.best_value, params, state.best_params),
+            best_params=optax.tree.where(loss < state.best_value, params, state.best_params),
         )
 
     return optax.GradientTransformationExtraArgs(init, update)
@@ -119,7 +119,3 @@ def _fresh_weights(seed: Array, params: optax.Params, scale: ArrayLike) -> optax
     leaves, tree = jax.tree.flatten(params)
     draws = (scale * (2 * uniform(mix(seed, i), jnp.shape(leaf)) - 1) for i, leaf in enumerate(leaves))
     return jax.tree.unflatten(tree, [d.astype(jnp.result_type(leaf)) for d, leaf in zip(draws, leaves, strict=True)])
-
-
-def _where(condition: Array, chosen: Any, otherwise: Any) -> Any:
-    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), chosen, otherwise)

@@ -11,9 +11,7 @@ from swjax.sweeps.arms import Arm
 from swjax.sweeps.optimizers import Optimizer
 from swjax.training.network import Architecture
 from swjax.training.schedule import Schedule
-from swjax.training.trial import Protocol
-
-PARTS = ("train", "validation", "test")
+from swjax.training.trial import PARTS, Protocol
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,13 @@ import jax
 import numpy as np
 
 from swjax.sweeps import kernels
-from swjax.sweeps.groups import PARTS
 from swjax.sweeps.kernels import Given
 from swjax.sweeps.pieces import Piece
 from swjax.sweeps.streams import data_generator, key_words
 from swjax.tasks.task import Split
 from swjax.training.batches import Batch
 from swjax.training.network import Layered, to_layers
-from swjax.training.trial import Trial
+from swjax.training.trial import PARTS, Trial
 
 
 class Start(NamedTuple):

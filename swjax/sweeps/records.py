@@ -1,5 +1,6 @@
 """What is kept of a finished piece: named arrays with a row for each trial."""
 
+import collections
 import weakref
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from swjax.sweeps import kernels
 from swjax.sweeps.diagnostics import measure_graphs
+from swjax.sweeps.folder import Arrays
 from swjax.sweeps.pieces import Piece
 from swjax.sweeps.preparation import Start
 from swjax.tasks.baselines import baselines
@@ -16,12 +18,10 @@ from swjax.training.marks import marks_until
 from swjax.training.network import to_dense
 from swjax.training.trial import Trial, score_names
 
-Records = dict[str, np.ndarray]
-
 _BASELINES: weakref.WeakKeyDictionary[Task, dict] = weakref.WeakKeyDictionary()
 
 
-def records_of(piece: Piece, start: Start, state: Trial) -> Records:
+def records_of(piece: Piece, start: Start, state: Trial) -> Arrays:
     protocol = piece.program.protocol
     sizes = protocol.net.sizes
     records = {"arm": piece.keys, "trial": piece.trials}
@@ -58,9 +58,9 @@ def _present_weights(dense: dict[str, Any], masks: np.ndarray, n_inputs: int) ->
     return np.concatenate([dense["b"][:, n_inputs:], weights], axis=1)
 
 
-def _reference_scores(piece: Piece, start: Start) -> Records:
+def _reference_scores(piece: Piece, start: Start) -> Arrays:
     """What needs no network: the constant and the linear predictor, or the floor that conflicting patterns set."""
-    scores: Records = {}
+    scores: Arrays = collections.defaultdict(lambda: np.full(len(piece.trials), np.nan, np.float32))
     for row, (arm, trial, split) in enumerate(zip(piece.arms, piece.trials.tolist(), start.splits, strict=True)):
         own = {}
         if len(split.test.x):
@@ -68,7 +68,7 @@ def _reference_scores(piece: Piece, start: Start) -> Records:
         elif arm.task.kind == "patterns" and "patterns" in arm.settings:
             own = {"error_floor": error_floor(split.train) if len(split.train.x) > 2 ** arm.sizes[0] else 0.0}
         for name, value in own.items():
-            scores.setdefault(name, np.full(len(piece.trials), np.nan, np.float32))[row] = value
+            scores[name][row] = value
     return scores
 
 

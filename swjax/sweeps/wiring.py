@@ -105,12 +105,11 @@ def resolve_wiring(settings: Settings, sizes: Sizes) -> Wiring:
         return Wiring(np.asarray(FIXED[source](sizes))[None], label, sizes)
     if source == "random_dag":
         return Wiring(source, label, sizes)
-    room = {
+    most = {
         "cut_only": count_regular_links(sizes),
         "newman_watts": count_possible_links(sizes) - count_regular_links(sizes),
-    }
-    if n_rewire > room.get(source, 10**8):
-        most = room.get(source, 10**8)
+    }.get(source, 10**8)
+    if n_rewire > most:
         raise InputError(
             f"n_rewire={n_rewire} is above the {most:,} that wiring={source} allows on {format_widths(sizes)}"
         )

@@ -11,16 +11,16 @@ from typing import Any
 import jax
 import tqdm
 
-from swjax.sweeps.folder import Folder
+from swjax.sweeps.folder import Arrays, Folder
 from swjax.sweeps.pieces import Piece
 from swjax.sweeps.pool import Pool
 from swjax.sweeps.preparation import prepare
-from swjax.sweeps.records import Records, records_of
+from swjax.sweeps.records import records_of
 
 CHECKPOINT_SECONDS = 30.0
 
 
-def run_pieces(pieces: list[Piece], devices: list[Any], folder: Folder | None, progress: bool) -> list[Records]:
+def run_pieces(pieces: list[Piece], devices: list[Any], folder: Folder | None, progress: bool) -> list[Arrays]:
     """Runs them all, and returns their records unless a folder holds those. An interruption pauses them there."""
     if not pieces:
         return []
@@ -52,7 +52,7 @@ class _Crew:
     bar: tqdm.tqdm
     waiting: queue.SimpleQueue[Piece] = field(default_factory=queue.SimpleQueue)
     stopping: threading.Event = field(default_factory=threading.Event)
-    finished: list[Records] = field(default_factory=list)
+    finished: list[Arrays] = field(default_factory=list)
 
     def work(self, device: Any) -> None:
         while not self.stopping.is_set():

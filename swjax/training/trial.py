@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array
 
 from swjax.optim.hashing import mix
@@ -21,6 +22,8 @@ from swjax.training.marks import MARKS
 from swjax.training.network import Architecture, Layered
 from swjax.training.schedule import Schedule, settle
 from swjax.training.status import Status
+
+PARTS = ("train", "validation", "test")
 
 # Prechelt's criteria look at strips of five epochs, and want their mean error 0.01% above their least.
 STRIP, _MIN_PROGRESS = 5, 1e-4
@@ -79,7 +82,7 @@ class Trial(NamedTuple):
 def score_names(protocol: Protocol, parts: Container[str]) -> list[str]:
     """The columns of `Trial.curves`, given the parts of the data."""
     names = []
-    for part in ("train", "validation", "test"):
+    for part in PARTS:
         if part in parts:
             own = ["error", *["mse"] * (part == "train"), *["accuracy"] * protocol.classifies]
             names += own if part == "train" else [f"{part}_{name}" for name in own]
@@ -192,7 +195,7 @@ def _validate(trial: Trial, problem: Problem, epoch: Array, limit: Array, protoc
             strip_sum=jnp.where(strip_ends, 0, learner.strip_sum),
             strip_min=jnp.where(strip_ends, jnp.inf, learner.strip_min),
         )
-    return trial._replace(learner=learner, kept=_where(better, params, trial.kept), best_validation=best)
+    return trial._replace(learner=learner, kept=optax.tree.where(better, params, trial.kept), best_validation=best)
 
 
 def _record(trial: Trial, problem: Problem, slot: Array, last: Array, protocol: Protocol) -> Trial:
@@ -215,15 +218,11 @@ def _record(trial: Trial, problem: Problem, slot: Array, last: Array, protocol: 
     fresh = finite & ~trial.closed
     return trial._replace(
         learner=learner._replace(status=status),
-        kept=trial.kept if protocol.keeps_best else _where(fresh, params, trial.kept),
-        curves=trial.curves.at[slot].set(_where(fresh, point, trial.curves[slot - 1])),
+        kept=trial.kept if protocol.keeps_best else optax.tree.where(fresh, params, trial.kept),
+        curves=trial.curves.at[slot].set(optax.tree.where(fresh, point, trial.curves[slot - 1])),
         closed=status != Status.NOT_RUN.value,
     )
 
 
 def _end(status: Array, condition: Array, reason: Status) -> Array:
     return jnp.where((status == Status.NOT_RUN.value) & condition, reason.value, status)
-
-
-def _where(condition: Array, chosen: Any, otherwise: Any) -> Any:
-    return jax.tree.map(lambda a, b: jnp.where(jnp.broadcast_to(condition, a.shape), a, b), chosen, otherwise)
