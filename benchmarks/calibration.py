@@ -12,11 +12,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.comparison import compare
-from swjax.analysis.convergence import convergence_frame
-from swjax.analysis.intervals import LEVEL
-from swjax.analysis.pairing import pair_arms
-from swjax.analysis.summary import summarize
+from swjax.analysis.statistics.comparison import compare
+from swjax.analysis.statistics.convergence import convergence_frame
+from swjax.analysis.statistics.intervals import LEVEL
+from swjax.analysis.statistics.pairing import pair_arms
+from swjax.analysis.statistics.summary import summarize
 
 STUDIES = 1000
 LIMIT = 2000

@@ -13,7 +13,7 @@ COMMAND = [sys.executable, "-m", "swjax"]
 SGD = {"layers": "5x5", "n_rewire": 19, "optimizer": "sgd"}
 # The command, ended as soon as its first call of the training function returns; epochs=0 makes that call empty.
 UNTIL_FIRST_EPOCH = (
-    "import os, sys; from swjax.cli.main import main; from swjax.sweeps import workers;"
+    "import os, sys; from swjax.cli.main import main; from swjax.sweeps.run import workers;"
     "workers.records_of = lambda *_: os._exit(0); main()"
 )
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import swjax
-from swjax.sweeps.settings import check
+from swjax.settings.definitions import check
 from swjax.sweeps.streams import data_generator
 from swjax.sweeps.sweep import Sweep
 

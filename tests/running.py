@@ -7,8 +7,8 @@ import sys
 import numpy as np
 
 import swjax
-from swjax.sweeps.arms import expand
-from swjax.sweeps.settings import check, with_defaults
+from swjax.settings.definitions import check, with_defaults
+from swjax.sweeps.plan.arms import expand
 from swjax.sweeps.streams import data_generator
 
 SMALL = {"layers": "3x4", "patterns": 6, "n_rewire": 8, "optimizer": "sgd", "trials": 16, "epochs": 30}

@@ -8,7 +8,7 @@ import pytest
 
 import swjax
 from swjax.cli.main import main
-from swjax.sweeps.settings import SETTINGS
+from swjax.settings.definitions import SETTINGS
 
 ROOT = Path(__file__).parents[1]
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.intervals import Estimate, mean_interval, share_interval
 from swjax.analysis.metrics import CONVERGENCE_METRICS, HEADLINES, REFERENCES, describe
+from swjax.analysis.statistics.intervals import Estimate, mean_interval, share_interval
 from swjax.errors import InputError
 
 

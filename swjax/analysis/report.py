@@ -10,13 +10,13 @@ import xarray as xr
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import has_curve, list_arms, partial_notice, shared_metric
-from swjax.analysis.comparison import compare_pairs, comparison_table
-from swjax.analysis.convergence import convergence_table
-from swjax.analysis.differences import difference_figure
-from swjax.analysis.figures import overview_figures
+from swjax.analysis.figures.differences import difference_figure
+from swjax.analysis.figures.overview import overview_figures
 from swjax.analysis.page import Section, save_figure, write_page
-from swjax.analysis.pairing import Baseline, pair_arms
-from swjax.analysis.summary import summary_table
+from swjax.analysis.statistics.comparison import compare_pairs, comparison_table
+from swjax.analysis.statistics.convergence import convergence_table
+from swjax.analysis.statistics.pairing import Baseline, pair_arms
+from swjax.analysis.statistics.summary import summary_table
 from swjax.analysis.tidy import write_trials
 from swjax.errors import InputError
 

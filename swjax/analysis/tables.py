@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from swjax.analysis.arms import Arm, label_text, partial_notice
-from swjax.analysis.intervals import Estimate
+from swjax.analysis.statistics.intervals import Estimate
 
 NOT_APPLICABLE = "n/a"
 NOTE_WIDTH = 100

@@ -10,7 +10,7 @@ from types import ModuleType
 from absl import flags
 
 from swjax.errors import InputError
-from swjax.sweeps.values import suggestion
+from swjax.settings.values import suggestion
 
 # Each module has USAGE, `define_flags(flag_values)` and `run(flag_values, arguments)`, and imports JAX only to run.
 COMMANDS = {

@@ -11,8 +11,8 @@ import platformdirs
 from absl import flags
 
 from swjax.errors import InputError
-from swjax.sweeps.settings import SETTINGS, Settings
-from swjax.sweeps.values import boolean
+from swjax.settings.definitions import SETTINGS, Settings
+from swjax.settings.values import boolean
 
 
 def define_settings(flag_values: flags.FlagValues, names: Iterable[str], **helps: str) -> None:

@@ -37,7 +37,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
         raise InputError(f"there is no run at {stored}")
 
     from swjax.analysis.report import write_report
-    from swjax.sweeps.dataset import load
+    from swjax.results.dataset import load
 
     choices = {name: flag_values[name].value for name in ("baseline", "metric", "epoch", "tune")}
     folder = flag_values.out or (stored if stored.is_dir() else stored.parent) / "report"

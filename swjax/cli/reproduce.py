@@ -7,7 +7,7 @@ from absl import flags
 
 from swjax.cli import options
 from swjax.replication.selection import GROUPS, select
-from swjax.sweeps.settings import check
+from swjax.settings.definitions import check
 
 USAGE = "[--quick] [--only=NAME,...] [--out=FOLDER]"
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from swjax.cli import options
-from swjax.sweeps.config import preset_names, read_config
-from swjax.sweeps.settings import SETTINGS
+from swjax.settings.config import preset_names, read_config
+from swjax.settings.definitions import SETTINGS
 
 if TYPE_CHECKING:
     from swjax.sweeps.sweep import Sweep
@@ -57,8 +57,8 @@ def _run_and_show(sweep: "Sweep") -> None:
         )
         return
 
-    from swjax.analysis.figures import plot
-    from swjax.analysis.summary import format_summary
+    from swjax.analysis.figures.overview import plot
+    from swjax.analysis.statistics.summary import format_summary
 
     print(f"\n{format_summary(result)}\n", flush=True)
     png = io.BytesIO()

@@ -6,7 +6,7 @@ from absl import flags
 
 from swjax.cli import options
 from swjax.errors import InputError
-from swjax.sweeps.settings import GRAPH_SETTINGS, check
+from swjax.settings.definitions import GRAPH_SETTINGS, check
 
 USAGE = "[--layers=5x5] [--n_rewire=0,10,20,50,100] [flags]"
 _SHOWN = ("d_global", "d_local", "clustering", "path_length", "no_input_neurons", "no_output_neurons")
@@ -32,9 +32,9 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     options.use_compilation_cache()
     import numpy as np
 
-    from swjax.analysis.drawing import topology_figure
+    from swjax.analysis.figures.drawing import topology_figure
     from swjax.analysis.page import save_figure
-    from swjax.analysis.summary import format_means
+    from swjax.analysis.statistics.summary import format_means
     from swjax.sweeps.survey import survey
 
     measures = survey(**settings)

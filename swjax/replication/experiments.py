@@ -7,11 +7,12 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from swjax.analysis.tables import Table
-from swjax.replication import esla_claims, esla_figures, esla_tables, scaling, studies
-from swjax.replication import small_world_claims as claims
-from swjax.replication import small_world_figures as figures
+from swjax.replication.esla import claims as esla_claims
+from swjax.replication.esla import figures as esla_figures
+from swjax.replication.esla import tables as esla_tables
 from swjax.replication.jobs import Cuts, Plan, plan_landscape, plan_surveys, plan_sweeps
 from swjax.replication.scores import Results
+from swjax.replication.small_world import claims, figures, scaling, studies
 from swjax.replication.verdicts import Claim
 
 

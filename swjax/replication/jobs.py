@@ -9,9 +9,9 @@ from typing import NamedTuple
 import xarray as xr
 
 from swjax.errors import InputError
-from swjax.replication.landscape import descend
-from swjax.sweeps.config import PRESETS, read_config
-from swjax.sweeps.settings import Settings, override
+from swjax.replication.esla.landscape import descend
+from swjax.settings.config import PRESETS, read_config
+from swjax.settings.definitions import Settings, override
 from swjax.sweeps.survey import survey
 from swjax.sweeps.sweep import Sweep
 from swjax.tasks import proben1

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from swjax.analysis.canvas import add_warning
+from swjax.analysis.figures.canvas import add_warning
 from swjax.analysis.page import Section, save_figure, write_page
 from swjax.analysis.report import Report
 from swjax.replication.claims_table import claims_frame, claims_table, claims_text

@@ -1,8 +1,8 @@
 """Which experiments a name stands for. Imports no JAX."""
 
 from swjax.errors import InputError
-from swjax.sweeps.config import preset_names
-from swjax.sweeps.values import suggestion
+from swjax.settings.config import preset_names
+from swjax.settings.values import suggestion
 
 # An experiment is a preset whose name starts with its group's prefix.
 GROUPS = {"small_world": "small_world_", "esla": "esla_", "studies": "study_"}

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from swjax.analysis.intervals import Estimate
+from swjax.analysis.statistics.intervals import Estimate
 from swjax.replication.scores import NotRun, Results
 
 REPLICATES, FAILS, INCONCLUSIVE, NOT_RUN = "replicates", "does not replicate", "inconclusive", "not run"

@@ -6,10 +6,10 @@ import numpy as np
 import xarray as xr
 
 from swjax.errors import InputError
-from swjax.sweeps.diagnostics import measure_graphs
-from swjax.sweeps.settings import GRAPH_SETTINGS, MAX_TRIALS_IN_ALL, check, label_of, with_defaults
+from swjax.settings.definitions import GRAPH_SETTINGS, MAX_TRIALS_IN_ALL, check, label_of, with_defaults
+from swjax.sweeps.parts.wirings import resolve_wiring
+from swjax.sweeps.run.diagnostics import measure_graphs
 from swjax.sweeps.streams import key_words
-from swjax.sweeps.wiring import resolve_wiring
 from swjax.topology.layers import count_regular_links, format_widths, parse_layers
 
 _DEFAULT_FRACTIONS = (0, 0.05, 0.1, 0.2, 0.35, 0.5, 1, 3)

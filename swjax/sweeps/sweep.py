@@ -7,16 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.sweeps import budget
-from swjax.sweeps.arms import expand
-from swjax.sweeps.config import read_config, rerun_config
-from swjax.sweeps.folder import Folder
-from swjax.sweeps.groups import group_arms
-from swjax.sweeps.hardware import find_share, find_workers
-from swjax.sweeps.manifest import check_extends, describe, merge_provenance
-from swjax.sweeps.pieces import Piece, cut
-from swjax.sweeps.settings import Settings, with_defaults
-from swjax.sweeps.workers import run_pieces
+from swjax.results.folder import Folder
+from swjax.results.manifest import check_extends, merge_provenance
+from swjax.settings.config import read_config, rerun_config
+from swjax.settings.definitions import Settings, with_defaults
+from swjax.sweeps.plan import budget
+from swjax.sweeps.plan.arms import expand
+from swjax.sweeps.plan.description import describe
+from swjax.sweeps.plan.groups import group_arms
+from swjax.sweeps.plan.pieces import Piece, cut
+from swjax.sweeps.run.hardware import find_share, find_workers
+from swjax.sweeps.run.workers import run_pieces
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -105,6 +106,6 @@ class Sweep:
 
 def _dataset() -> Any:
     """xarray is slow to import, and training need not wait for it."""
-    from swjax.sweeps import dataset
+    from swjax.results import dataset
 
     return dataset

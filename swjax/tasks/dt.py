@@ -8,7 +8,7 @@ import numpy as np
 
 from swjax.errors import InputError
 from swjax.tasks.files import read_text
-from swjax.tasks.table import MAX_MAGNITUDE, is_one_hot, shown
+from swjax.tasks.tables.table import MAX_MAGNITUDE, is_one_hot, shown
 from swjax.tasks.task import Rows, Split, Task
 
 _PARTS = ("training_examples", "validation_examples", "test_examples")

@@ -1,8 +1,8 @@
 """What every task gives a sweep: a way to draw one trial's rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -43,6 +43,7 @@ class Task:
         fingerprint: Changes whenever the data does.
         inputs, outputs: The names of the input and output neurons, where they have any.
         summary: What was understood of a file, for the user to check.
+        encoding: As JSON, how raw rows become inputs and outputs become labels. It is stored with a run.
     """
 
     kind: Literal["patterns", "classification", "regression"]
@@ -52,3 +53,4 @@ class Task:
     inputs: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
     summary: str = ""
+    encoding: dict[str, Any] | None = field(default=None, compare=False)

@@ -22,7 +22,12 @@ from swjax.training.step import keep, masked_update
 
 
 class Training(NamedTuple):
-    """The outcome of `train`: the final weights, a `Status` code, and the errors at the epochs in `epoch`."""
+    """The outcome of `train`: the final weights, a `Status` code, and the errors at the epochs in `epoch`.
+
+    Example:
+        >>> Training._fields[:2]
+        ('params', 'status')
+    """
 
     params: Dense
     status: Array

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from swjax.analysis.comparison import compare
-from swjax.analysis.convergence import convergence_frame, convergence_table
-from swjax.analysis.pairing import pair_arms
+from swjax.analysis.statistics.comparison import compare
+from swjax.analysis.statistics.convergence import convergence_frame, convergence_table
+from swjax.analysis.statistics.pairing import pair_arms
 from swjax.errors import InputError
 
 

@@ -2,8 +2,8 @@ import matplotlib as mpl
 import numpy as np
 import pytest
 
-from swjax.analysis.drawing import draw_network, topology_figure
-from swjax.analysis.figures import overview_figures, plot
+from swjax.analysis.figures.drawing import draw_network, topology_figure
+from swjax.analysis.figures.overview import overview_figures, plot
 from swjax.errors import InputError
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from swjax.analysis import intervals, significance
+from swjax.analysis.statistics import intervals, significance
 
 SKEWED = np.random.default_rng(0).lognormal(size=40)
 SYMMETRIC = np.append(SKEWED, -SKEWED) + 0.3

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from swjax.analysis.summary import format_means, format_summary, summarize
+from swjax.analysis.statistics.summary import format_means, format_summary, summarize
 from swjax.errors import InputError
 
 
@@ -79,5 +79,6 @@ def test_what_is_not_a_result_is_refused(made_up):
 
 def test_what_every_sweep_imports_stays_light():
     heavy = {"jax", "scipy.stats", "matplotlib.pyplot", "jinja2"}
-    code = f"import sys, swjax.analysis.figures, swjax.analysis.summary; print({heavy} & set(sys.modules))"
+    modules = "swjax.analysis.figures.overview, swjax.analysis.statistics.summary"
+    code = f"import sys, {modules}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

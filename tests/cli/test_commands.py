@@ -9,7 +9,7 @@ from running import assert_same_numbers, flags, python, sweep
 
 import swjax
 from swjax.cli.main import COMMANDS, main
-from swjax.sweeps.settings import SETTINGS
+from swjax.settings.definitions import SETTINGS
 
 ROOT = Path(__file__).parents[2]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from swjax.sweeps.config import read_config
+from swjax.settings.config import read_config
 from swjax.training.marks import marks_until
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from swjax.replication import scaling
-from swjax.replication.esla_tables import tuned_q
+from swjax.replication.esla.tables import tuned_q
 from swjax.replication.experiments import EXPERIMENTS
+from swjax.replication.small_world import scaling
 from swjax.replication.verdicts import FAILS, INCONCLUSIVE, NOT_RUN, REPLICATES, judge
 
 MARKS = {REPLICATES: "y", FAILS: "n", INCONCLUSIVE: "?", NOT_RUN: "-"}

@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import ndimage
 
-from swjax.replication import landscape
+from swjax.replication.esla import landscape
 
 
 def test_the_surface_has_one_global_and_two_local_minima():

@@ -5,7 +5,7 @@ from swjax.errors import InputError
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.jobs import plan_sweeps
 from swjax.replication.selection import select
-from swjax.sweeps.config import read_config
+from swjax.settings.config import read_config
 
 SWEEPS = [name for name, experiment in EXPERIMENTS.items() if experiment.plan is plan_sweeps]
 

@@ -4,7 +4,7 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swjax.analysis.intervals import Estimate
+from swjax.analysis.statistics.intervals import Estimate
 from swjax.replication import effects, margins
 from swjax.replication.scores import NotRun
 from swjax.replication.verdicts import FAILS, INCONCLUSIVE, NOT_RUN, REPLICATES, Check, Claim, Margin, judge

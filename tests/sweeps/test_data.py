@@ -9,7 +9,7 @@ from running import splits, sweep
 from sklearn import datasets
 
 import swjax
-from swjax.sweeps.settings import OPTIMIZERS
+from swjax.settings.definitions import OPTIMIZERS
 
 IRIS = {"task": datasets.load_iris(return_X_y=True), "layers": None, "hidden": "8", "n_rewire": 0}
 

@@ -8,7 +8,9 @@ import pytest
 from running import assert_same_numbers, sweep
 
 import swjax
-from swjax.sweeps import optimizers, settings, wiring
+from swjax.settings import definitions as settings
+from swjax.sweeps.parts import optimizers
+from swjax.sweeps.parts import wirings as wiring
 from swjax.training.activations import ACTIVATIONS
 
 REGULAR = np.asarray(swjax.regular("3x4"))

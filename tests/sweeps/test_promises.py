@@ -11,7 +11,8 @@ import pytest
 from running import SMALL, assert_same_numbers, python, splits, sweep
 
 import swjax
-from swjax.sweeps import groups, pool, tuning, workers
+from swjax.sweeps.plan import groups, tuning
+from swjax.sweeps.run import pool, workers
 from swjax.training.schedule import Schedule
 
 
@@ -167,7 +168,7 @@ def test_an_ignored_setting_repeats_no_work(monkeypatch):
 def test_several_devices_share_the_work():
     code = f"""
 import jax, swjax
-from swjax.sweeps import pool
+from swjax.sweeps.run import pool
 used, advance = set(), pool.Pool.advance
 def watched(self):
     advance(self)
@@ -183,7 +184,8 @@ print(swjax.sweep(**{SMALL | {"trials": 192}}).error.values.tolist(), len(used),
 @pytest.mark.parametrize(("platform", "target"), [("gpu", "cuda"), ("tpu", "tpu")])
 @pytest.mark.parametrize(("trials", "layout"), [(4, "matmul"), (256, "lanes")])
 def test_training_lowers_for_accelerators_in_full_precision(platform, target, trials, layout):
-    from swjax.sweeps import kernels, pieces, preparation
+    from swjax.sweeps.plan import pieces
+    from swjax.sweeps.run import kernels, preparation
     from swjax.sweeps.sweep import Sweep
 
     arms = Sweep(SMALL | {"optimizer": "esla", "target_mse": 0.01}).grid.cells

@@ -1,0 +1,43 @@
+"""The figure of a comparison: each arm's paired difference from its baseline."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from swjax.analysis.arms import partial_notice, varied_dimensions
+from swjax.analysis.figures.canvas import INK, MUTED, PALETTE, dress, new_figure, plain
+from swjax.analysis.figures.panels import draw_intervals, format_x, name_rows
+from swjax.analysis.metrics import describe
+from swjax.analysis.statistics.intervals import Estimate
+from swjax.analysis.statistics.pairing import Pairing
+
+VERDICT_COLOURS = {"better": PALETTE[0], "higher": PALETTE[0], "worse": PALETTE[1], "lower": PALETTE[1]}
+MAX_NAMED_ROWS = 60
+ROW_HEIGHT = 0.26
+
+
+def difference_figure(pairing: Pairing, frame: pd.DataFrame) -> Figure:
+    """Draw the frame from `compare_pairs(pairing)`, with a panel for each metric and the verdicts at the side."""
+    pairs = pairing.contrasts
+    result = pairs[0].arm.result
+    varied = varied_dimensions(result)
+    frame = frame.reset_index(drop=True).assign(arm_name=[pair.arm.name(varied) for pair in pairs])
+    groups = list(frame.groupby("metric", sort=False))
+    heights = [ROW_HEIGHT * min(len(group), MAX_NAMED_ROWS) + 0.3 for _, group in groups]
+    caption = "Mean paired differences with 95% intervals; verdicts carry Holm's correction"
+    figure = new_figure(9, sum(heights) + 0.9 * len(groups) + 0.6, caption, partial_notice(result))
+    axes = figure.subplots(len(groups), squeeze=False, height_ratios=heights)[:, 0]
+    baseline = plain(pairs[0].baseline.name(pairing.fixed))
+    when = "" if pairs[0].epoch is None else f" at epoch {pairs[0].epoch:,}"
+    for ax, (metric, group) in zip(axes, groups, strict=True):
+        estimates = [Estimate(row.difference, row.low, row.high, row.trials) for row in group.itertuples()]
+        ax.axvline(0, color=INK, linewidth=0.9)
+        draw_intervals(ax, np.arange(len(group)), estimates, [VERDICT_COLOURS.get(v, MUTED) for v in group["verdict"]])
+        dress(ax, describe(metric).title + when, f"difference from {baseline}")
+        format_x(ax, metric)
+        name_rows(ax, list(group["arm_name"]), MAX_NAMED_ROWS)
+        side = ax.twinx()
+        name_rows(side, list(group["verdict"]), MAX_NAMED_ROWS)
+        side.tick_params(length=0, labelsize=9, labelcolor=MUTED)
+        side.spines[:].set_visible(False)
+    return figure

@@ -1,0 +1,193 @@
+"""The panels that figures are made of. Each draws some arms on one Axes."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from swjax.analysis.arms import Arm, label_text
+from swjax.analysis.figures.canvas import INK, MARKERS, MUTED, add_legend, dress, plain, scale_epochs, scale_x, scale_y
+from swjax.analysis.metrics import describe
+from swjax.analysis.statistics.intervals import Estimate
+
+AXIS_TITLES = {"n_rewire": "rewirings", "rewire_fraction": "rewired fraction", "learning_rate": "learning rate"}
+MAX_NAMED_ROWS = 16
+MAX_ANNOTATED_COLUMNS = 8
+CONVERGENCE_STEPS = 300
+BAND_OPACITY = 0.16
+
+
+class Line(NamedTuple):
+    """Arms that are drawn together, under one name in the legend."""
+
+    name: str
+    colour: Any
+    arms: Sequence[Arm]
+
+
+def axis_title(dimension: str) -> str:
+    return AXIS_TITLES.get(dimension, dimension)
+
+
+def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend_title: str = "") -> None:
+    """The mean learning curve of each line's first arm, in its 95% band."""
+    epochs = lines[0].arms[0].result["epoch"].values
+    handles, names, means = [], [], []
+    for name, colour, (arm, *_) in lines:
+        mean, low, high = _columns([arm.estimate(metric, values) for values in arm.curve(metric).T])
+        ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+        handles += ax.plot(epochs, mean, color=colour, linewidth=1.8)
+        names.append(name)
+        means.append(mean)
+    for (name, level), dashes in zip(_shared_references(lines, metric).items(), ("--", ":"), strict=False):
+        handles.append(ax.axhline(level, color=MUTED, linestyle=dashes, linewidth=1.1))
+        names.append(describe(name).title)
+        means.append(np.full(len(epochs), level))
+    dress(ax, title, "epoch", describe(metric).title)
+    scale_epochs(ax, epochs.max(), _quiet_until(epochs, np.array(means)))
+    scale_y(ax, np.array(means), describe(metric).percent)
+    _legend_if_needed(ax, handles, names, legend_title)
+
+
+def _quiet_until(epochs: np.ndarray, means: np.ndarray) -> float:
+    """The first epoch at which any of the curves [line, epoch] has made a tenth of the largest change."""
+    change = np.nan_to_num(np.abs(means - means[:, :1])).max(axis=0)
+    return epochs[np.argmax(change > 0.1 * change.max())]
+
+
+def _shared_references(lines: Sequence[Line], metric: str) -> dict[str, float]:
+    """A reference is one level line, so it is drawn only if it holds for every arm."""
+    references = [line.arms[0].references(metric) for line in lines if line.arms[0].has(metric)]
+    return references[0] if references and all(other == references[0] for other in references) else {}
+
+
+def draw_convergence(ax: Axes, lines: Sequence[Line], legend_title: str = "") -> None:
+    """The share of each line's first arm that has reached the target, against epochs. Failed trials count."""
+    handles, names = [], []
+    for name, colour, (arm, *_) in lines:
+        if arm.has("converged"):
+            epochs = np.unique(np.geomspace(1, arm.settings["epochs"] + 1, CONVERGENCE_STEPS).round()) - 1
+            reached = np.sort(arm.scores("epochs_run")[arm.scores("converged") == 1])
+            shares = np.searchsorted(reached, epochs, side="right") / arm.estimate("converged").trials
+            handles += ax.step(epochs, shares, where="post", color=colour, linewidth=1.8)
+            names.append(name)
+    dress(ax, "Convergence", "epoch", "trials at the target")
+    scale_epochs(ax, max(line.arms[0].settings["epochs"] for line in lines))
+    ax.set_ylim(-0.02, 1.02)
+    ax.yaxis.set_major_formatter(ticker.PercentFormatter(1.0))
+    _legend_if_needed(ax, handles, names, legend_title)
+
+
+def draw_trend(
+    ax: Axes, lines: Sequence[Line], dimension: str, metric: str, title: str, point_colours: Sequence[Any] = ()
+) -> None:
+    """Means with 95% intervals against a numeric setting. `point_colours` ties one line's points to their curves."""
+    handles, means = [], []
+    for i, (_, colour, arms) in enumerate(lines):
+        x = np.array([arm.labels[dimension] for arm in arms])
+        mean, low, high = _columns([arm.estimate(metric) for arm in arms])
+        marker = MARKERS[i % len(MARKERS)]
+        handles += ax.plot(x, mean, color=colour, linewidth=1.4, marker=marker, markersize=4)
+        if len(lines) > 1:  # bars would hide each other
+            ax.fill_between(x, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+        else:
+            ax.vlines(x, low, high, colors=point_colours or [colour], linewidth=1.6, zorder=3)
+        if point_colours:
+            ax.scatter(x, mean, s=60, color=point_colours, edgecolors="white", linewidths=1, zorder=4)
+        means.extend(mean)
+    dress(ax, title, axis_title(dimension), describe(metric).title)
+    scale_x(ax, x)
+    scale_y(ax, np.array(means), describe(metric).percent)
+    ax.update_datalim(np.column_stack([x, x]), updatey=False)  # keep the places of arms that have no mean
+    ax.autoscale_view()
+    if any(np.isinf(arm.scores(metric)).any() for line in lines for arm in line.arms):
+        ax.set_xlabel(f"{axis_title(dimension)} (no point where infinite)")
+    _legend_if_needed(ax, handles, [line.name for line in lines])
+
+
+def draw_dots(
+    ax: Axes, lines: Sequence[Line], dimension: str, metric: str, title: str, point_colours: Sequence[Any] = ()
+) -> None:
+    """Means with 95% intervals, with a row for each label of a dimension."""
+    handles = []
+    for i, (_, colour, arms) in enumerate(lines):
+        rows = np.arange(len(arms)) + 0.6 * ((i + 0.5) / len(lines) - 0.5)
+        estimates = [arm.estimate(metric) for arm in arms]
+        handles.append(draw_intervals(ax, rows, estimates, point_colours or [colour], MARKERS[i % len(MARKERS)]))
+    dress(ax, title, describe(metric).title)
+    name_rows(ax, [label_text(arm.labels[dimension]) for arm in lines[0].arms], MAX_NAMED_ROWS)
+    format_x(ax, metric)
+    _legend_if_needed(ax, handles, [line.name for line in lines])
+
+
+def draw_intervals(
+    ax: Axes, rows: np.ndarray, estimates: Sequence[Estimate], colours: Sequence[Any], marker: str = "o"
+) -> Any:
+    """A dot on a level bar for each estimate. Returns the dots."""
+    mean, low, high = _columns(estimates)
+    ax.hlines(rows, low, high, colors=colours, linewidth=1.8)
+    return ax.scatter(mean, rows, s=36, color=colours, marker=marker, zorder=3)
+
+
+def name_rows(ax: Axes, names: Sequence[str], most: int) -> None:
+    """Label rows from the top down, or every few of them where there are more than `most`."""
+    step = -(-len(names) // most)
+    ax.set_yticks(range(0, len(names), step), [plain(name) for name in names[::step]])
+    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.grid(False, axis="y")
+
+
+def format_x(ax: Axes, metric: str) -> None:
+    ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    if describe(metric).percent:
+        ax.xaxis.set_major_formatter(ticker.PercentFormatter(1.0))
+
+
+def draw_heat_map(
+    ax: Axes, lines: Sequence[Line], across: str, up: str, metric: str, limits: tuple[float, float] | None = None
+) -> None:
+    """The mean at each pair of values of two numeric settings. Brighter is better, between any `limits`."""
+    about = describe(metric)
+    means = np.ma.masked_invalid([[arm.estimate(metric).mean for arm in line.arms] for line in lines])
+    logarithmic = means.count() and not about.percent and 0 < 30 * means.min() < means.max()
+    colour_map = "viridis" if about.direction > 0 else "viridis_r"
+    image = ax.imshow(means, cmap=colour_map, norm="log" if logarithmic else None, origin="lower", aspect="auto")
+    if limits:
+        image.set_clim(limits)
+    ax.figure.colorbar(image, ax=ax, format=ticker.PercentFormatter(1.0) if about.percent else "%g", pad=0.02)
+    dress(ax, about.title, axis_title(across), axis_title(up))
+    ax.grid(False)
+    for axis, dimension, arms in ((ax.xaxis, across, lines[0].arms), (ax.yaxis, up, [line.arms[0] for line in lines])):
+        step = -(-len(arms) // MAX_ANNOTATED_COLUMNS)
+        axis.set_ticks(range(0, len(arms), step), [f"{arm.labels[dimension]:.4g}" for arm in arms[::step]])
+    if max(means.shape) <= MAX_ANNOTATED_COLUMNS:
+        for (row, column), mean in np.ma.ndenumerate(means):
+            ink = INK if image.cmap(image.norm(mean))[1] > 0.55 else "white"
+            text = f"{100 * mean:.0f}" if about.percent else f"{mean:.0f}" if 100 <= mean < 1e5 else f"{mean:.2g}"
+            ax.text(column, row, text, ha="center", va="center", fontsize=7, color=ink)
+
+
+def draw_histogram(ax: Axes, line: Line, metric: str, title: str) -> None:
+    """How one arm's trials are spread."""
+    scores = line.arms[0].scores(metric)
+    scores = scores[np.isfinite(scores)]
+    # NumPy cannot divide up a single huge value, such as the error of a trial that diverged.
+    limits = (scores.min() - 0.01 * abs(scores.min()), scores.max() + 0.01 * abs(scores.max())) if scores.size else None
+    ax.hist(scores, bins=20, range=limits, color=line.colour, edgecolor="white")
+    dress(ax, title, describe(metric).title, "trials")
+    ax.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+    format_x(ax, metric)
+
+
+def _columns(estimates: Sequence[Estimate]) -> np.ndarray:
+    """The means, lows and highs, with NaN, which is not drawn, for an infinite mean and for one trial's interval."""
+    columns = np.array([e[:3] if e.trials > 1 else (e.mean, np.nan, np.nan) for e in estimates]).T
+    return np.where(np.isfinite(columns), columns, np.nan)
+
+
+def _legend_if_needed(ax: Axes, handles: Sequence[Any], names: Sequence[str], title: str = "") -> None:
+    named = [(handle, name) for handle, name in zip(handles, names, strict=True) if name]
+    if named:
+        add_legend(ax, [handle for handle, _ in named], [name for _, name in named], title)

@@ -1,0 +1,1 @@
+"""Pairing, tests and intervals."""

@@ -1,0 +1,89 @@
+"""The table of Anastasiadis and Magoulas (2006), and beside it the figures that keep the failed trials."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from swjax.analysis.arms import arm_frame, partial_notice
+from swjax.analysis.statistics.intervals import LEVEL, mean_interval
+from swjax.analysis.statistics.pairing import Pair, Pairing
+from swjax.analysis.statistics.significance import holm, mcnemar_test, paired_differences, wilcoxon_test
+from swjax.analysis.tables import NOT_APPLICABLE, Table, arm_table, format_number, format_p
+
+NOTES = [
+    "Epochs and Generalisation (test accuracy) are means over the converged trials only, as in the ESLA paper, and"
+    " Performance is Convergence × Generalisation. (+) marks a difference from the baseline, in either direction, that"
+    " is significant at 0.05 by Wilcoxon's test with no correction for many tests; (-) marks one that is not.",
+    "The last two columns keep the failed trials: capped epochs count them as the whole limit, and McNemar's test of"
+    " convergence carries Holm's correction.",
+]
+
+
+def convergence_frame(pairing: Pairing) -> pd.DataFrame:
+    """A row for each of `pairing.pairs`, baselines included. Shares are fractions.
+
+    `epochs` and `generalisation` are NaN for an arm whose `convergence` is 0. Each `p_` column tests the arm
+    against its baseline; those of `epochs` and `generalisation` use the trials in which both converged.
+
+    Example:
+        >>> import xarray as xr
+        >>> from swjax.analysis.statistics.pairing import pair_arms
+        >>> trials = {"error": [0.1, 0.4], "converged": [True, False], "epochs_run": [30, 100]}
+        >>> settings = {"arm_settings": '{"epochs": 100, "target_mse": 0.02}'}
+        >>> result = xr.Dataset({name: ("trial", values) for name, values in trials.items()}, settings)
+        >>> convergence_frame(pair_arms(result)).loc[0, ["epochs", "convergence", "capped_epochs"]].tolist()
+        [30.0, 0.5, 65.0]
+    """
+    pairs = pairing.pairs
+    frame = arm_frame([pair.arm for pair in pairs], [_row(pair) for pair in pairs])
+    tested = np.array([not pair.is_baseline and len(pair.differences("converged")) > 0 for pair in pairs])
+    adjusted = np.ones(len(frame))
+    adjusted[tested] = holm(frame["p_convergence"].to_numpy()[tested])
+    frame = frame.assign(p_convergence_holm=adjusted, tested=tested)
+    return frame.assign(partial=True) if partial_notice(pairs[0].arm.result) else frame
+
+
+def _row(pair: Pair) -> dict[str, Any]:
+    converged = np.array(pair.scores("converged"))
+    convergence = mean_interval(converged[0])
+    row = {"trials": convergence.trials, "convergence": convergence.mean}
+    for column, metric in {"epochs": "epochs_run", "generalisation": "test_accuracy"}.items():
+        # A converged trial has ended, so its final scores hold at any later epoch.
+        values, baseline = np.where(converged == 1, pair._replace(epoch=None).scores(metric), np.nan)
+        row[column] = mean_interval(values).mean
+        row[f"p_{column}"] = wilcoxon_test(paired_differences(values, baseline), pair.overlap(metric))
+    none_converged = convergence.mean == 0 and pair.arm.has("test_accuracy")
+    return row | {
+        "performance": 0.0 if none_converged else convergence.mean * row["generalisation"],
+        "capped_epochs": mean_interval(pair.scores("capped_epochs")[0]).mean,
+        # On outcomes of 0 or 1, Wilcoxon's exact test and McNemar's are one and the same.
+        "p_convergence": mcnemar_test(pair.differences("converged"), pair.overlap("converged")),
+    }
+
+
+def convergence_table(pairing: Pairing) -> Table:
+    """`convergence_frame` as text, with the paper's marks."""
+    rows = [_cells(row) for row in convergence_frame(pairing).itertuples()]
+    table = arm_table([pair.arm for pair in pairing.pairs], rows, NOTES)
+    if any(pair.arm.has("test_accuracy") for pair in pairing.pairs):
+        return table
+    return table._replace(cells=table.cells.drop(columns=["Generalisation", "Performance"]))
+
+
+def _cells(row: Any) -> dict[str, str]:
+    return {
+        "Epochs": "none converged" if row.convergence == 0 else _marked(row, "epochs"),
+        "Convergence": _marked(row, "convergence"),
+        "Generalisation": _marked(row, "generalisation"),
+        "Performance": format_number(row.performance, percent=True),
+        "capped epochs": format_number(row.capped_epochs),
+        "McNemar p": format_p(row.p_convergence_holm) if row.tested else NOT_APPLICABLE,
+    }
+
+
+def _marked(row: Any, column: str) -> str:
+    text = format_number(getattr(row, column), percent=column != "epochs")
+    if not row.tested or text == NOT_APPLICABLE:
+        return text
+    return f"{text} ({'+' if getattr(row, f'p_{column}') < LEVEL else '-'})"

@@ -1,0 +1,1 @@
+"""Anastasiadis and Magoulas (2006)."""

@@ -1,0 +1,75 @@
+"""The ESLA paper's tables, at its q and at a tuned one, and the tables of the landscape and the ablation."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import xarray as xr
+
+from swjax.analysis.statistics.convergence import convergence_table
+from swjax.analysis.statistics.intervals import mean_interval, share_interval
+from swjax.analysis.statistics.pairing import pair_arms
+from swjax.analysis.tables import NOT_APPLICABLE, Table, format_estimate
+from swjax.replication.scores import Results, find, read
+
+DATA_SETS = ("cancer1", "diabetes1", "thyroid1")
+PROBLEMS = (*DATA_SETS, "xor", "parity3", "parity5")
+PAPER_Q = {"cancer1": 1.7, "diabetes1": 1.6}
+STAND_IN_Q = 1.7  # For the problems whose q was in the lost tables.
+
+
+def tuned_q(results: Results, problem: str) -> float:
+    """The q at which ESLA takes the fewest capped epochs, in trials with a seed of their own."""
+    return read(results, f"{problem}_tuning", "capped_epochs").mean("trial").idxmin().item()
+
+
+def at_q(results: Results, problem: str, tuned: bool) -> xr.Dataset:
+    """The three optimisers at one q, since the paper gives HLS the q of ESLA."""
+    return find(results, problem, q=tuned_q(results, problem) if tuned else PAPER_Q.get(problem, STAND_IN_Q))
+
+
+def benchmarks(results: Results) -> dict[str, Table]:
+    problems = [problem for problem in PROBLEMS if problem in results]
+    paper, tuned = ({problem: at_q(results, problem, tuned) for problem in problems} for tuned in (False, True))
+    stand_in = f"Our copy of the paper gives q only for {' and '.join(PAPER_Q)}; {STAND_IN_Q} stands in for the rest."
+    edges = [problem for problem in problems if tuned[problem]["q"].item() in results[problem]["q"][[0, -1]]]
+    choice = "q gave ESLA the fewest capped epochs in separate trials." + (
+        f" It lies at the edge of the grid for {', '.join(edges)}." if edges else ""
+    )
+    return {
+        "At the paper's q, against Rprop": _stack(_with_q(paper), "rprop", stand_in),
+        "At the tuned q, against Rprop": _stack(_with_q(tuned), "rprop", choice),
+    }
+
+
+def ablation(results: Results) -> dict[str, Table]:
+    return {
+        "Against the whole of ESLA": _stack(results, "esla", "Rprop has no q, so its two rows are the same trials.")
+    }
+
+
+def landscape(results: Results) -> dict[str, Table]:
+    rows = []
+    for (q, optimizer), part in results[""].drop_vars("path").stack(arm=("q", "optimizer")).groupby("arm"):
+        scores = {name: values.values.ravel() for name, values in part.items()}
+        rows.append(
+            {
+                "q": f"{q:g}",
+                "optimizer": optimizer,
+                "finds the global minimum": format_estimate(share_interval(scores["found"]), percent=True),
+            }
+            | {name: format_estimate(mean_interval(scores[name])) for name in ("steps", "oscillations")}
+        )
+    note = "Steps and oscillations are means over the starts from which that optimiser finds the global minimum."
+    return {f"Over {results[''].sizes['trial']:,} starting points": Table(pd.DataFrame(rows), [note])}
+
+
+def _with_q(results: Results) -> Results:
+    return {problem: result.expand_dims("q") for problem, result in results.items()}
+
+
+def _stack(results: Mapping[str, xr.Dataset], baseline: str, note: str) -> Table:
+    """One table of all the problems. Holm's correction stays within each."""
+    tables = {problem: convergence_table(pair_arms(result, baseline)) for problem, result in results.items()}
+    cells = pd.concat({problem: table.cells for problem, table in tables.items()}, names=["problem"])
+    notes = dict.fromkeys(each for table in tables.values() for each in table.notes)
+    return Table(cells.reset_index("problem").fillna(NOT_APPLICABLE), [note, *notes])

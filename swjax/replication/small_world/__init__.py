@@ -1,0 +1,1 @@
+"""Simard, Nadeau and Kröger (2005), and our studies of it."""

@@ -1,0 +1,1 @@
+"""The Dataset, the stored format, and trained networks."""

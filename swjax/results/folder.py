@@ -1,0 +1,144 @@
+"""A run's folder. Every file appears whole or not at all, and none holds a pickle; docs/format.md has the layout."""
+
+import contextlib
+import io
+import json
+import os
+import shutil
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+import numpy as np
+
+from swjax.errors import InputError
+from swjax.results.manifest import Manifest, check_version
+
+Arrays = dict[str, np.ndarray]
+
+
+class Folder:
+    """`writer` tells apart the processes that share the folder."""
+
+    def __init__(self, path: str | os.PathLike, writer: str = "reader") -> None:
+        self.path, self._writer = Path(path).expanduser(), writer
+        self.results = self.path / "results.nc"
+        self.config = self.path / "config.toml"
+        self.figure = self.path / "figure.png"
+        self._manifest = self.path / "run.json"
+        self._pieces = self.path / "pieces"
+        self._checkpoints = self.path / "checkpoints"
+        self._scratch = self.path / ".scratch"
+
+    def read_manifest(self) -> Manifest | None:
+        """None for a folder that holds no run yet."""
+        if not self._manifest.is_file():
+            return None
+        try:
+            manifest = json.loads(self._manifest.read_bytes())
+            version = manifest["format_version"]
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{self._manifest} is damaged, or is not swjax's") from None
+        check_version(version, self.path)
+        return manifest
+
+    def check_unused(self) -> None:
+        """Refuses a folder without a run in which we would overwrite something."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"out={self.path} is a file, not a folder")
+        for path in (self.results, self.config, self.figure, self._pieces, self._checkpoints):
+            if path.exists() and not self._manifest.exists():  # Another process may be just starting the run.
+                raise InputError(f"{self.path} holds {path.name} but no run to resume; choose another folder for out")
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps out any other process with the same share. The system frees the lock if this one dies."""
+        own = self._scratch / self._writer
+        with self._reporting_failure():
+            own.mkdir(parents=True, exist_ok=True)
+            try:
+                lock = filelock.FileLock(self._scratch / f"{self._writer}.lock").acquire(timeout=0)
+            except filelock.Timeout:
+                raise InputError(f"another process is already running this sweep in {self.path}") from None
+        with lock:
+            for leftover in own.iterdir():
+                leftover.unlink()
+            yield
+
+    def exclusive(self) -> filelock.BaseFileLock:
+        """Held by one process at a time, to change the manifest or to write the results."""
+        return filelock.FileLock(self._scratch / "folder.lock")
+
+    def write_manifest(self, manifest: Manifest, config: str) -> None:
+        self.write(self._manifest, json.dumps(manifest, indent=1).encode())
+        self.write(self.config, config.encode())
+
+    def write_piece(self, name: str, records: Arrays) -> None:
+        self._write_arrays(self._pieces / f"{name}.npz", records)
+        (self._checkpoints / f"{name}.npz").unlink(missing_ok=True)
+
+    def read_pieces(self) -> Iterator[Arrays]:
+        """The records of each piece that is whole. The trials of a damaged one count as not run."""
+        return filter(None, map(_read_arrays, sorted(self._pieces.glob("*.npz"))))
+
+    def write_checkpoint(self, name: str, arms: np.ndarray, trials: np.ndarray, epoch: int, leaves: list) -> None:
+        state = {f"state_{i}": leaf for i, leaf in enumerate(leaves)}
+        self._write_arrays(
+            self._checkpoints / f"{name}.npz", {"arm": arms, "trial": trials, "epoch": np.array(epoch), **state}
+        )
+
+    def list_checkpoints(self) -> list[tuple[Path, np.ndarray, np.ndarray]]:
+        """The path, arms and trials of each checkpoint that is whole, the furthest first."""
+        whole = ((path, _read_arrays(path)) for path in sorted(self._checkpoints.glob("*.npz")))
+        found = [(int(saved["epoch"]), path, saved["arm"], saved["trial"]) for path, saved in whole if saved]
+        return [entry[1:] for entry in sorted(found, key=lambda entry: -entry[0])]
+
+    def read_checkpoint(self, path: Path, rows: np.ndarray) -> tuple[int, list[np.ndarray]] | None:
+        """The epoch, and these rows of the state."""
+        saved = _read_arrays(path)
+        return (int(saved["epoch"]), [saved[f"state_{i}"][rows] for i in range(len(saved) - 3)]) if saved else None
+
+    def remove_checkpoints(self) -> None:
+        shutil.rmtree(self._checkpoints, ignore_errors=True)
+
+    def write(self, path: Path, content: bytes) -> None:
+        """Pass no view of a BytesIO: if the write fails, collecting it crashes Python 3.12.0 and 3.12.1."""
+        draft = self._scratch / self._writer / f"{path.parent.name}-{path.name}"
+        with self._reporting_failure():
+            try:
+                path.parent.mkdir(exist_ok=True)
+                with draft.open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                draft.replace(path)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    def _write_arrays(self, path: Path, arrays: Arrays) -> None:
+        content = io.BytesIO()
+        # The checksums of a zip file leave out its list of members, so we count them.
+        np.savez(content, allow_pickle=False, members=len(arrays), **arrays)
+        self.write(path, content.getvalue())
+
+    @contextlib.contextmanager
+    def _reporting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as problem:
+            message = (
+                f"cannot write to {self.path}: {problem.strerror}; once that is mended, the same command carries on"
+            )
+            raise InputError(message) from problem
+
+
+def _read_arrays(path: Path) -> Arrays | None:
+    """None for a file that is cut short, or fails its checksums."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = {name.removesuffix(".npy"): archive.read(name) for name in archive.namelist()}
+        arrays = {name: np.load(io.BytesIO(content)) for name, content in members.items()}
+    except (zipfile.BadZipFile, OSError, ValueError, EOFError, RuntimeError):
+        return None
+    return arrays if arrays.pop("members", None) == len(arrays) else None

@@ -1,0 +1,1 @@
+"""Typed settings, configs and the grid of arms. Imports no JAX."""

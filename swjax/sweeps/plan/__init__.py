@@ -1,0 +1,1 @@
+"""From arms to compiled groups to pieces, with estimates of memory and time."""

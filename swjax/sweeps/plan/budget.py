@@ -1,0 +1,77 @@
+"""What a sweep will need, worked out before it starts."""
+
+import psutil
+
+from swjax.errors import InputError
+from swjax.sweeps.plan.arms import Grid
+from swjax.sweeps.plan.groups import Group
+from swjax.sweeps.plan.pieces import PIECE_BYTES, Piece
+from swjax.training.marks import marks_until
+
+MAX_RESULT_BYTES = 64 * 10**9
+_LIBRARIES_BYTES = 5 * 10**8
+_ARMS_LISTED = 40
+
+
+def result_bytes(grid: Grid, n_trials: int, epochs: int) -> int:
+    weights = max(arm.wiring.most_links + sum(arm.sizes) for arm in grid.arms.values())
+    neurons = max(sum(arm.sizes) for arm in grid.arms.values())
+    n_curves = 7 if any(len(arm.example.test.x) for arm in grid.arms.values()) else 3
+    return len(grid.cells) * n_trials * (4 * weights + neurons**2 // 8 + 4 * n_curves * len(marks_until(epochs)) + 200)
+
+
+def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:
+    """The pieces in training at one time, each held by the host and by a device."""
+    most = 0
+    for program, arms in groups:
+        tile_bytes = program.trial_bytes * program.protocol.schedule.tile
+        n_tiles = -(-n_trials * len(arms) // program.protocol.schedule.tile)
+        most = max(most, 2 * min(n_tiles * tile_bytes, n_workers * max(tile_bytes, PIECE_BYTES)))
+    return most
+
+
+def check_memory(result: int, working: int) -> int:
+    """The peak memory, if the machine has it. The result is held three times while it is written."""
+    if result > MAX_RESULT_BYTES:
+        raise InputError(
+            f"the result would take {_size(result)}, above the limit of {_size(MAX_RESULT_BYTES)}; lower trials"
+        )
+    peak, total = _LIBRARIES_BYTES + working + 3 * result, psutil.virtual_memory().total
+    if peak > total:
+        setting = "trials" if 3 * result > working else "patterns or layers"
+        raise InputError(
+            f"this sweep needs about {_size(peak)} of memory, and the machine has {_size(total)}; lower {setting}"
+        )
+    return peak
+
+
+def describe_plan(grid: Grid, groups: list[Group], pieces: list[Piece], result: int, peak: int, n_workers: int) -> str:
+    """What a dry run prints."""
+    lines = [f"Arms: {len(grid.cells):,}, of which distinct: {len(grid.arms):,}. Programs to compile: {len(groups)}."]
+    for program, arms in groups:
+        schedule = program.protocol.schedule
+        for arm in arms:
+            shown = ("layers", "task", "wiring", "n_rewire", "optimizer", *program.optimizer.hyperparameters)
+            names = [name for name in dict.fromkeys([*shown, *grid.dimensions]) if arm.settings.get(name) is not None]
+            settings = " ".join(f"{name}={arm.settings[name]}" for name in names)
+            lines.append(f"  {settings}  ({schedule.layout}, tiles of {schedule.tile})")
+    if len(lines) > _ARMS_LISTED + 1:
+        lines[_ARMS_LISTED + 1 :] = [f"  and {len(lines) - _ARMS_LISTED - 1:,} more"]
+    seconds = sum(piece.seconds for piece in pieces) / max(1, min(n_workers, len(pieces))) + 5 * len(groups)
+    duration = (
+        f"{seconds:.0f} s"
+        if seconds < 120
+        else f"{seconds / 60:.0f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.1f} h"
+    )
+    return "\n".join([
+        *lines,
+        f"Trials still to run: {sum(len(piece.trials) for piece in pieces):,}, on {n_workers} cores or devices.",
+        f"Memory: about {_size(peak)} at most. Result: about {_size(result)}.",
+        f"Estimated time: roughly {duration}, if every trial takes all its epochs.",
+    ])  # fmt: skip
+
+
+def _size(n_bytes: int) -> str:
+    return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.1f} MB"

@@ -1,0 +1,44 @@
+"""Describes a planned sweep as the manifest that its results are stored under."""
+
+import functools
+import importlib.metadata
+import platform
+from typing import Any
+
+from swjax.results.manifest import FORMAT_VERSION, Manifest
+from swjax.settings.definitions import SETTINGS, Settings, label_of
+from swjax.sweeps.plan.arms import Arm, Grid
+from swjax.sweeps.plan.groups import Group
+
+
+def describe(settings: Settings, grid: Grid, groups: list[Group], device: str) -> Manifest:
+    shown = {name: value for name, value in settings.items() if name == "arms" or SETTINGS[name].role != "run"}
+    return Manifest(
+        format_version=FORMAT_VERSION,
+        settings=label_of(shown),
+        dimensions=list(grid.dimensions.items()),
+        cells=[arm.key for arm in grid.cells],
+        arms={arm.key: _describe_arm(arm, program.layout) for program, arms in groups for arm in arms},
+        resumable=not any(arm.callables for arm in grid.cells),
+        data="\n".join(dict.fromkeys(arm.task.summary for arm in grid.cells if arm.task.summary)),
+        versions=_versions(),
+        device=device,
+    )
+
+
+def _describe_arm(arm: Arm, layout: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "settings": arm.settings,
+        "layout": layout,
+        "sampling": arm.task.sampling,
+        "test_train_ratio": len(arm.example.test.x) / len(arm.example.train.x),
+        "inputs": list(arm.task.inputs),
+        "outputs": list(arm.task.outputs),
+        "encoding": arm.task.encoding,
+    }
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    libraries = ("swjax", "jax", "jaxlib", "optax", "numpy", "xarray")
+    return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in libraries}

@@ -1,0 +1,1 @@
+"""Tiles on devices, checkpoints and shards."""

@@ -1,0 +1,86 @@
+"""Trains the trials of a piece in tiles on one device, a chunk of epochs at a time."""
+
+import time
+from typing import Any
+
+import jax
+import numpy as np
+
+from swjax.sweeps.batched import padded_runs, take
+from swjax.sweeps.plan.pieces import Piece
+from swjax.sweeps.run import kernels
+from swjax.sweeps.run.kernels import Given
+from swjax.sweeps.run.preparation import Start
+from swjax.training.marks import marks_until
+from swjax.training.trial import Trial
+
+_CHUNK_SECONDS = 1.0  # How soon a pool answers an interruption.
+_SHORTEST_CALL_SECONDS = 2e-3  # Below this, calling a tile costs more than packing could save.
+
+
+class Pool:
+    """All live trials are at one epoch. Between chunks, those that have ended give up their lanes."""
+
+    def __init__(self, piece: Piece, start: Start, state: Trial, epoch: int, device: Any) -> None:
+        self.epoch = epoch
+        self._piece, self._given, self._state, self._device = piece, start.given, state, device
+        self._schedule = piece.program.protocol.schedule
+        self._shared = jax.device_put(start.shared, device)
+        self._epoch_seconds = piece.program.epoch_seconds
+        self._tiles: list[tuple[Trial, Given]] = []
+        self._pack()
+
+    @property
+    def finished(self) -> bool:
+        return not self._tiles
+
+    @property
+    def fraction_done(self) -> float:
+        """Of the piece's work, were all its trials to take every epoch."""
+        return 1 - self._n_live / len(self._piece.trials) * (1 - max(self.epoch, 0) / max(self._piece.epochs, 1))
+
+    def advance(self) -> None:
+        """Runs one chunk of epochs."""
+        train, until, began = kernels.trainer(self._piece.program), self._next_stop(), time.perf_counter()
+        epochs = np.int32(self.epoch), np.int32(until), np.int32(self._piece.epochs)
+        warm = train.compiled
+        with jax.default_device(self._device):  # A call moves NumPy arrays there much faster than `device_put`.
+            self._tiles = [(train(state, given, self._shared, *epochs), given) for state, given in self._tiles]
+        closed = np.concatenate([state.closed for state, _ in self._tiles])[: len(self._rows)]
+        if warm:
+            self._epoch_seconds = (time.perf_counter() - began) / len(self._tiles) / (until - self.epoch)
+        self.epoch, self._n_live = until, int((~closed).sum())
+        if -(-self._n_live // self._schedule.tile) < len(self._tiles):
+            self.state()
+            self._pack()
+
+    def state(self) -> Trial:
+        """Every trial's state as NumPy arrays, a row for each."""
+
+        def store(rows: np.ndarray, *tiles: Any) -> None:
+            lanes = np.concatenate(tiles, self._schedule.trial_axis)
+            rows[self._rows] = np.moveaxis(lanes, self._schedule.trial_axis, 0)[: len(self._rows)]
+
+        if self._tiles:
+            jax.tree.map(store, self._state, *(state for state, _ in self._tiles))
+        return self._state
+
+    def _pack(self) -> None:
+        self._rows = np.flatnonzero(~self._state.closed)
+        self._n_live = len(self._rows)
+        runs = padded_runs(self._rows, self._schedule.tile)
+
+        def lay_out(leaf: np.ndarray) -> np.ndarray:
+            return np.ascontiguousarray(np.moveaxis(leaf[runs], 1, -1)) if self._schedule.trial_axis else leaf[runs]
+
+        tiled = jax.tree.map(lay_out, (self._state, self._given))
+        self._tiles = [take(tiled, number) for number in range(len(runs))]
+
+    def _next_stop(self) -> int:
+        protocol, limit = self._piece.program.protocol, self._piece.epochs
+        until = min(limit, self.epoch + max(1, int(_CHUNK_SECONDS / len(self._tiles) / self._epoch_seconds)))
+        if protocol.has_target or protocol.stops_early:  # Trials close at the marks of their curves.
+            marks = marks_until(limit)
+            worthwhile = marks[marks > self.epoch + _SHORTEST_CALL_SECONDS / self._epoch_seconds]
+            until = int(worthwhile.min(initial=until))
+        return until

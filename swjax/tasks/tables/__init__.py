@@ -1,0 +1,1 @@
+"""A user's file or frame, to typed columns, to inputs and targets."""

@@ -1,0 +1,77 @@
+"""A table's target columns as classes or as quantities."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swjax.errors import InputError
+from swjax.tasks.tables.table import MAX_VALUES, Column, Table, listed, shown
+
+MAX_CLASSES = 1000
+_MAX_INFERRED_CLASSES = 20
+
+
+class Targets(NamedTuple):
+    """`y` is [row, output]. `classes` holds each row's class, and is None for regression."""
+
+    y: np.ndarray
+    names: tuple[str, ...]
+    classes: np.ndarray | None
+    summary: str
+
+
+def encode_targets(table: Table, columns: list[Column], problem: str | None, n_outputs: int | None) -> Targets:
+    """Several columns always mean regression."""
+    if len(columns) == 1 and (problem or _infer_problem(table, columns[0])) == "classification":
+        return _classes(table, columns[0], n_outputs, inferred=problem is None)
+    for column in columns:
+        if column.is_word.any():
+            word = shown(column.words[column.is_word][0])
+            raise InputError(f"{table.first_place(column.is_word)}: regression needs a number in {column}, not {word}")
+        if np.ptp(column.numbers) == 0:
+            raise InputError(f"{table.source}: the target, {column}, has the same value in every row")
+    y = np.stack([column.numbers for column in columns], axis=1)
+    summary = f"regression on {listed(map(str, columns))}, from {y.min():g} to {y.max():g}"
+    return Targets(y, tuple(column.label for column in columns), None, summary)
+
+
+def _infer_problem(table: Table, column: Column) -> str:
+    if column.categorical or column.is_word.any():
+        return "classification"
+    values, counts = np.unique(column.numbers[~table.held_out], return_counts=True)
+    if len(values) <= 2:
+        return "classification"
+    if (values != np.round(values)).any():
+        return "regression"
+    # Whole numbers may be codes, ratings or counts. Codes run from 0 or 1, and only they tend to be equally common.
+    like_codes = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1 and np.median(counts) > 1
+    balanced = counts.max() <= 2 * counts.min() and counts.min() >= 5
+    if like_codes and (len(values) <= 4 or (balanced and len(values) <= _MAX_INFERRED_CLASSES)):
+        return "classification"
+    if not like_codes and (len(values) > _MAX_INFERRED_CLASSES or np.median(counts) == 1):
+        return "regression"
+    raise InputError(
+        f"{table.source}: the target, {column}, holds {len(values)} whole numbers from {values[0]:g} to "
+        f"{values[-1]:g}, which may be classes or amounts: set --problem=classification or --problem=regression"
+    )
+
+
+def _classes(table: Table, column: Column, n_outputs: int | None, inferred: bool) -> Targets:
+    names, classes = column.categories()
+    counts = np.bincount(classes[~table.held_out], minlength=len(names))
+    if len(names) < 2:
+        raise InputError(f"{table.source}: the target, {column}, has only one class, {shown(names[0])}")
+    if len(names) > MAX_CLASSES or len(names) * len(classes) > MAX_VALUES or np.median(counts) == 1:
+        raise InputError(f"{table.source}: the target, {column}, has too many classes for its rows, {len(names):,}")
+    rarest = counts.argmin()
+    where = f"{table.first_place(classes == rarest)}: class {shown(names[rarest])}"
+    if counts[rarest] == 0:
+        raise InputError(
+            f"{where} is not among those of {table.source}, {listed(map(shown, names[:rarest] + names[rarest + 1 :]))}"
+        )
+    if counts[rarest] == 1 and inferred:
+        raise InputError(f"{where} occurs only once: correct it, or keep it with --problem=classification")
+    sizes = listed(f"{shown(name)} ({count})" for name, count in zip(names, np.bincount(classes), strict=True))
+    outputs = np.array([1]) if len(names) == 2 and n_outputs == 1 else np.arange(len(names))
+    y = (classes[:, None] == outputs).astype(float)
+    return Targets(y, tuple(names[i] for i in outputs), classes, f"{len(names)} classes in {column}: {sizes}")

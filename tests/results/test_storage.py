@@ -1,0 +1,169 @@
+import errno
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import optax
+import pytest
+import xarray as xr
+from running import assert_same_numbers, sweep
+
+import swjax
+from swjax.results.folder import Folder
+from swjax.sweeps.run import pool, workers
+
+STORED = Path(__file__).parents[1] / "stored_runs"
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """The (first epoch, trial count) of each piece that trains."""
+    seen, initialize = [], pool.Pool.__init__
+
+    def watched(self, piece, start, state, epoch, device):
+        seen.append((epoch, len(piece.trials)))
+        initialize(self, piece, start, state, epoch, device)
+
+    monkeypatch.setattr(pool.Pool, "__init__", watched)
+    return seen
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_stored_result_loads_whole_and_its_config_reruns_it(tmp_path):
+    result = sweep(n_rewire=[0, 8], arms={"=a/<b>$é": {}}, out=tmp_path / "a")
+    with swjax.load(tmp_path / "a") as loaded:
+        assert not loaded["weights"].variable._in_memory
+        xr.testing.assert_identical(loaded, result)
+    assert json.loads(result.attrs["versions"])["numpy"] == np.__version__
+    assert_same_numbers(swjax.sweep(config=tmp_path / "a" / "config.toml"), result)
+    assert_same_numbers(sweep(n_rewire=[0, 8], arms={"a": {}}), result)
+
+
+def test_more_trials_and_values_compute_only_what_is_new(tmp_path, trained):
+    first = sweep(out=tmp_path)
+    sweep(out=tmp_path)
+    assert sum(count for _, count in trained) == 16
+    wider = sweep(out=tmp_path, trials=40, n_rewire=[3, 8])
+    assert sum(count for _, count in trained) == 80
+    assert_same_numbers(wider.sel(n_rewire=8, trial=slice(15)), first)
+    assert json.loads(wider.arm_settings[1].item())["layout"] == json.loads(first.arm_settings.item())["layout"]
+    assert swjax.load(tmp_path).error.shape == (2, 40)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"epochs": 31}, "epochs was 30, and is 31"),
+        ({"seed": 1}, "seed was 0"),
+        ({"n_rewire": [8]}, r"n_rewire was \[0, 8\]"),
+        ({"trials": 8}, "trials=16"),
+    ],
+)
+def test_a_different_run_is_refused_and_nothing_changes(tmp_path, change, message):
+    sweep(n_rewire=[0, 8], out=tmp_path)
+    before = contents(tmp_path)
+    with pytest.raises(swjax.InputError, match=message):
+        sweep(**{"n_rewire": [0, 8]} | change, out=tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_a_changed_data_file_is_refused(tmp_path):
+    table, rows = tmp_path / "table.csv", np.random.default_rng(0).random((40, 4))
+    settings = {"task": table, "target": 4, "layers": "3-2-1", "epochs": 5, "out": tmp_path / "run"}
+    np.savetxt(table, rows, delimiter=",")
+    sweep(**settings)
+    np.savetxt(table, rows**2, delimiter=",")
+    with pytest.raises(swjax.InputError, match=r"the data of task=.*table.csv has changed"):
+        sweep(**settings)
+
+
+def test_other_files_are_not_overwritten(tmp_path):
+    (tmp_path / "results.nc").write_text("precious")
+    with pytest.raises(swjax.InputError, match=r"holds results\.nc but no run"):
+        sweep(out=tmp_path)
+    assert list(contents(tmp_path).values()) == [b"precious"]
+
+
+def test_a_run_with_callables_loads_but_does_not_resume(tmp_path):
+    settings = {"optimizer": {"own": optax.sgd}, "learning_rate": 2.0, "out": tmp_path}
+    assert_same_numbers(sweep(**settings), swjax.load(tmp_path))
+    with pytest.raises(swjax.InputError, match="cannot be resumed"):
+        sweep(**settings)
+
+
+def test_damage_anywhere_in_a_piece_is_noticed_or_harmless(tmp_path):
+    expected = sweep(out=tmp_path)
+    (piece,) = (tmp_path / "pieces").iterdir()
+    whole, (records,) = piece.read_bytes(), Folder(tmp_path).read_pieces()
+    for place in [*range(0, len(whole), 97), *range(len(whole) - 300, len(whole))]:
+        piece.write_bytes(whole[:place] + bytes([whole[place] ^ 0x11]) + whole[place + 1 :])
+        for read in Folder(tmp_path).read_pieces():
+            np.testing.assert_equal(read, records)
+    piece.write_bytes(whole[:500])
+    (tmp_path / "results.nc").write_bytes(b"")
+    assert swjax.load(tmp_path).attrs["partial"]
+    assert_same_numbers(sweep(out=tmp_path), expected)
+
+
+def test_shards_give_one_result_and_a_partial_run_says_so(tmp_path):
+    settings = {"trials": 70, "n_rewire": [3, 8], "out": tmp_path}
+    sweep(**settings, shard="1/3")
+    partial = swjax.load(tmp_path)
+    assert partial.attrs["partial"]
+    assert 0 < (partial.status == "not_run").sum() < 140
+    np.testing.assert_array_equal(partial.error.isnull(), partial.status == "not_run")
+    assert not (tmp_path / "results.nc").exists()
+    sweep(**settings, shard="0/2")
+    assert_same_numbers(sweep(**settings, shard="1/2"), sweep(**settings | {"out": None}))
+
+
+@pytest.mark.parametrize("failing_write", [1, 3, 7, 30])
+def test_a_full_disk_loses_nothing(tmp_path, monkeypatch, trained, failing_write):
+    settings = {"optimizer": "esla", "target_mse": 0.01, "trials": 70, "epochs": 40}
+    expected, writes = sweep(**settings), iter(range(1, failing_write))
+
+    def fsync(_):
+        if next(writes, None) is None:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        patch.setattr(workers, "CHECKPOINT_SECONDS", 0)
+        patch.setattr(pool, "_CHUNK_SECONDS", 1e-9)
+        with pytest.raises(swjax.InputError, match="No space left"):
+            sweep(**settings, out=tmp_path)
+    trained.clear()
+    assert_same_numbers(sweep(**settings, out=tmp_path), expected)
+    assert any(epoch >= 0 for epoch, _ in trained) == (failing_write > 3)
+    assert not (tmp_path / "checkpoints").exists()
+
+
+def test_a_second_run_on_a_folder_is_turned_away(tmp_path):
+    with Folder(tmp_path, "0-of-1").claimed(), pytest.raises(swjax.InputError, match="already running"):
+        sweep(out=tmp_path)
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    (tmp_path / "run.json").write_text('{"format_version": 99}')
+    with pytest.raises(swjax.InputError, match="format version 99"):
+        swjax.load(tmp_path)
+
+
+def test_a_run_stored_in_format_1_opens_whole_and_extends(tmp_path, trained):
+    folder = shutil.copytree(STORED / "format_1", tmp_path / "run")
+    stored = swjax.load(folder).load()
+    network = swjax.network(stored, n_rewire=8, optimizer="esla", trial=1)
+    x, y = np.array([[a, b, c] for c in (0, 1) for b in (0, 1) for a in (0, 1)]), np.array([0, 1, 1, 0, 1, 0, 0, 1])
+    assert abs(network(x)[:, 0] - y).mean() == pytest.approx(
+        stored.error.sel(n_rewire=8, optimizer="esla")[1].item(), rel=1e-4
+    )
+    (folder / "results.nc").unlink()
+    assert_same_numbers(swjax.load(folder), stored)
+    longer = swjax.sweep(config=folder / "config.toml", trials=5, out=folder)
+    assert sum(count for _, count in trained) == 4
+    assert_same_numbers(longer.isel(trial=slice(4)), stored)
