@@ -6,6 +6,7 @@ from pathlib import Path
 from absl import flags
 
 from swjax.cli import options
+from swjax.cli.cache import use_compilation_cache
 from swjax.replication.selection import GROUPS, select
 from swjax.settings.definitions import check
 
@@ -32,7 +33,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     folder = Path(check(options.given_settings(flag_values, arguments)).get("out") or options.fresh_folder("reproduce"))
     names = select(flag_values.only)
 
-    options.use_compilation_cache()
+    use_compilation_cache()
     from swjax.replication.reproduce import reproduce
 
     try:

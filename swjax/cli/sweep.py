@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from swjax.cli import options
+from swjax.cli.cache import use_compilation_cache
 from swjax.settings.config import preset_names, read_config
 from swjax.settings.definitions import SETTINGS
 
@@ -30,7 +31,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
         if "out" in settings or not (settings.get("shard") or settings.get("distributed")):
             settings["out"] = str(Path(settings.get("out", fresh), name))
 
-    options.use_compilation_cache()
+    use_compilation_cache()
     from swjax.sweeps.sweep import Sweep
 
     sweeps = {name: Sweep(settings) for name, settings in named.items()}  # All are checked before any trains.

@@ -5,6 +5,7 @@ from pathlib import Path
 from absl import flags
 
 from swjax.cli import options
+from swjax.cli.cache import use_compilation_cache
 from swjax.errors import InputError
 from swjax.settings.definitions import GRAPH_SETTINGS, check
 
@@ -29,7 +30,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     if folder.is_file():
         raise InputError(f"out={folder} is a file, not a folder")
 
-    options.use_compilation_cache()
+    use_compilation_cache()
     import numpy as np
 
     from swjax.analysis.figures.drawing import topology_figure
