@@ -16,7 +16,7 @@ from swjax.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
-class Arm:
+class ArmResult:
     """The trials at one position, `index`, along every arm dimension of `result`."""
 
     result: xr.Dataset
@@ -29,9 +29,9 @@ class Arm:
         variable = self.result.variables[name].isel(self.index, missing_dims="ignore")
         return variable.transpose("trial", ..., missing_dims="ignore").values
 
-    def moved(self, index: dict[str, int]) -> "Arm":
+    def moved(self, index: dict[str, int]) -> "ArmResult":
         """The arm that differs from this one only as `index` says."""
-        return Arm(self.result, self.index | index)
+        return ArmResult(self.result, self.index | index)
 
     @functools.cached_property
     def labels(self) -> dict[str, Any]:
@@ -130,7 +130,7 @@ def varied_dimensions(result: xr.Dataset) -> list[str]:
     return [dimension for dimension in arm_dimensions(result) if result.sizes[dimension] > 1]
 
 
-def list_arms(result: xr.Dataset) -> list[Arm]:
+def list_arms(result: xr.Dataset) -> list[ArmResult]:
     """Every arm, in the order of the result. A result with no arm dimension has one.
 
     Example:
@@ -140,17 +140,17 @@ def list_arms(result: xr.Dataset) -> list[Arm]:
     """
     dimensions = arm_dimensions(result)
     positions = np.ndindex(*(result.sizes[dimension] for dimension in dimensions))
-    return [Arm(result, dict(zip(dimensions, position, strict=True))) for position in positions]
+    return [ArmResult(result, dict(zip(dimensions, position, strict=True))) for position in positions]
 
 
-def arm_frame(arms: Sequence[Arm], rows: Sequence[dict[str, Any]], without: str | None = None) -> pd.DataFrame:
+def arm_frame(arms: Sequence[ArmResult], rows: Sequence[dict[str, Any]], without: str | None = None) -> pd.DataFrame:
     """A row for each arm, indexed by its labels."""
     labels = pd.DataFrame([{key: v for key, v in arm.labels.items() if key != without} for arm in arms])
     frame = pd.DataFrame(rows)
     return frame.set_index([labels[dimension] for dimension in labels]) if labels.columns.size else frame
 
 
-def shared_metric(arms: Sequence[Arm], candidates: Sequence[str] = HEADLINES) -> str:
+def shared_metric(arms: Sequence[ArmResult], candidates: Sequence[str] = HEADLINES) -> str:
     """The first candidate that all the arms have, of those that have run."""
     started = [arm for arm in arms if arm.has("error")]
     return next((name for name in candidates if started and all(arm.has(name) for arm in started)), "error")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from swjax.analysis.arms import Arm, label_text, partial_notice
+from swjax.analysis.arms import ArmResult, label_text, partial_notice
 from swjax.analysis.statistics.intervals import Estimate
 
 NOT_APPLICABLE = "n/a"
@@ -47,7 +47,7 @@ class Table(NamedTuple):
         return "\n\n".join(filter(None, [self.warning, body, *self.notes]))
 
 
-def arm_table(arms: Sequence[Arm], rows: Sequence[dict[str, str]], notes: Sequence[str]) -> Table:
+def arm_table(arms: Sequence[ArmResult], rows: Sequence[dict[str, str]], notes: Sequence[str]) -> Table:
     """A row for each arm, after its labels, with the notes and the warning that its result calls for."""
     labels = pd.DataFrame([{key: label_text(label) for key, label in arm.labels.items()} for arm in arms])
     cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import (
-    Arm,
+    ArmResult,
     check_metric,
     has_curve,
     is_numeric,
@@ -64,7 +64,7 @@ def overview_figures(result: xr.Dataset, metric: str | None = None) -> Iterator[
     if metric is not None:
         check_metric(result, metric)
     layout = _choose_layout(result)
-    groups: dict[tuple[int, ...], list[Arm]] = {}
+    groups: dict[tuple[int, ...], list[ArmResult]] = {}
     for arm in list_arms(result):
         groups.setdefault(tuple(arm.index[dimension] for dimension in layout.rows), []).append(arm)
     rows = list(groups.values())
@@ -84,7 +84,7 @@ def _choose_layout(result: xr.Dataset) -> Layout:
     return Layout(across, series, [dimension for dimension in varied if dimension not in (across, series)])
 
 
-def _caption(arms: Sequence[Arm]) -> str:
+def _caption(arms: Sequence[ArmResult]) -> str:
     """The settings that all the arms share, and what the means and intervals are over."""
     common = [{str(arm.settings.get(key) or "") for arm in arms} for key in ("layers", "task", "optimizer")]
     setup = " · ".join(filter(None, (values.pop() for values in common if len(values) == 1)))
@@ -96,7 +96,7 @@ def _caption(arms: Sequence[Arm]) -> str:
     return " · ".join(filter(None, [setup, means, f"{failed:,} non-finite trials included" if failed else ""]))
 
 
-def _draw(rows: Sequence[Sequence[Arm]], layout: Layout, metric: str | None, caption: str) -> Figure:
+def _draw(rows: Sequence[Sequence[ArmResult]], layout: Layout, metric: str | None, caption: str) -> Figure:
     plans = [_choose_panels(arms, layout, metric or shared_metric(arms)) for arms in rows]
     columns = max(map(len, plans))
     warning = partial_notice(rows[0][0].result)
@@ -116,7 +116,7 @@ def _name_row(ax: Axes, name: str) -> None:
     ax.annotate(plain(name), (0, 0.5), (-8, 0), rotation=90, ha="right", va="center", fontweight="bold", **place)
 
 
-def _choose_panels(arms: Sequence[Arm], layout: Layout, metric: str) -> list[Panel]:
+def _choose_panels(arms: Sequence[ArmResult], layout: Layout, metric: str) -> list[Panel]:
     result, (across, series, _) = arms[0].result, layout
     lines = _lines(arms, layout)
     curves, title, legend_title = _curves(lines, layout, metric)
@@ -142,20 +142,20 @@ def _choose_panels(arms: Sequence[Arm], layout: Layout, metric: str) -> list[Pan
     return plan
 
 
-def _lines(arms: Sequence[Arm], layout: Layout) -> list[Line]:
+def _lines(arms: Sequence[ArmResult], layout: Layout) -> list[Line]:
     """A line for each label of `layout.series`, with its arms in order along `layout.across`."""
     result, (across, series, _) = arms[0].result, layout
     arms = sorted(arms, key=lambda arm: (_place(arm, series), _place(arm, across)))
     if series is None:
         return [Line("", MUTED if across else PALETTE[0], arms)]
-    groups: dict[int, list[Arm]] = {}
+    groups: dict[int, list[ArmResult]] = {}
     for arm in arms:
         groups.setdefault(arm.index[series], []).append(arm)
     shades = colours(len(groups), is_numeric(result, series))
     return [Line(group[0].name([series]), shade, group) for group, shade in zip(groups.values(), shades, strict=True)]
 
 
-def _place(arm: Arm, dimension: str | None) -> float:
+def _place(arm: ArmResult, dimension: str | None) -> float:
     """Numbers are drawn in rising order, and names in the order given."""
     if dimension is None:
         return 0
@@ -180,7 +180,7 @@ def _curves(lines: Sequence[Line], layout: Layout, metric: str) -> tuple[Sequenc
     return shown, f"Learning curves, {MAX_LINES} of {len(curves)} arms", panels.axis_title(across)
 
 
-def _best(arms: Sequence[Arm], metric: str) -> Arm:
+def _best(arms: Sequence[ArmResult], metric: str) -> ArmResult:
     merits = describe(metric).direction * np.array([arm.estimate(metric).mean for arm in arms])
     return arms[int(np.argmax(np.nan_to_num(merits, nan=-np.inf)))]
 

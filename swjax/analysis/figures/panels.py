@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 
-from swjax.analysis.arms import Arm, label_text
+from swjax.analysis.arms import ArmResult, label_text
 from swjax.analysis.figures.canvas import INK, MARKERS, MUTED, add_legend, dress, plain, scale_epochs, scale_x, scale_y
 from swjax.analysis.metrics import describe
 from swjax.analysis.statistics.intervals import Estimate
@@ -24,7 +24,7 @@ class Line(NamedTuple):
 
     name: str
     colour: Any
-    arms: Sequence[Arm]
+    arms: Sequence[ArmResult]
 
 
 def axis_title(dimension: str) -> str:

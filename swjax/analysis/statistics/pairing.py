@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from swjax.analysis.arms import (
-    Arm,
+    ArmResult,
     arm_dimensions,
     check_metric,
     is_numeric,
@@ -34,8 +34,8 @@ TUNING_TRIALS, COMPARED_TRIALS = slice(0, None, 2), slice(1, None, 2)
 class Pair(NamedTuple):
     """An arm and its baseline, which may be the arm itself."""
 
-    arm: Arm
-    baseline: Arm
+    arm: ArmResult
+    baseline: ArmResult
     metric: str
     epoch: int | None
     trials: slice
@@ -73,7 +73,7 @@ class Pairing(NamedTuple):
     def baseline_name(self, pair: Pair) -> str:
         return pair.baseline.name(self.fixed | ({self.tune: 0} if self.tune else {}))
 
-    def at_edge(self, arm: Arm) -> bool:
+    def at_edge(self, arm: ArmResult) -> bool:
         """Whether tuning chose the smallest or largest value tried, so that a better one may lie outside."""
         if self.tune is None or not is_numeric(arm.result, self.tune) or not arm.has("error"):
             return False
@@ -121,7 +121,7 @@ def pair_arms(
     return Pairing(pairs, fixed, tune)
 
 
-def best_arm(candidates: Sequence[Arm], metric: str, epoch: int | None = None) -> Arm:
+def best_arm(candidates: Sequence[ArmResult], metric: str, epoch: int | None = None) -> ArmResult:
     """The candidate with the best mean over the tuning trials; of several equally good, the middle one.
 
     Trials may share test rows, so a test score is tuned by its validation score where there is one.
@@ -137,7 +137,7 @@ def best_arm(candidates: Sequence[Arm], metric: str, epoch: int | None = None) -
     return candidates[best[len(best) // 2]]
 
 
-def _grid(arm: Arm, dimension: str | None) -> list[Arm]:
+def _grid(arm: ArmResult, dimension: str | None) -> list[ArmResult]:
     return [arm.moved({dimension: i}) for i in range(arm.result.sizes[dimension])] if dimension else [arm]
 
 

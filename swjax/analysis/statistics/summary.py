@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.arms import Arm, arm_frame, list_arms, partial_notice, shared_metric
+from swjax.analysis.arms import ArmResult, arm_frame, list_arms, partial_notice, shared_metric
 from swjax.analysis.metrics import CONVERGENCE_METRICS, HEADLINES, describe
 from swjax.analysis.tables import Table, arm_table, format_estimate, format_number
 
@@ -28,7 +28,7 @@ def summarize(result: xr.Dataset) -> pd.DataFrame:
     return frame.assign(partial=True) if partial_notice(result) else frame
 
 
-def _numbers(arm: Arm) -> dict[str, Any]:
+def _numbers(arm: ArmResult) -> dict[str, Any]:
     row: dict[str, Any] = {"trials": arm.estimate("error").trials, "non_finite": arm.count("non_finite")}
     for name in filter(arm.has, (*HEADLINES, *CONVERGENCE_METRICS, "d_global")):
         mean, low, high, _ = arm.estimate(name)
@@ -63,7 +63,7 @@ def summary_table(result: xr.Dataset) -> Table:
     return arm_table(arms, rows, notes)
 
 
-def _cells(arm: Arm) -> dict[str, str]:
+def _cells(arm: ArmResult) -> dict[str, str]:
     trials = arm.estimate("error").trials
     if trials == 0:
         return {"trials": "not run"}
@@ -93,10 +93,10 @@ def format_means(dataset: xr.Dataset, names: Sequence[str]) -> str:
     return str(arm_table(arms, [_estimates(arm, names) for arm in arms], [_interval_note(arms)]))
 
 
-def _estimates(arm: Arm, names: Sequence[str]) -> dict[str, str]:
+def _estimates(arm: ArmResult, names: Sequence[str]) -> dict[str, str]:
     return {describe(name).title: format_estimate(arm.estimate(name), describe(name).percent) for name in names}
 
 
-def _interval_note(arms: Sequence[Arm]) -> str:
+def _interval_note(arms: Sequence[ArmResult]) -> str:
     single = arms[0].result.sizes.get("trial", 1) == 1
     return "One trial gives no interval." if single else "Means over trials, with 95% intervals."

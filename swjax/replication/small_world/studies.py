@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from swjax.analysis.arms import Arm, list_arms
+from swjax.analysis.arms import ArmResult, list_arms
 from swjax.analysis.figures.canvas import MARKERS, PALETTE, add_legend, dress, move_legend_out, panel_grid
 from swjax.analysis.figures.panels import Line, draw_dots
 from swjax.analysis.statistics.comparison import compare_pairs, comparison_table
@@ -87,15 +87,15 @@ def _tuned(result: xr.Dataset, baseline: str | None) -> Pairing:
     return pair_arms(result, baseline, "error", tune="learning_rate")
 
 
-def _best_arms(result: xr.Dataset) -> list[Arm]:
+def _best_arms(result: xr.Dataset) -> list[ArmResult]:
     """Each arm at its best learning rate, in the trials that did not choose it."""
     compared = result.isel(trial=COMPARED_TRIALS)
-    return [Arm(compared, pair.arm.index) for pair in _tuned(result, None).pairs]
+    return [ArmResult(compared, pair.arm.index) for pair in _tuned(result, None).pairs]
 
 
 def _table(pairing: Pairing) -> Table:
     return comparison_table(pairing, compare_pairs(pairing))
 
 
-def _first_gradient(arm: Arm) -> float:
+def _first_gradient(arm: ArmResult) -> float:
     return float(np.median(arm.result["initial_gradient_norm"].isel(arm.index).sel(layer=1)))

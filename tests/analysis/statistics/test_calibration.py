@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-SIMULATE = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "calibration.py"))
+SIMULATE = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "calibration.py"))
 
 
 def assert_calibrated(rates, studies):
