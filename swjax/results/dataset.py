@@ -59,6 +59,8 @@ def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
         for name, table in tables.items()
     }
     coordinates: dict[str, Any] = {**dimensions, "trial": np.arange(n_trials), "epoch": marks}
+    if (repeats := manifest["settings"].get("repeats", 1)) > 1:
+        coordinates["graph"] = "trial", np.arange(n_trials) // repeats
     if "initial_gradient_norm" in tables:
         coordinates["layer"] = 1 + np.arange(tables["initial_gradient_norm"].shape[-1])
     arms = [manifest["arms"][key] for key in manifest["cells"]]

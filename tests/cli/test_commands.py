@@ -110,7 +110,7 @@ def test_the_script_is_the_same_launcher():
 
 
 def test_compiled_programs_are_cached_only_in_a_private_folder(tmp_path):
-    code = "import jax, swjax.cli.options as o; o.use_compilation_cache(); print(jax.config.jax_compilation_cache_dir)"
+    code = "import jax, swjax.cli.cache as c; c.use_compilation_cache(); print(jax.config.jax_compilation_cache_dir)"
     environment = {"SWJAX_CACHE_DIR": str(tmp_path), "JAX_COMPILATION_CACHE_DIR": ""}
     assert python(code, **environment).strip() == str(tmp_path / "compiled")
     (tmp_path / "compiled").chmod(0o777)

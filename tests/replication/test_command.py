@@ -6,7 +6,7 @@ import threading
 import pandas as pd
 import pytest
 
-from swjax.cli import options
+from swjax.cli import reproduce
 from swjax.cli.main import main
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.report import QUICK, write_report
@@ -21,7 +21,7 @@ def no_proben1(tmp_path, monkeypatch):
         monkeypatch.setenv("SWJAX_CACHE_DIR", str(tmp_path / "cache"))
         monkeypatch.setenv("SWJAX_PROBEN1_URL", f"http://127.0.0.1:{server.server_port}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(options, "use_compilation_cache", lambda: None)
+        monkeypatch.setattr(reproduce, "use_compilation_cache", lambda: None)
         yield
         server.shutdown()
 
