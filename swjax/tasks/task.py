@@ -44,6 +44,7 @@ class Task:
         inputs, outputs: The names of the input and output neurons, where they have any.
         summary: What was understood of a file, for the user to check.
         encoding: As JSON, how raw rows become inputs and outputs become labels. It is stored with a run.
+        own: Whether this is a user's table, frame, arrays or function, rather than a published benchmark's format.
     """
 
     kind: Literal["patterns", "classification", "regression"]
@@ -54,3 +55,4 @@ class Task:
     outputs: tuple[str, ...] = ()
     summary: str = ""
     encoding: dict[str, Any] | None = field(default=None, compare=False)
+    own: bool = False

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn import datasets
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import balanced_accuracy_score
 from threadpoolctl import threadpool_limits
 
 from swjax.tasks.baselines import baselines
@@ -48,3 +49,13 @@ def test_the_majority_is_that_of_the_training_rows_and_a_class_may_be_absent():
 def test_no_test_rows_no_baselines():
     rows, none = (Rows(np.ones((n, 2)), np.ones((n, 1))) for n in (3, 0))
     assert baselines(Split(rows, none, none), "patterns") == {}
+
+
+def test_balanced_accuracy_is_scikit_learns():
+    train, _, test, _ = split = _split(datasets.load_breast_cancer)
+    with threadpool_limits(1):
+        model = LogisticRegression(tol=1e-8, max_iter=1000).fit(train.x.astype(float), train.y.argmax(axis=1))
+    expected = balanced_accuracy_score(test.y.argmax(axis=1), model.predict(test.x))
+    scores = baselines(split, "classification")
+    assert scores["linear_test_balanced_accuracy"] == pytest.approx(expected)
+    assert scores["constant_test_balanced_accuracy"] == 0.5

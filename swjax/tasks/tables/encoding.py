@@ -26,6 +26,7 @@ class Choices(NamedTuple):
     missing: Sequence[str] = ()
     problem: str | None = None
     n_outputs: int | None = None
+    group: str | int | None = None
 
 
 class Examples(NamedTuple):

@@ -30,6 +30,7 @@ def resampled_task(examples: Examples) -> Task:
         inputs=examples.inputs,
         outputs=targets.names,
         summary="\n  ".join([*examples.summary, split + (" (the test file)" if held_out.any() else "")]),
+        own=True,
     )
 
 

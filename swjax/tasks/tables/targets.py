@@ -35,10 +35,9 @@ def encode_targets(table: Table, columns: list[Column], problem: str | None, n_o
     return Targets(y, tuple(column.label for column in columns), None, summary)
 
 
-def _infer_problem(table: Table, column: Column) -> str:
-    if column.categorical or column.is_word.any():
-        return "classification"
-    values, counts = np.unique(column.numbers[~table.held_out], return_counts=True)
+def problem_of_numbers(numbers: np.ndarray) -> str | None:
+    """Classification, regression, or None where they may be either."""
+    values, counts = np.unique(numbers, return_counts=True)
     if len(values) <= 2:
         return "classification"
     if (values != np.round(values)).any():
@@ -50,6 +49,16 @@ def _infer_problem(table: Table, column: Column) -> str:
         return "classification"
     if not like_codes and (len(values) > _MAX_INFERRED_CLASSES or np.median(counts) == 1):
         return "regression"
+    return None
+
+
+def _infer_problem(table: Table, column: Column) -> str:
+    if column.categorical or column.is_word.any():
+        return "classification"
+    numbers = column.numbers[~table.held_out]
+    if problem := problem_of_numbers(numbers):
+        return problem
+    values = np.unique(numbers)
     raise InputError(
         f"{table.source}: the target, {column}, holds {len(values)} whole numbers from {values[0]:g} to "
         f"{values[-1]:g}, which may be classes or amounts: set --problem=classification or --problem=regression"
