@@ -5,10 +5,23 @@ Unlike `jax.random`, this fuses into the loop that uses it, which matters when a
 
 import functools
 import math
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import optax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray, UInt32
+
+
+class Places(NamedTuple):
+    """Where each element of the parameters would be in another layout: the number of its leaf, and its flat index.
+
+    Both are uint32 pytrees shaped like the parameters. Given to `update`, they make parameters that are stored flat or
+    padded draw the numbers that they would draw in that layout.
+    """
+
+    leaf: optax.Params
+    index: optax.Params  # type: ignore[assignment]  # It hides tuple.index.
 
 
 def seed_of(key: PRNGKeyArray) -> UInt32[Array, ""]:
@@ -31,4 +44,24 @@ def uniform(seed: UInt32[Array, "*lanes"], shape: tuple[int, ...]) -> Array:
     """
     own_shape = shape[: len(shape) - seed.ndim]
     index = jnp.arange(math.prod(own_shape), dtype=jnp.uint32).reshape(own_shape + (1,) * seed.ndim)
-    return ((mix(jnp.broadcast_to(seed, shape), index) >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23
+    return _unit_interval(mix(jnp.broadcast_to(seed, shape), index))
+
+
+def uniform_leaves(seed: UInt32[Array, "*lanes"], params: optax.Params, places: Places | None = None) -> list[Array]:
+    """`uniform` numbers for each leaf of `params`, each of which depends on the seed and its element's place only."""
+    shapes = [jnp.shape(leaf) for leaf in jax.tree.leaves(params)]
+    if places is None:
+        return [uniform(mix(seed, leaf), shape) for leaf, shape in enumerate(shapes)]
+    return [
+        _unit_interval(mix(mix(jnp.broadcast_to(seed, shape), _with_lanes(leaf, shape)), _with_lanes(index, shape)))
+        for shape, leaf, index in zip(shapes, jax.tree.leaves(places.leaf), jax.tree.leaves(places.index), strict=True)
+    ]
+
+
+def _with_lanes(place: Array, shape: tuple[int, ...]) -> Array:
+    """Places are alike in every lane, so they may come without that axis."""
+    return jnp.expand_dims(place, range(jnp.ndim(place), len(shape)))
+
+
+def _unit_interval(bits: UInt32[Array, "..."]) -> Array:
+    return ((bits >> 9).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-23

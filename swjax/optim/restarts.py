@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from swjax.optim.hashing import mix, seed_of, uniform
+from swjax.optim.hashing import Places, mix, seed_of, uniform_leaves
 from swjax.optim.rule import esla, rprop
 
 
@@ -65,7 +65,7 @@ def with_restarts(
         due = age % patience == 0
         progress = jnp.abs(attempt_value) * jnp.asarray(min_progress / (1 - min_progress), jnp.float32)
         stalled = due & ~(state.earlier_value - attempt_value > progress)
-        fresh = _fresh_weights(mix(state.seed, state.restarts), params, scale)
+        fresh = _fresh_weights(mix(state.seed, state.restarts), params, scale, extra.get("places"))
         return optax.tree.where(stalled, jax.tree.map(jnp.subtract, fresh, params), updates), RestartState(
             inner_state=optax.tree.where(stalled, inner.init(fresh), inner_state),
             seed=state.seed,
@@ -115,7 +115,7 @@ def best_params(state: optax.OptState, params: optax.Params) -> optax.Params:
     return next((node.best_params for node in nodes if isinstance(node, RestartState)), params)
 
 
-def _fresh_weights(seed: Array, params: optax.Params, scale: ArrayLike) -> optax.Params:
+def _fresh_weights(seed: Array, params: optax.Params, scale: ArrayLike, places: Places | None) -> optax.Params:
     leaves, tree = jax.tree.flatten(params)
-    draws = (scale * (2 * uniform(mix(seed, i), jnp.shape(leaf)) - 1) for i, leaf in enumerate(leaves))
+    draws = (scale * (2 * draw - 1) for draw in uniform_leaves(seed, params, places))
     return jax.tree.unflatten(tree, [d.astype(jnp.result_type(leaf)) for d, leaf in zip(draws, leaves, strict=True)])

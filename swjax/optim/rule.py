@@ -9,6 +9,7 @@ For step k = 1, 2, …, noise level Q(k), gradient g, weight w and that weight's
     w ← w − η sign(g̃)
 
 `update` is elementwise, so it also takes many trials at once, on a last axis of every array and hyper-parameter.
+Its optional `places=` says which random numbers each element draws: see `hashing.Places`.
 
 Apart from the cooling law, the equations of HLS and ESLA are a reconstruction, not checked against the printed paper.
 """
@@ -22,7 +23,7 @@ import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from swjax.optim.hashing import mix, seed_of, uniform
+from swjax.optim.hashing import Places, mix, seed_of, uniform_leaves
 from swjax.optim.schedules import noise_schedule, temperature_schedule
 
 _GROWTH, _SHRINKAGE = 1.2, 0.5
@@ -141,20 +142,23 @@ def _sign_descent(learning_rate: ArrayLike, noise: _Noise | None) -> optax.Gradi
             directions=zeros,
         )
 
-    def update(grads: optax.Updates, state: RpropState, params: Any = None, **_: Any) -> tuple[Any, RpropState]:
+    def update(
+        grads: optax.Updates, state: RpropState, params: Any = None, *, places: Places | None = None, **_: Any
+    ) -> tuple[Any, RpropState]:
         if noise and params is None:
             raise ValueError("the weight decay of hls and esla needs the parameters: call update(grads, state, params)")
         count = optax.safe_increment(state.count)
         tree: Any
         leaves, tree = jax.tree.flatten(grads)
-        level, seed = noise.level(count) if noise else None, mix(state.seed, count)
+        level = noise.level(count) if noise else None
+        coins = uniform_leaves(mix(state.seed, count), grads, places) if noise else []
         updates, step_sizes, directions = [], tree.flatten_up_to(state.step_sizes), tree.flatten_up_to(state.directions)
         weights = tree.flatten_up_to(params) if noise else []
         for i, leaf in enumerate(leaves):
             dtype = step_sizes[i].dtype
             gradient, kick = jnp.asarray(leaf, dtype), jnp.zeros((), dtype)
             if noise:
-                decay, kick = _perturbations(noise, level, mix(seed, i), jnp.asarray(weights[i], dtype), step_sizes[i])
+                decay, kick = _perturbations(noise, level, coins[i], jnp.asarray(weights[i], dtype), step_sizes[i])
                 gradient += decay
             step_sizes[i], directions[i] = _adapt(jnp.sign(gradient), directions[i], step_sizes[i], kick)
             updates.append((-step_sizes[i] * directions[i]).astype(jnp.result_type(leaf)))
@@ -163,11 +167,11 @@ def _sign_descent(learning_rate: ArrayLike, noise: _Noise | None) -> optax.Gradi
     return optax.GradientTransformationExtraArgs(init, update)
 
 
-def _perturbations(noise: _Noise, level: Any, seed: Array, weight: Array, step_size: Array) -> tuple[Array, Array]:
+def _perturbations(noise: _Noise, level: Any, coin: Array, weight: Array, step_size: Array) -> tuple[Array, Array]:
     """What the noise adds to the gradient, and to a step size that shrinks."""
     level, decay, kick = (jnp.asarray(value, weight.dtype) for value in (level, noise.weight_decay, noise.kick))
     threshold = kick * level**2
-    random_kick = 2 * threshold * uniform(seed, weight.shape).astype(weight.dtype)
+    random_kick = 2 * threshold * coin.astype(weight.dtype)
     return decay * level * weight / (1 + weight**2) ** 2, jnp.where(step_size < threshold, random_kick, 0)
 
 

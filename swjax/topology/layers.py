@@ -13,7 +13,9 @@ Layers = str | Sequence[int]
 Sizes = tuple[int, ...]
 
 MAX_NEURONS = 4096
-MAX_LAYERS = 128
+
+# The rules by which a user's graph gets its inputs and outputs; the first is the default. See `graphs.embed`.
+ENDS = ("all", "sources_sinks")
 
 
 def parse_widths(widths: Layers | int, setting: str) -> Sizes:
@@ -26,8 +28,6 @@ def parse_widths(widths: Layers | int, setting: str) -> Sizes:
     runs = [(int(match[1]), int(match[2] or 1)) for match in matches if match]
     if len(runs) < len(parts) or any(0 in run for run in runs):
         raise InputError(f"{setting}={widths!r} is not a shape such as '5x8' or '9-4-2', with every number at least 1")
-    if sum(count for _, count in runs) > MAX_LAYERS:
-        raise InputError(f"{setting}={widths!r} has more than the limit of {MAX_LAYERS} layers")
     if sum(width * count for width, count in runs) > MAX_NEURONS:
         raise InputError(f"{setting}={widths!r} has more than the limit of {MAX_NEURONS} neurons")
     return tuple(width for width, count in runs for _ in range(count))
@@ -59,9 +59,47 @@ def layer_of(sizes: Sizes) -> np.ndarray:
 
 
 def spans(sizes: Sizes) -> np.ndarray:
-    """How many layers a link from neuron i to neuron j would advance. Links may exist where this is positive."""
+    """How many layers a link from neuron i to neuron j would advance."""
     layer = layer_of(sizes)
     return layer[None, :] - layer[:, None]
+
+
+def forward_pairs(sizes: Sizes) -> np.ndarray:
+    """Every link that a feed-forward network may have: to a higher number, within a layer too, but never to an input.
+
+    Example:
+        >>> forward_pairs((2, 2)).astype(int).tolist()
+        [[0, 0, 1, 1], [0, 0, 1, 1], [0, 0, 0, 1], [0, 0, 0, 0]]
+    """
+    neuron = np.arange(sum(sizes))
+    return (neuron[:, None] < neuron) & (neuron >= sizes[0])
+
+
+def check_feed_forward(mask: np.ndarray, sizes: Sizes, what: str) -> None:
+    """Refuses a mask, or a stack of masks, with a link outside `forward_pairs`. The message starts with `what`.
+
+    Example:
+        >>> check_feed_forward(np.eye(2), (1, 1), "the mask")
+        Traceback (most recent call last):
+        swjax.errors.InputError: the mask links neuron 0 to itself; remove its self-links, which lie on the diagonal
+    """
+    links = np.asarray(mask, bool)
+    offending = links & ~forward_pairs(sizes)
+    if not offending.any():
+        return
+    *which, source, target = np.argwhere(offending)[0].tolist()
+    links = links[tuple(which)]
+    if source == target:
+        raise InputError(f"{what} links neuron {source} to itself; remove its self-links, which lie on the diagonal")
+    if source < target:
+        reason = "which is an input; nothing may feed an input"
+    elif not np.triu(links, 1).any():
+        reason = "and every link runs backwards: it looks transposed, since mask[i, j] says that i feeds j"
+    elif (links == links.T).all():
+        reason = "and is symmetric; keep the links from lower to higher numbers, as numpy.triu(mask, 1) does"
+    else:
+        reason = "but a link must run from a lower number to a higher"
+    raise InputError(f"{what} links neuron {source} to {target}, {reason}")
 
 
 def count_regular_links(sizes: Sizes) -> int:

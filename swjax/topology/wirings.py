@@ -1,7 +1,7 @@
 """The regular network and its small-world rewiring (Simard, Nadeau and Kröger 2005).
 
 A mask is a boolean [N, N] array in which mask[i, j] says that neuron i feeds neuron j. Neurons are numbered layer by
-layer, and a link may run to any later layer.
+layer, and a link runs from a lower number to a higher, never to an input.
 """
 
 import functools
@@ -16,12 +16,25 @@ from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
 
 from swjax.errors import InputError
 from swjax.topology.batching import batch_max
-from swjax.topology.layers import Layers, Sizes, parse_layers, sizes_for_mask, spans
+from swjax.topology.layers import Layers, Sizes, check_feed_forward, parse_layers, sizes_for_mask, spans
 
 Mask = Bool[Array, "neurons neurons"]
 State = TypeVar("State")
 
 _STEPS_PER_DRAW = 32
+
+
+def as_mask(mask: ArrayLike, layers: Layers) -> tuple[Mask, Sizes]:
+    """A user's mask as booleans, and the layer widths. It must be feed-forward, unless tracing hides its values.
+
+    Example:
+        >>> as_mask([[0, 1], [0, 0]], "1-1")[1]
+        (1, 1)
+    """
+    sizes = sizes_for_mask(layers, np.shape(mask))
+    if not isinstance(mask, jax.core.Tracer):
+        check_feed_forward(np.asarray(mask), sizes, "the mask")
+    return jnp.asarray(mask, bool), sizes
 
 
 def regular(layers: Layers) -> Mask:

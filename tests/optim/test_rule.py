@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import swjax
-from swjax.optim.hashing import mix, seed_of, uniform
+from swjax.optim.hashing import Places, mix, seed_of, uniform
 
 KEY = jax.random.key(3)
 FACTORIES = {
@@ -94,6 +94,29 @@ def test_chain_inject_hyperparams_and_vmap_change_nothing(name):
     np.testing.assert_allclose(run(injected), expected, atol=1e-5)
     both = jax.vmap(lambda rate: run(factory(learning_rate=rate)))(jnp.array([0.25, 0.5]))
     np.testing.assert_allclose(both[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("lanes", [(), (3,)])
+def test_places_give_flat_parameters_the_same_kicks_and_restarts(lanes):
+    tx = swjax.with_restarts(KEY, swjax.esla(KEY, q=1.7), patience=7)
+    order = np.array([4, 0, 6, 2, 1, 5, 3])
+    places = Places(np.uint32([0, 0, 0, 0, 1, 1, 1])[order], np.uint32([0, 1, 2, 3, 0, 1, 2])[order])
+
+    def run(params, **extra):
+        def step(carry, _):
+            w, state = carry
+            updates, state = tx.update(jax.tree.map(jnp.sin, w), state, w, value=jnp.ones(lanes), **extra)
+            return (optax.apply_updates(w, updates), state), None
+
+        spread = jax.tree.map(lambda leaf: jnp.tile(leaf.reshape(leaf.shape + (1,) * len(lanes)), lanes), params)
+        state = jax.vmap(tx.init, -1, -1)(spread) if lanes else tx.init(spread)
+        return jax.lax.scan(step, (spread, state), length=20)[0]
+
+    start = jnp.linspace(-1, 1, 7)
+    (matrix, vector), state = run([start[:4].reshape(2, 2), start[4:]])
+    assert (state.restarts == 1).all()
+    expected = jnp.concatenate([matrix.reshape(4, *lanes), vector])[order]
+    np.testing.assert_allclose(run(start[order], places=places)[0], expected, atol=1e-6)
 
 
 def test_the_key_drives_the_kicks():

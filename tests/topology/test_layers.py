@@ -20,9 +20,10 @@ def test_impossible_shapes_are_named(layers):
         parse_layers(layers)
 
 
-@pytest.mark.parametrize(("layers", "limit"), [("5x999999999", "layers"), ("5000-2", "neurons")])
-def test_limits(layers, limit):
-    with pytest.raises(InputError, match=f"limit of [0-9]+ {limit}"):
+@pytest.mark.parametrize("layers", ["5x999999999", "5000-2", "1x4097"])
+def test_the_only_limit_is_on_neurons(layers):
+    assert len(parse_layers("1x4096")) == 4096
+    with pytest.raises(InputError, match="limit of 4096 neurons"):
         parse_layers(layers)
 
 
