@@ -24,6 +24,12 @@ from .topology.controls import newman_watts as newman_watts
 from .topology.controls import random_dag as random_dag
 from .topology.controls import residual as residual
 from .topology.controls import span_shuffle as span_shuffle
+from .topology.families import barabasi_albert as barabasi_albert
+from .topology.families import erdos_renyi as erdos_renyi
+from .topology.families import watts_strogatz as watts_strogatz
+from .topology.files import read_graph as read_graph
+from .topology.graphs import dag_network as dag_network
+from .topology.graphs import embed as embed
 from .topology.graphs import from_networkx as from_networkx
 from .topology.graphs import to_networkx as to_networkx
 from .topology.measures import clustering_coefficient as clustering_coefficient

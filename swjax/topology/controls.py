@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from swjax.topology.layers import Layers, Sizes, count_regular_links, layer_slices, parse_layers, sizes_for_mask, spans
-from swjax.topology.wirings import Mask, mask_of, present_first, random_walk
+from swjax.topology.wirings import Mask, choose_links, mask_of, present_first, random_walk
 
 _SWAPS_PER_LINK = 20
 
@@ -56,7 +56,7 @@ def random_dag(key: PRNGKeyArray, layers: Layers, n_links: ArrayLike | None = No
         100
     """
     sizes = parse_layers(layers)
-    return _choose(key, spans(sizes) > 0, count_regular_links(sizes) if n_links is None else n_links)
+    return choose_links(key, spans(sizes) > 0, count_regular_links(sizes) if n_links is None else n_links)
 
 
 def newman_watts(key: PRNGKeyArray, layers: Layers, n_added: ArrayLike) -> Mask:
@@ -67,7 +67,7 @@ def newman_watts(key: PRNGKeyArray, layers: Layers, n_added: ArrayLike) -> Mask:
         120
     """
     span = spans(parse_layers(layers))
-    return _choose(key, span > 1, n_added) | (span == 1)
+    return choose_links(key, span > 1, n_added) | (span == 1)
 
 
 def cut_only(key: PRNGKeyArray, layers: Layers, n_cut: ArrayLike) -> Mask:
@@ -78,7 +78,7 @@ def cut_only(key: PRNGKeyArray, layers: Layers, n_cut: ArrayLike) -> Mask:
         80
     """
     adjacent = spans(parse_layers(layers)) == 1
-    return ~_choose(key, adjacent, n_cut) & adjacent
+    return ~choose_links(key, adjacent, n_cut) & adjacent
 
 
 def span_shuffle(key: PRNGKeyArray, mask: ArrayLike, layers: Layers) -> Mask:
@@ -127,9 +127,3 @@ def _degree_shuffle(key: PRNGKeyArray, mask: Mask, sizes: Sizes) -> Mask:
     pairs, _ = random_walk(key, swap, (pairs, free), _SWAPS_PER_LINK * n_links, (0, 0), (n_links, n_links))
     linked = jnp.arange(len(pairs), dtype=jnp.int32) < n_links
     return mask_of(jnp.where(linked, pairs, 0), n_links, len(mask))
-
-
-def _choose(key: PRNGKeyArray, candidates: np.ndarray, count: ArrayLike) -> Mask:
-    """A uniform subset of the candidate links. With one key, a larger subset holds the smaller."""
-    pairs = jnp.asarray(np.flatnonzero(candidates), jnp.int32)
-    return mask_of(jax.random.permutation(key, pairs), jnp.asarray(count, jnp.int32), len(candidates))

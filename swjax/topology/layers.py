@@ -53,6 +53,16 @@ def layer_slices(sizes: Sizes) -> list[slice]:
     return [slice(*ends) for ends in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
 
 
+def hidden_slice(sizes: Sizes) -> slice:
+    """The neurons that are neither inputs nor outputs.
+
+    Example:
+        >>> hidden_slice((9, 4, 2, 2))
+        slice(9, 15, None)
+    """
+    return slice(sizes[0], sum(sizes[:-1]))
+
+
 def layer_of(sizes: Sizes) -> np.ndarray:
     """The layer of each neuron."""
     return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
@@ -105,6 +115,23 @@ def check_feed_forward(mask: np.ndarray, sizes: Sizes, what: str) -> None:
 def count_regular_links(sizes: Sizes) -> int:
     """The links of the regular network, the paper's K."""
     return sum(before * after for before, after in itertools.pairwise(sizes))
+
+
+def count_hidden(layers: Layers) -> tuple[int, int]:
+    """The hidden neurons, and the regular network's links among them. Refuses shapes too small for a graph family.
+
+    Example:
+        >>> count_hidden("5-6x6-5")
+        (36, 180)
+    """
+    sizes = parse_layers(layers)
+    hidden = sizes[1:-1]
+    if len(hidden) < 2 or sum(hidden) < 3:
+        raise InputError(
+            f"layers={format_widths(sizes)} has too few hidden neurons for a graph family, which redraws the links "
+            "between hidden layers: it needs at least two of those and three hidden neurons, as in 5-6x6-5"
+        )
+    return sum(hidden), count_regular_links(hidden)
 
 
 def count_possible_links(sizes: Sizes) -> int:

@@ -95,6 +95,12 @@ def mask_of(pairs: Array, n_links: Array, n_neurons: int) -> Mask:
     return jnp.zeros(n_neurons**2, bool).at[pairs].set(linked).reshape(n_neurons, n_neurons)
 
 
+def choose_links(key: PRNGKeyArray, candidates: np.ndarray, count: ArrayLike) -> Mask:
+    """A uniform subset of the candidate links. With one key, a larger subset holds the smaller."""
+    pairs = jnp.asarray(np.flatnonzero(candidates), jnp.int32)
+    return mask_of(jax.random.permutation(key, pairs), jnp.asarray(count, jnp.int32), len(candidates))
+
+
 def random_walk(
     key: PRNGKeyArray,
     step: Callable[[State, Array, Array, Array], State],

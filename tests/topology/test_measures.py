@@ -66,27 +66,3 @@ def test_vmap_agrees_with_one_at_a_time():
         together, np.transpose([(swjax.d_global(m), swjax.d_local(m, sizes)) for m in masks]), 1e-6
     )
     assert together[0][0] == np.inf
-
-
-def test_networkx_round_trip():
-    mask = random_mask(SHAPES[0], 0.3, 1)
-    back, sizes = swjax.from_networkx(swjax.to_networkx(mask, SHAPES[0]))
-    np.testing.assert_array_equal(back, mask)
-    assert sizes == SHAPES[0]
-
-
-def test_sinks_are_outputs_where_layers_are_not_given():
-    mask, sizes = swjax.from_networkx(nx.DiGraph([("in", "mid"), ("mid", "far"), ("in", "near")]))
-    assert sizes == (1, 1, 2)
-    assert np.argwhere(mask).tolist() == [[0, 1], [0, 3], [1, 2]]
-
-
-def test_graphs_that_cannot_feed_forward():
-    with pytest.raises(swjax.InputError, match="cycle, b -> c -> b"):
-        swjax.from_networkx(nx.DiGraph([("a", "b"), ("b", "c"), ("c", "b")]))
-    with pytest.raises(swjax.InputError, match="undirected"):
-        swjax.from_networkx(nx.path_graph(3))
-    graph = nx.DiGraph([(0, 1)])
-    nx.set_node_attributes(graph, 0, "layer")
-    with pytest.raises(swjax.InputError, match="0 -> 1 does not run to a later layer"):
-        swjax.from_networkx(graph)

@@ -1,0 +1,88 @@
+import functools
+
+import jax
+import networkx as nx
+import numpy as np
+import pytest
+from scipy import stats
+
+import swjax
+from swjax.topology.layers import forward_pairs, hidden_slice, parse_layers
+
+KEYS = jax.random.split(jax.random.key(0), 150)
+FAMILIES = {
+    "watts_strogatz": functools.partial(swjax.watts_strogatz, p=0.7),
+    "barabasi_albert": swjax.barabasi_albert,
+    "erdos_renyi": swjax.erdos_renyi,
+}
+RING, GROWN = "2-6x6-2", "2-3x12-2"  # 36 hidden neurons, with 36 * 5 links and with 3 * (36 - 3).
+
+
+def hidden_graphs(masks, layers):
+    hidden = hidden_slice(parse_layers(layers))
+    return [nx.from_numpy_array(mask[hidden, hidden]) for mask in np.asarray(masks)]
+
+
+def assert_same_mean(ours, theirs):
+    error = np.hypot(stats.sem(ours), stats.sem(theirs))
+    assert (abs(np.mean(ours, 0) - np.mean(theirs, 0)) <= 4 * error + 1e-9).all()
+
+
+def sorted_degrees(graphs):
+    return np.array([sorted(degree for _, degree in graph.degree) for graph in graphs])
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("layers", ["3-5-7-2-4", "1-1-2-1", "2-4-4-1"])
+def test_only_the_hidden_links_move_and_their_count_stays(family, layers):
+    sizes, regular = parse_layers(layers), np.asarray(swjax.regular(layers))
+    masks = np.array(jax.jit(jax.vmap(lambda key: FAMILIES[family](key, layers)))(KEYS))
+    assert (masks.sum((1, 2)) == regular.sum()).all()
+    assert not masks[:, ~forward_pairs(sizes)].any()
+    assert len(np.unique(masks, axis=0)) > 1
+    hidden = hidden_slice(sizes)
+    masks[:, hidden, hidden] = regular[hidden, hidden]
+    assert (masks == regular).all()
+
+
+def test_watts_strogatz_follows_networkx_from_ring_to_random():
+    draw = jax.jit(jax.vmap(lambda key, p: swjax.watts_strogatz(key, RING, p), (0, None)))
+    assert nx.utils.edges_equal(hidden_graphs(draw(KEYS, 0.0), RING)[0].edges, nx.watts_strogatz_graph(36, 10, 0).edges)
+    for p in (0.03, 0.2, 1.0):
+        ours = hidden_graphs(draw(KEYS, p)[:60], RING)
+        theirs = [nx.watts_strogatz_graph(36, 10, p, seed=seed) for seed in range(60)]
+        assert_same_mean(sorted_degrees(ours), sorted_degrees(theirs))
+        for measure in (nx.average_clustering, nx.average_shortest_path_length):
+            assert_same_mean(*([measure(graph) for graph in graphs] for graphs in (ours, theirs)))
+
+
+def test_a_ring_with_part_of_a_lap_is_even():
+    (graph,) = hidden_graphs([swjax.watts_strogatz(KEYS[0], "2-3x4-2", 0)], "2-3x4-2")  # 27 links on 12 neurons.
+    assert set(graph.edges) - set(nx.watts_strogatz_graph(12, 4, 0).edges) == {(0, 3), (4, 7), (8, 11)}
+
+
+@pytest.mark.parametrize(
+    ("family", "generator"),
+    [
+        ("barabasi_albert", lambda seed: nx.barabasi_albert_graph(36, 3, seed=seed)),
+        ("erdos_renyi", lambda seed: nx.gnm_random_graph(36, 99, seed=seed)),
+    ],
+)
+def test_degrees_follow_networkx(family, generator):
+    ours = hidden_graphs(jax.jit(jax.vmap(lambda key: FAMILIES[family](key, GROWN)))(KEYS), GROWN)
+    theirs = [generator(seed) for seed in range(len(KEYS))]
+    assert_same_mean(sorted_degrees(ours), sorted_degrees(theirs))
+    assert_same_mean(*([[graph.degree[i] for i in range(36)] for graph in graphs] for graphs in (ours, theirs)))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("layers", ["5-5", "5-40-5", "5-1-1-5"])
+def test_too_few_hidden_neurons(family, layers):
+    with pytest.raises(swjax.InputError, match="too few hidden neurons"):
+        FAMILIES[family](KEYS[0], layers)
+
+
+@pytest.mark.parametrize("p", [-0.1, 1.5, float("nan"), [0.1, 0.2]])
+def test_p_is_a_probability(p):
+    with pytest.raises(swjax.InputError, match="one probability"):
+        swjax.watts_strogatz(KEYS[0], RING, p)
