@@ -1,8 +1,12 @@
 """The cache of compiled programs."""
 
+import contextlib
+import functools
 import os
 import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -21,5 +25,25 @@ def use_compilation_cache() -> None:
             return
         jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    # An entry that a kill or a full disk cut short is only compiled again.
-    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+    _drop_unreadable_entries()
+    warnings.filterwarnings("ignore", "Error writing persistent compilation cache")  # It is only compiled again.
+
+
+@functools.cache
+def _drop_unreadable_entries() -> None:
+    """JAX never replaces an entry, even one that a kill or a full disk cut short, and has no public way to do so."""
+    from jax._src import compilation_cache
+
+    read = compilation_cache.get_executable_and_time
+    compilation_cache.get_executable_and_time = functools.partial(_read_or_drop, read)
+
+
+def _read_or_drop(read: Callable[..., Any], key: str, *arguments: Any, **keywords: Any) -> Any:
+    import jax
+
+    try:
+        return read(key, *arguments, **keywords)
+    except Exception:  # Which one depends on the library that compressed the entry.
+        with contextlib.suppress(OSError):
+            Path(jax.config.values["jax_compilation_cache_dir"], f"{key}-cache").unlink()
+        return None, None  # A miss: JAX compiles the program, and stores it.

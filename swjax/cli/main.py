@@ -1,6 +1,7 @@
 """The `swjax` command: picks a subcommand, parses its flags, and turns bad input into one line."""
 
 import importlib
+import io
 import signal
 import sys
 import textwrap
@@ -11,6 +12,7 @@ from absl import flags
 
 from swjax.errors import InputError
 from swjax.settings.values import suggestion
+from swjax.sweeps.run.allocation import allocating_on_demand, reporting_exhaustion
 
 # Each module has USAGE, `define_flags(flag_values)` and `run(flag_values, arguments)`, and imports JAX only to run.
 COMMANDS = {
@@ -24,6 +26,10 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns the exit status."""
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # Its encoding, such as cp1252, may lack a symbol or a label's letters.
+        sys.stdout.reconfigure(errors="backslashreplace")
     name, *words = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("--help", "-h", "help"):
         print("usage: swjax COMMAND [flags]; swjax COMMAND --help lists its flags\n")
@@ -34,7 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if name not in COMMANDS:
             raise InputError(f"unknown command {name!r}{suggestion(name, COMMANDS) or '; see swjax --help'}")
-        _run(name, importlib.import_module(f"swjax.cli.{name}"), words)
+        with reporting_exhaustion(), allocating_on_demand():
+            _run(name, importlib.import_module(f"swjax.cli.{name}"), words)
     except InputError as problem:
         print(f"swjax: error: {problem}", file=sys.stderr)
         return 2

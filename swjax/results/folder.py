@@ -1,21 +1,34 @@
 """A run's folder. Every file appears whole or not at all, and none holds a pickle; docs/format.md has the layout."""
 
+import collections
 import contextlib
 import io
-import json
 import os
+import secrets
 import shutil
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import filelock
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.results.manifest import Manifest, check_version
+from swjax.results import locks
+from swjax.results.manifest import Manifest, from_json, to_json
 
 Arrays = dict[str, np.ndarray]
+
+CHECKPOINT_VERSION = 2  # Raise it when the trainer's state changes its meaning. Other checkpoints are ignored.
+
+
+class Checkpoint(NamedTuple):
+    """Row i of the file at `path` is trial `trials[i]` of the arm whose key is `arms[i]`."""
+
+    path: Path
+    arms: np.ndarray
+    trials: np.ndarray
 
 
 class Folder:
@@ -30,18 +43,18 @@ class Folder:
         self._pieces = self.path / "pieces"
         self._checkpoints = self.path / "checkpoints"
         self._scratch = self.path / ".scratch"
+        self._spare_manifest = self._scratch / "run.json"
 
     def read_manifest(self) -> Manifest | None:
         """None for a folder that holds no run yet."""
         if not self._manifest.is_file():
             return None
-        try:
-            manifest = json.loads(self._manifest.read_bytes())
-            version = manifest["format_version"]
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self._manifest} is damaged, or is not swjax's") from None
-        check_version(version, self.path)
-        return manifest
+        for path in (self._manifest, self._spare_manifest):
+            with contextlib.suppress(OSError):
+                if manifest := from_json(path.read_bytes(), self.path):
+                    return manifest
+        advice = "swjax.load still opens results.nc; to train, " if self.results.is_file() else ""
+        raise InputError(f"{self._manifest} is damaged, or is not swjax's; {advice}choose another folder for out")
 
     def check_unused(self) -> None:
         """Refuses a folder without a run in which we would overwrite something."""
@@ -53,25 +66,28 @@ class Folder:
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keeps out any other process with the same share. The system frees the lock if this one dies."""
+        """Keeps out any other process with the same share. The lock is freed if this one dies."""
         own = self._scratch / self._writer
         with self._reporting_failure():
             own.mkdir(parents=True, exist_ok=True)
             try:
-                lock = filelock.FileLock(self._scratch / f"{self._writer}.lock").acquire(timeout=0)
+                lock = locks.acquire(self._scratch / f"{self._writer}.lock", wait=False)
             except filelock.Timeout:
                 raise InputError(f"another process is already running this sweep in {self.path}") from None
         with lock:
             for leftover in own.iterdir():
-                leftover.unlink()
+                leftover.unlink(missing_ok=True)
             yield
 
-    def exclusive(self) -> filelock.BaseFileLock:
+    def exclusive(self) -> contextlib.AbstractContextManager:
         """Held by one process at a time, to change the manifest or to write the results."""
-        return filelock.FileLock(self._scratch / "folder.lock")
+        with self._reporting_failure():
+            return locks.acquire(self._scratch / "folder.lock", wait=True)
 
     def write_manifest(self, manifest: Manifest, config: str) -> None:
-        self.write(self._manifest, json.dumps(manifest, indent=1).encode())
+        content = to_json(manifest)
+        self.write(self._spare_manifest, content)
+        self.write(self._manifest, content)
         self.write(self.config, config.encode())
 
     def write_piece(self, name: str, records: Arrays) -> None:
@@ -82,29 +98,44 @@ class Folder:
         """The records of each piece that is whole. The trials of a damaged one count as not run."""
         return filter(None, map(_read_arrays, sorted(self._pieces.glob("*.npz"))))
 
-    def write_checkpoint(self, name: str, arms: np.ndarray, trials: np.ndarray, epoch: int, leaves: list) -> None:
-        state = {f"state_{i}": leaf for i, leaf in enumerate(leaves)}
-        self._write_arrays(
-            self._checkpoints / f"{name}.npz", {"arm": arms, "trial": trials, "epoch": np.array(epoch), **state}
-        )
+    def finished_trials(self, n_trials: int) -> dict[str, np.ndarray]:
+        """For each arm's key, which of the first `n_trials` trials are in a piece."""
+        finished: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(n_trials, bool))
+        for records in self.read_pieces():
+            for key in np.unique(records["arm"]):
+                trials = records["trial"][records["arm"] == key]
+                finished[key.decode()][trials[trials < n_trials]] = True
+        return dict(finished)
 
-    def list_checkpoints(self) -> list[tuple[Path, np.ndarray, np.ndarray]]:
-        """The path, arms and trials of each checkpoint that is whole, the furthest first."""
-        whole = ((path, _read_arrays(path)) for path in sorted(self._checkpoints.glob("*.npz")))
-        found = [(int(saved["epoch"]), path, saved["arm"], saved["trial"]) for path, saved in whole if saved]
-        return [entry[1:] for entry in sorted(found, key=lambda entry: -entry[0])]
+    def write_checkpoint(self, name: str, arms: np.ndarray, trials: np.ndarray, epoch: int, leaves: list) -> None:
+        header = {"version": np.array(CHECKPOINT_VERSION), "arm": arms, "trial": trials, "epoch": np.array(epoch)}
+        state = {f"state_{i}": leaf for i, leaf in enumerate(leaves)}
+        self._write_arrays(self._checkpoints / f"{name}.npz", header | state)
+
+    def list_checkpoints(self, n_trials: int) -> list[Checkpoint]:
+        """Those that a run of `n_trials` trials can resume, the furthest first."""
+        found, epochs = [], {}
+        for path in sorted(self._checkpoints.glob("*.npz")):
+            saved = _read_checkpoint(path)
+            if saved and saved["trial"].max() < n_trials:
+                found.append(Checkpoint(path, saved["arm"], saved["trial"]))
+                epochs[path] = int(saved["epoch"])
+        return sorted(found, key=lambda checkpoint: -epochs[checkpoint.path])
 
     def read_checkpoint(self, path: Path, rows: np.ndarray) -> tuple[int, list[np.ndarray]] | None:
         """The epoch, and these rows of the state."""
-        saved = _read_arrays(path)
-        return (int(saved["epoch"]), [saved[f"state_{i}"][rows] for i in range(len(saved) - 3)]) if saved else None
+        saved = _read_checkpoint(path)
+        if saved is None:
+            return None
+        leaves = [leaf[rows] for name, leaf in saved.items() if name.startswith("state_")]
+        return int(saved["epoch"]), leaves
 
     def remove_checkpoints(self) -> None:
         shutil.rmtree(self._checkpoints, ignore_errors=True)
 
     def write(self, path: Path, content: bytes) -> None:
         """Pass no view of a BytesIO: if the write fails, collecting it crashes Python 3.12.0 and 3.12.1."""
-        draft = self._scratch / self._writer / f"{path.parent.name}-{path.name}"
+        draft = self._scratch / self._writer / secrets.token_hex(8)
         with self._reporting_failure():
             try:
                 path.parent.mkdir(exist_ok=True)
@@ -131,6 +162,11 @@ class Folder:
                 f"cannot write to {self.path}: {problem.strerror}; once that is mended, the same command carries on"
             )
             raise InputError(message) from problem
+
+
+def _read_checkpoint(path: Path) -> Arrays | None:
+    saved = _read_arrays(path)
+    return saved if saved and saved.get("version") == CHECKPOINT_VERSION else None
 
 
 def _read_arrays(path: Path) -> Arrays | None:

@@ -1,64 +1,74 @@
 """The description of a run: all that is needed to lay its records out as a Dataset, or to carry it on."""
 
-from typing import Any, TypedDict
+import json
+import math
+import numbers
+import zlib
+from typing import Any, NotRequired, TypedDict
 
 from swjax.errors import InputError
-from swjax.settings.definitions import SETTINGS, Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+_ARM_PARTS = {"settings", "layout", "sampling", "test_train_ratio"}
+
+
+class FirstCommand(TypedDict):
+    """What started the run. Every later command includes it."""
+
+    settings: dict[str, Any]
+    cells: list[str]
 
 
 class Manifest(TypedDict):
     format_version: int
-    settings: Settings
+    settings: dict[str, Any]
     dimensions: list[tuple[str, list]]
     cells: list[str]  # Each cell's arm key, in C order.
-    arms: dict[str, dict[str, Any]]
+    arms: dict[str, dict[str, Any]]  # By key; also those of an extension that was undone.
     resumable: bool
     data: str
     versions: dict[str, str]
     device: str
+    first: NotRequired[FirstCommand]  # Absent until a second command comes.
 
 
 def check_version(version: Any, where: Any) -> None:
-    if version != FORMAT_VERSION:
-        raise InputError(f"{where} has format version {version}, and this swjax reads {FORMAT_VERSION}; upgrade swjax")
+    """Refuses what a later release wrote."""
+    if isinstance(version, numbers.Integral) and int(version) > FORMAT_VERSION:
+        raise InputError(
+            f"{where} has format version {version}, and this swjax reads up to {FORMAT_VERSION}; upgrade swjax"
+        )
 
 
-def check_extends(stored: Manifest, new: Manifest, where: Any) -> None:
-    """Refuses a run that would drop or change anything of the stored one."""
-    advice = "; choose another folder for out"
-    if not stored["resumable"]:
-        raise InputError(f"{where} used Python callables, which cannot be compared, so it cannot be resumed{advice}")
-    before, now = stored["settings"], new["settings"]
-    if now["trials"] < before["trials"]:
-        raise InputError(f"{where} holds a run with trials={before['trials']}, more than {now['trials']}{advice}")
-    if stored["arms"].keys() <= new["arms"].keys():
-        return
-    for name in {**before, **now}:
-        if not _includes(name, now.get(name), before.get(name)):
-            raise InputError(
-                f"{where} holds a different run: {name} was {before.get(name)}, and is {now.get(name)}{advice}"
-            )
-    lost = next(arm["settings"] for key, arm in stored["arms"].items() if key not in new["arms"])
-    if lost["masks_fingerprint"] not in {arm["settings"]["masks_fingerprint"] for arm in new["arms"].values()}:
-        raise InputError(f"{where} holds a different run: the masks of wiring={lost['wiring']} have changed{advice}")
-    raise InputError(f"{where} holds a different run: the data of task={lost['task']} has changed{advice}")
+def to_json(manifest: Manifest) -> bytes:
+    """The content of run.json."""
+    return json.dumps({**manifest, "checksum": _checksum(manifest)}, indent=1).encode()
 
 
-def merge_provenance(stored: Manifest, new: Manifest) -> None:
-    """A run that was carried on elsewhere names every device and version that had a part in it."""
+def from_json(content: bytes, where: Any) -> Manifest | None:
+    """None for content that is damaged, or is not swjax's."""
+    try:
+        manifest = json.loads(content)
+        version = manifest["format_version"]
+        checksum = manifest.pop("checksum", None)
+        is_whole = _is_consistent(manifest) if version == 1 and checksum is None else checksum == _checksum(manifest)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+    check_version(version, where)
+    return manifest if is_whole else None
 
-    def both(before: str, now: str) -> str:
-        return "; ".join(dict.fromkeys([*before.split("; "), now]))
 
-    new["device"] = both(stored["device"], new["device"])
-    new["versions"] = {name: both(stored["versions"].get(name, now), now) for name, now in new["versions"].items()}
+def _checksum(manifest: Manifest) -> int:
+    return zlib.crc32(json.dumps(manifest).encode())
 
 
-def _includes(name: str, now: Any, before: Any) -> bool:
-    if name == "arms":
-        return all((now or {}).get(label) == own for label, own in (before or {}).items()) and bool(now) == bool(before)
-    if name in SETTINGS and SETTINGS[name].role == "arm" and isinstance(now, list):
-        return all(value in now for value in (before if isinstance(before, list) else [before]))
-    return name == "trials" or now == before
+def _is_consistent(manifest: Manifest) -> bool:
+    """Format 1 has no checksum."""
+    counts = manifest["settings"]["trials"], manifest["settings"]["epochs"]
+    return (
+        Manifest.__required_keys__ <= manifest.keys()
+        and all(isinstance(count, int) and count >= 0 for count in counts)
+        and len(manifest["cells"]) == math.prod(len(labels) for _, labels in manifest["dimensions"])
+        and all(manifest["arms"][key].keys() >= _ARM_PARTS for key in manifest["cells"])
+    )

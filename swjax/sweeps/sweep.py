@@ -1,14 +1,11 @@
 """A sweep from end to end: plan it, run what is still to do, and gather the result."""
 
-import collections
 import os
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from swjax.errors import InputError
-from swjax.results.folder import Folder
-from swjax.results.manifest import check_extends, merge_provenance
+from swjax.results.extension import carried_on, check_extends
+from swjax.results.folder import Arrays, Folder
 from swjax.settings.config import read_config, rerun_config
 from swjax.settings.definitions import Settings, with_defaults
 from swjax.sweeps.plan import budget
@@ -16,7 +13,9 @@ from swjax.sweeps.plan.arms import expand
 from swjax.sweeps.plan.description import describe
 from swjax.sweeps.plan.groups import group_arms
 from swjax.sweeps.plan.pieces import Piece, cut
-from swjax.sweeps.run.hardware import find_share, find_workers
+from swjax.sweeps.run.allocation import reporting_exhaustion
+from swjax.sweeps.run.hardware import find_workers
+from swjax.sweeps.run.shares import find_share
 from swjax.sweeps.run.workers import run_pieces
 
 if TYPE_CHECKING:
@@ -46,9 +45,16 @@ def sweep(*, config: str | os.PathLike | None = None, **settings: Any) -> "xr.Da
 class Sweep:
     """Making one checks all that can be checked, and writes nothing."""
 
+    @reporting_exhaustion()
     def __init__(self, checked: Settings) -> None:
         self.settings = with_defaults(checked)
-        self.share = find_share(self.settings)
+        self.share = find_share(
+            shard=self.settings["shard"],
+            distributed=self.settings["distributed"],
+            coordinator=self.settings["coordinator"],
+            out=self.settings["out"],
+            dry_run=self.settings["dry_run"],
+        )
         self.workers = find_workers(self.settings["platform"])
         self.grid = expand(self.settings)
         out = self.settings["out"]
@@ -56,27 +62,29 @@ class Sweep:
         self._plan()
 
     def run(self) -> "xr.Dataset":
-        folder, progress = self.folder, self.settings["progress"]
-        if self.settings["dry_run"]:
-            sizes = self._result_bytes, self._peak_bytes
-            print(budget.describe_plan(self.grid, self.groups, self._pieces(), *sizes, len(self.workers)))
-            return _dataset().assemble(self.manifest, [])
-        if folder is None:
-            records = run_pieces(self._pieces(), self.workers, None, progress)
-            return _dataset().assemble(self.manifest, records)
+        with reporting_exhaustion(kept_in=self.folder.path if self.folder else None):
+            if self.settings["dry_run"]:
+                sizes = self._result_bytes, self._peak_bytes
+                print(budget.describe_plan(self.grid, self.groups, self._pieces(), *sizes, len(self.workers)))
+                return self._assemble([])
+            if self.folder:
+                return self._run_in(self.folder)
+            return self._assemble(run_pieces(self._pieces(), self.workers, None, self.settings["progress"]))
 
+    def _run_in(self, folder: Folder) -> "xr.Dataset":
         with folder.claimed():
             with folder.exclusive():
                 self._plan()  # Another process may have started the run since.
                 folder.write_manifest(self.manifest, rerun_config(self.settings))
-            run_pieces(self._pieces(), self.workers, folder, progress)
-            with folder.exclusive():
-                manifest = folder.read_manifest() or self.manifest
-                result = _dataset().assemble(manifest, folder.read_pieces())
-                if not result.attrs["partial"]:
-                    folder.write(folder.results, _dataset().to_bytes(result))
-                    folder.remove_checkpoints()
-        return result
+            run_pieces(self._pieces(), self.workers, folder, self.settings["progress"])
+            from swjax.results.dataset import gather  # xarray is slow to import, and training need not wait for it.
+
+            return gather(folder, self.manifest)
+
+    def _assemble(self, records: list[Arrays]) -> "xr.Dataset":
+        from swjax.results.assembly import assemble
+
+        return assemble(self.manifest, records)
 
     def _plan(self) -> None:
         n_trials, device = self.settings["trials"], self.workers[0]
@@ -85,8 +93,8 @@ class Sweep:
         self.groups = group_arms(self.grid.arms.values(), n_trials, device.platform, len(self.workers), layouts)
         self.manifest = describe(self.settings, self.grid, self.groups, f"{device.platform}: {device.device_kind}")
         if self.folder and stored:
-            check_extends(stored, self.manifest, self.folder.path)
-            merge_provenance(stored, self.manifest)
+            check_extends(stored, self.manifest, self.folder)
+            self.manifest = carried_on(stored, self.manifest)
         elif self.folder:
             self.folder.check_unused()
         self._result_bytes = budget.result_bytes(self.grid, n_trials, self.settings["epochs"])
@@ -95,17 +103,6 @@ class Sweep:
 
     def _pieces(self) -> list[Piece]:
         n_trials = self.settings["trials"]
-        done: dict[str, np.ndarray] = collections.defaultdict(lambda: np.zeros(n_trials, bool))
-        for records in self.folder.read_pieces() if self.folder else ():
-            for key in np.unique(records["arm"]):
-                trials = records["trial"][records["arm"] == key]
-                done[key.decode()][trials[trials < n_trials]] = True
-        checkpoints = self.folder.list_checkpoints() if self.folder else []
-        return cut(self.groups, n_trials, done, checkpoints, self.share, len(self.workers))
-
-
-def _dataset() -> Any:
-    """xarray is slow to import, and training need not wait for it."""
-    from swjax.results import dataset
-
-    return dataset
+        done = self.folder.finished_trials(n_trials) if self.folder else {}
+        checkpoints = self.folder.list_checkpoints(n_trials) if self.folder else []
+        return cut(self.groups, n_trials, done, [*checkpoints], self.share, len(self.workers))

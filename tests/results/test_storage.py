@@ -36,9 +36,7 @@ def contents(folder):
 
 def test_a_stored_result_loads_whole_and_its_config_reruns_it(tmp_path):
     result = sweep(n_rewire=[0, 8], arms={"=a/<b>$é": {}}, out=tmp_path / "a")
-    with swjax.load(tmp_path / "a") as loaded:
-        assert not loaded["weights"].variable._in_memory
-        xr.testing.assert_identical(loaded, result)
+    xr.testing.assert_identical(swjax.load(tmp_path / "a"), result)
     assert json.loads(result.attrs["versions"])["numpy"] == np.__version__
     assert_same_numbers(swjax.sweep(config=tmp_path / "a" / "config.toml"), result)
     assert_same_numbers(sweep(n_rewire=[0, 8], arms={"a": {}}), result)
@@ -106,7 +104,8 @@ def test_damage_anywhere_in_a_piece_is_noticed_or_harmless(tmp_path):
             np.testing.assert_equal(read, records)
     piece.write_bytes(whole[:500])
     (tmp_path / "results.nc").write_bytes(b"")
-    assert swjax.load(tmp_path).attrs["partial"]
+    with pytest.raises(swjax.InputError, match="rebuilds it from pieces"):
+        swjax.load(tmp_path)
     assert_same_numbers(sweep(out=tmp_path), expected)
 
 

@@ -1,0 +1,131 @@
+"""Lays the records of trials out as the result, an xarray.Dataset."""
+
+import collections
+import json
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from swjax.results.folder import Arrays
+from swjax.results.manifest import Manifest
+from swjax.training.marks import marks_until
+from swjax.training.status import Status
+
+# For the variables with several values a trial, curves aside.
+_LAST_DIMENSION = {
+    "initial_gradient_norm": "layer",
+    "mask": "mask_byte",
+    "weights": "weight",
+    "scaling": "scaling_value",
+}
+
+
+def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
+    """Trials that no piece holds are NaN, with the status "not_run". So is a variable that a trial's piece lacks."""
+    dimensions = dict(manifest["dimensions"])
+    shape = tuple(map(len, dimensions.values()))
+    marks = marks_until(manifest["settings"]["epochs"])
+    tables = _fill(manifest["cells"], manifest["settings"]["trials"], len(marks), pieces)
+    status = np.nan_to_num(tables.pop("status")).astype(int)
+    endings = _endings(status, tables.pop("epochs_run"))
+
+    variables = {}
+    for name, table in (_final_scores(tables) | endings | tables).items():
+        own_dimensions = ("trial", _LAST_DIMENSION.get(name, "epoch"))[: table.ndim - 1]
+        variables[name] = (*dimensions, *own_dimensions), table.reshape(*shape, *table.shape[1:])
+
+    coordinates: dict[str, Any] = dimensions | _trial_coordinates(manifest) | {"epoch": marks}
+    if "initial_gradient_norm" in tables:
+        coordinates["layer"] = 1 + np.arange(tables["initial_gradient_norm"].shape[-1])
+    for name, of_cells in _arm_coordinates(manifest).items():
+        coordinates[name] = tuple(dimensions), of_cells.reshape(shape)
+    return xr.Dataset(variables, coordinates, _attributes(manifest, partial=Status.NOT_RUN in status))
+
+
+def _final_scores(tables: Arrays) -> Arrays:
+    curves = {name: table for name, table in tables.items() if name.endswith("_curve")}
+    return {name.removesuffix("_curve"): curve[..., -1].copy() for name, curve in curves.items()}
+
+
+def _endings(status: np.ndarray, epochs_run: np.ndarray) -> Arrays:
+    """Whole numbers and booleans, unless they must hold NaN."""
+    not_run = status == Status.NOT_RUN
+    converged = status == Status.TARGET_REACHED
+    return {
+        "epochs_run": epochs_run if not_run.any() else epochs_run.astype(np.int64),
+        "converged": np.where(not_run, np.nan, converged) if not_run.any() else converged,
+        "status": np.array([code.name.lower() for code in Status])[status],
+    }
+
+
+def _trial_coordinates(manifest: Manifest) -> dict[str, Any]:
+    trials = np.arange(manifest["settings"]["trials"])
+    repeats = manifest["settings"].get("repeats") or 1
+    return {"trial": trials, "graph": ("trial", trials // repeats)} if repeats > 1 else {"trial": trials}
+
+
+def _arm_coordinates(manifest: Manifest) -> Arrays:
+    arms = [manifest["arms"][key] for key in manifest["cells"]]
+    beside_settings = ("layout", "inputs", "outputs", "encoding")
+    described = [arm["settings"] | {name: arm.get(name) for name in beside_settings} for arm in arms]
+    return {
+        "sampling": np.array([arm["sampling"] for arm in arms]),
+        "test_train_ratio": np.array([arm["test_train_ratio"] for arm in arms]),
+        "arm_settings": np.array([json.dumps(arm) for arm in described], object),
+    }
+
+
+def _attributes(manifest: Manifest, partial: bool) -> dict[str, Any]:
+    return {
+        "format_version": manifest["format_version"],
+        "settings": json.dumps(manifest["settings"]),
+        "versions": json.dumps(manifest["versions"]),
+        "device": manifest["device"],
+        "data": manifest["data"],
+        "resumable": int(manifest["resumable"]),
+        "partial": int(partial),
+    }
+
+
+def _fill(cells: list[str], n_trials: int, n_marks: int, pieces: Iterable[Arrays]) -> Arrays:
+    """Each recorded name as [cell, trial, ...]. Cells with one arm get the same rows."""
+    cells_of_arm = collections.defaultdict(list)
+    for cell, key in enumerate(cells):
+        cells_of_arm[key.encode()].append(cell)
+
+    grid = len(cells), n_trials
+    tables = {name: _blank((*grid, n_marks), np.float32) for name in ("error_curve", "mse_curve")}
+    tables |= {name: _blank(grid, np.float32) for name in ("status", "d_global", "d_local", "parameters")}
+    tables["epochs_run"] = _blank(grid, np.float64)
+    for piece in pieces:
+        # A folder keeps the arms and trials of an extension that was undone.
+        wanted_rows = np.flatnonzero(piece["trial"] < n_trials)
+        placements = [(row, cell) for row in wanted_rows for cell in cells_of_arm[piece["arm"][row]]]
+        if not placements:
+            continue
+        rows, row_cells = np.array(placements).T
+        for name in piece.keys() - {"arm", "trial"}:
+            values = piece[name][rows]
+            tables[name] = _with_room_for(values, tables.get(name), grid)
+            columns = map(slice, values.shape[1:])
+            tables[name][row_cells, piece["trial"][rows], *columns] = values
+    return {name: tables[name] for name in sorted(tables, key=lambda name: (name in _LAST_DIMENSION, name))}
+
+
+def _with_room_for(values: np.ndarray, table: np.ndarray | None, grid: tuple[int, int]) -> np.ndarray:
+    """Arms may differ in their numbers of layers, neurons and links."""
+    if table is not None and table.shape[2:] >= values.shape[1:]:
+        return table
+    wider = _blank((*grid, *values.shape[1:]), values.dtype)
+    if table is not None:
+        wider[..., : table.shape[-1]] = table
+    return wider
+
+
+def _blank(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """No links for a packed mask, and NaN for all else."""
+    if dtype == np.uint8:
+        return np.zeros(shape, dtype)
+    return np.full(shape, np.nan, np.result_type(dtype, np.float32))
