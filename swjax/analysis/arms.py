@@ -1,6 +1,7 @@
 """A result, one arm at a time: its labels, its scores and their intervals."""
 
 import functools
+import hashlib
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,9 +11,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.metrics import CONVERGENCE_METRICS, HEADLINES, REFERENCES, describe
+from swjax.analysis.metrics import BALANCED, CONVERGENCE_METRICS, HEADLINES, METRICS, REFERENCES, describe
 from swjax.analysis.statistics.intervals import Estimate, mean_interval, share_interval
+from swjax.analysis.statistics.units import sample_of
 from swjax.errors import InputError
+
+# A trial whose training error has grown this many times over has diverged, even if it is still finite.
+BLOW_UP = 10
+# Accuracy and balanced accuracy are equal on equal classes. A wider gap than this shows that they are not.
+IMBALANCE = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +33,9 @@ class ArmResult:
         """This arm's part of a variable or coordinate."""
         if name not in self.result.variables:
             return np.asarray(default)
-        variable = self.result.variables[name].isel(self.index, missing_dims="ignore")
-        return variable.transpose("trial", ..., missing_dims="ignore").values
+        variable = self.result.variables[name]
+        part = variable[tuple(self.index.get(str(dimension), slice(None)) for dimension in variable.dims)]
+        return np.moveaxis(part.values, part.dims.index("trial"), 0) if "trial" in part.dims else part.values
 
     def moved(self, index: dict[str, int]) -> "ArmResult":
         """The arm that differs from this one only as `index` says."""
@@ -49,6 +57,57 @@ class ArmResult:
     @property
     def sampling(self) -> str:
         return self.read("sampling", "generated").item()
+
+    @functools.cached_property
+    def identity(self) -> str:
+        """Equal for arms that coincide, such as an optimiser at two values of a setting that it does not use.
+
+        Users' functions and data can differ under settings that read the same, so the scores must agree too.
+        """
+        if not self.settings or not self.has("error"):
+            return str(self.index)
+        digest = hashlib.sha256(json.dumps(self.settings, sort_keys=True).encode())
+        for name in METRICS:
+            digest.update(self.read(name).tobytes())
+        return digest.hexdigest()
+
+    @functools.cached_property
+    def graphs(self) -> np.ndarray:
+        """Each trial's graph, as a number from 0. Without `repeats`, each trial has its own."""
+        own = np.arange(self.result.sizes.get("trial", 1))
+        return np.unique(np.atleast_1d(self.read("graph", own)), return_inverse=True)[1]
+
+    @property
+    def has_repeats(self) -> bool:
+        return bool(self.graphs.max() + 1 < len(self.graphs))
+
+    @property
+    def trials(self) -> int:
+        """How many have run, failed ones included."""
+        return int(np.sum(~np.isnan(self.scores("error"))))
+
+    @property
+    def has_unequal_classes(self) -> bool:
+        """Whether accuracy alone would mislead: for the network or the majority class, it is not the balanced one."""
+        twins = (BALANCED, "test_accuracy"), ("constant_test_balanced_accuracy", "constant_test_accuracy")
+        gaps = (self.estimate(balanced).mean - self.estimate(plain).mean for balanced, plain in twins)
+        return self.has(BALANCED) and any(abs(gap) > IMBALANCE for gap in gaps)
+
+    def diverged(self, epoch: int | None = None) -> np.ndarray:
+        """Which trials had gone non-finite or blown up, by the end or by `epoch`."""
+        non_finite = self.read("status", "") == "non_finite"
+        if epoch is not None:
+            non_finite = non_finite & ~(self.scores("epochs_run") > epoch)
+        return non_finite | self.blown_up(epoch)
+
+    def blown_up(self, epoch: int | None = None) -> np.ndarray:
+        """Which trials' training error was far above where it began, at the end or at the last record by `epoch`."""
+        if not has_curve(self.result, "error") or 0 not in self.result["epoch"].values:
+            return np.zeros(len(self.graphs), bool)
+        recorded = self.result["epoch"].values
+        if epoch is not None:
+            epoch = recorded[recorded <= epoch].max(initial=0)
+        return self.scores("error", epoch) > BLOW_UP * self.scores("error", 0)
 
     def count(self, status: str) -> int:
         return int(np.sum(self.read("status", "") == status))
@@ -79,14 +138,17 @@ class ArmResult:
         return ratio if rows == "held_out" else 1 / ratio
 
     def estimate(self, metric: str, values: np.ndarray | None = None) -> Estimate:
-        """The mean of the final scores, or of other `values` of that metric, with an interval inside its range."""
+        """The mean of the final scores, or of other `values` of that metric, with an interval inside its range.
+
+        Where graphs are repeated, it is the mean of the graphs' means.
+        """
         values = self.scores(metric) if values is None else values.astype(float)
         interval = share_interval if metric == "converged" else mean_interval
         lowest = -np.inf if (values < 0).any() else 0.0
         highest = 1.0 if describe(metric).percent else np.inf
         if metric == "capped_epochs":
             highest = self.settings.get("epochs", highest)
-        return interval(values, self.overlap(metric)).clipped(lowest, highest)
+        return interval(*sample_of(values, self.graphs, self.overlap(metric))).clipped(lowest, highest)
 
     def references(self, metric: str) -> dict[str, float]:
         """The mean scores to read `metric` against: the simple predictors, or an error floor above 0."""
@@ -143,6 +205,24 @@ def list_arms(result: xr.Dataset) -> list[ArmResult]:
     return [ArmResult(result, dict(zip(dimensions, position, strict=True))) for position in positions]
 
 
+def coinciding(arms: Sequence[ArmResult]) -> list[list[ArmResult]]:
+    """The arms in groups that hold the same trials. The first of each group stands for it."""
+    groups: dict[str, list[ArmResult]] = {}
+    for arm in arms:
+        groups.setdefault(arm.identity, []).append(arm)
+    return list(groups.values())
+
+
+def distinct(arms: Sequence[ArmResult]) -> list[ArmResult]:
+    return [group[0] for group in coinciding(arms)]
+
+
+def other_names(group: Sequence[ArmResult]) -> str:
+    """The arms that the first of a group stands for, by the labels in which they differ from it."""
+    first, *others = group
+    return "; ".join(arm.name(d for d in arm.index if arm.index[d] != first.index[d]) for arm in others)
+
+
 def arm_frame(arms: Sequence[ArmResult], rows: Sequence[dict[str, Any]], without: str | None = None) -> pd.DataFrame:
     """A row for each arm, indexed by its labels."""
     labels = pd.DataFrame([{key: v for key, v in arm.labels.items() if key != without} for arm in arms])
@@ -156,10 +236,16 @@ def shared_metric(arms: Sequence[ArmResult], candidates: Sequence[str] = HEADLIN
     return next((name for name in candidates if started and all(arm.has(name) for arm in started)), "error")
 
 
+def trial_variables(result: xr.Dataset) -> list[str]:
+    """The variables that hold one number for each trial."""
+    dimensions = {*arm_dimensions(result), "trial"}
+    numeric = {name: variable for name, variable in result.data_vars.items() if variable.dtype.kind in "biuf"}
+    return [str(name) for name, variable in numeric.items() if set(variable.dims) <= dimensions]
+
+
 def check_metric(result: xr.Dataset, metric: str) -> None:
     """Refuse a name that is not one number for each trial."""
-    dimensions = {*arm_dimensions(result), "trial"}
-    known = [str(k) for k, v in result.data_vars.items() if set(v.dims) <= dimensions and v.dtype.kind in "biuf"]
+    known = trial_variables(result)
     if metric in CONVERGENCE_METRICS:
         if all(arm.settings.get("target_mse") is None for arm in list_arms(result)):
             raise InputError(f"metric={metric!r} needs a sweep with a target_mse")

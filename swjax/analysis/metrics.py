@@ -16,28 +16,38 @@ METRICS = {
     "error": Metric("training error", -1, "training"),
     "mse": Metric("training MSE", -1, "training"),
     "accuracy": Metric("training accuracy", 1, "training", percent=True),
+    "balanced_accuracy": Metric("training balanced accuracy", 1, "training", percent=True),
     "validation_error": Metric("validation error", -1, "held_out"),
     "validation_accuracy": Metric("validation accuracy", 1, "held_out", percent=True),
+    "validation_balanced_accuracy": Metric("validation balanced accuracy", 1, "held_out", percent=True),
     "test_error": Metric("test error", -1, "held_out"),
     "test_accuracy": Metric("test accuracy", 1, "held_out", percent=True),
+    "test_balanced_accuracy": Metric("test balanced accuracy", 1, "held_out", percent=True),
     "converged": Metric("converged", 1, "training", percent=True),
     "capped_epochs": Metric("capped epochs", -1, "training"),
     "epochs_run": Metric("epochs run", 0, "training"),  # a trial that diverges also ends soon
     "error_floor": Metric("error floor"),
     "constant_test_error": Metric("mean predictor", -1, "held_out"),
     "constant_test_accuracy": Metric("majority class", 1, "held_out", percent=True),
+    "constant_test_balanced_accuracy": Metric("majority class", 1, "held_out", percent=True),
     "linear_test_error": Metric("linear model", -1, "held_out"),
     "linear_test_accuracy": Metric("linear model", 1, "held_out", percent=True),
+    "linear_test_balanced_accuracy": Metric("linear model", 1, "held_out", percent=True),
     "d_global": Metric("D_global"),
     "d_local": Metric("D_local"),
+    "small_world_index": Metric("small-world index σ"),
 }
 
 HEADLINES = ("test_accuracy", "test_error", "error")
 CONVERGENCE_METRICS = ("converged", "capped_epochs")
+BALANCED = "test_balanced_accuracy"
+HIDDEN_MEASURES = ("hidden_clustering", "hidden_path_length", "small_world_index", "degree_heterogeneity")
+REWIRING_DIMENSIONS = ("n_rewire", "rewire_fraction")
 
 # What a headline score has to be read against.
 REFERENCES = {
     "test_accuracy": ("constant_test_accuracy", "linear_test_accuracy"),
+    BALANCED: ("constant_test_balanced_accuracy", "linear_test_balanced_accuracy"),
     "test_error": ("constant_test_error", "linear_test_error"),
     "error": ("error_floor",),
 }
@@ -51,3 +61,11 @@ def describe(name: str) -> Metric:
         (-1, 'live links')
     """
     return METRICS.get(name, Metric(name.replace("_", " ")))
+
+
+def is_final_score(name: str) -> bool:
+    """Whether a diverged trial's value is only its last finite one, which may be huge or may flatter it.
+
+    Convergence is not such a score, since it counts that trial as a failure.
+    """
+    return describe(name).direction != 0 and name not in CONVERGENCE_METRICS

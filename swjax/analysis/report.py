@@ -12,15 +12,32 @@ from matplotlib.figure import Figure
 from swjax.analysis.arms import has_curve, list_arms, partial_notice, shared_metric
 from swjax.analysis.figures.differences import difference_figure
 from swjax.analysis.figures.overview import overview_figures
+from swjax.analysis.figures.structure import structure_figures
+from swjax.analysis.metrics import BALANCED
 from swjax.analysis.page import Section, save_figure, write_page
+from swjax.analysis.statistics.baselines import Baseline
 from swjax.analysis.statistics.comparison import compare_pairs, comparison_table
 from swjax.analysis.statistics.convergence import convergence_table
-from swjax.analysis.statistics.pairing import Baseline, pair_arms
+from swjax.analysis.statistics.pairing import Pairing, pair_arms
+from swjax.analysis.statistics.structure import MAP_MEASURES, count_places, structure_groups
 from swjax.analysis.statistics.summary import summary_table
 from swjax.analysis.tidy import write_trials
 from swjax.errors import InputError
 
 MAX_OVERVIEW_FIGURES = 8
+MIN_MAPPED_GRAPHS = 5
+STRUCTURE_TEXT = (
+    "Final scores, with Spearman's rank correlation and its 95% interval. A correlation does not show that the measure"
+    " is the cause: others change with it."
+)
+
+
+class Part(NamedTuple):
+    """A section of the page, with its figures. `name` is the stem of their files, and of the table's."""
+
+    name: str
+    section: Section
+    figures: Iterable[Figure] = ()
 
 
 class Report(NamedTuple):
@@ -39,42 +56,62 @@ def write_report(
     epoch: int | None = None,
     tune: str | None = None,
 ) -> Report:
-    """Write `report.html`, `trials.csv` and the figures, as PNG and PDF, to `folder`.
+    """Write `report.html`, `trials.csv`, the tables as LaTeX, and the figures as PNG and PDF, to `folder`.
 
     The keywords are those of `swjax.compare`. A bad one is refused before anything is written.
 
     Example:
         >>> result = xr.Dataset({"error": ("trial", [0.3, 0.4])})
         >>> [path.name for path in write_report(result, getfixture("tmp_path")).paths]
-        ['report.html', 'trials.csv', 'overview.png', 'overview.pdf']
+        ['report.html', 'trials.csv', 'overview.tex', 'overview.png', 'overview.pdf']
     """
     folder = Path(folder)
     pairing = pair_arms(result, baseline, metric, epoch=epoch, tune=tune)
+    arms = list_arms(result)
     when = "" if epoch is None else f" at epoch {epoch:,}"
-    parts: list[tuple[Section, str, Iterable[Figure]]] = [
-        (Section("Final results", table=summary_table(result)), "overview", overview_figures(result))
-    ]
+    parts = [Part("overview", Section("Final results", table=summary_table(result)), overview_figures(result))]
     if pairing.contrasts or epoch is not None:
-        frame = compare_pairs(pairing)
-        section = Section(f"Paired comparison{when}", table=comparison_table(pairing, frame))
-        parts.append((section, "differences", [difference_figure(pairing, frame)]))
+        parts.append(_comparison("differences", f"Paired comparison{when}", pairing))
+    if metric is None and pairing.contrasts and any(arm.has_unequal_classes for arm in arms):
+        balanced = pair_arms(result, baseline, BALANCED, epoch=epoch, tune=tune)
+        parts.append(_comparison("balanced", f"Paired comparison of balanced accuracy{when}", balanced))
     if any(pair.arm.has("converged") for pair in pairing.pairs):
         text = f"Each arm at its best {tune}, on the half of the trials that did not choose it." if tune else ""
-        parts.append((Section(f"Convergence{when}", text, convergence_table(pairing)), "", []))
-    if has_curve(result, "error") and any(shared_metric([arm]) != "error" for arm in list_arms(result)):
-        parts.append((Section("Training error"), "training", overview_figures(result, "error")))
+        parts.append(Part("convergence", Section(f"Convergence{when}", text, convergence_table(pairing))))
+    parts += _structure(result, metric)
+    if has_curve(result, "error") and any(shared_metric([arm]) != "error" for arm in arms):
+        parts.append(Part("training", Section("Training error"), overview_figures(result, "error")))
     try:
         paths = _write_files(result, folder, parts)
     except OSError as error:
         raise InputError(f"cannot write the report to {folder}: {error.strerror or error}") from error
-    return Report("\n\n".join(f"{section.title}\n\n{section.table}" for section, _, _ in parts if section.table), paths)
+    tables = [f"{part.section.title}\n\n{part.section.table}" for part in parts if part.section.table]
+    return Report("\n\n".join(tables), paths)
 
 
-def _write_files(result: xr.Dataset, folder: Path, parts: list[tuple[Section, str, Iterable[Figure]]]) -> list[Path]:
+def _comparison(name: str, title: str, pairing: Pairing) -> Part:
+    frame = compare_pairs(pairing)
+    return Part(name, Section(title, table=comparison_table(pairing, frame)), [difference_figure(pairing, frame)])
+
+
+def _structure(result: xr.Dataset, metric: str | None) -> list[Part]:
+    """The score against clustering, against path length and over both, if the graphs differ in them."""
+    groups = structure_groups(result).values()
+    for x, y in MAP_MEASURES:
+        if any(count_places(arms, x, y) >= MIN_MAPPED_GRAPHS for arms in groups):
+            figures = structure_figures(result, [(x, None), (y, None), (x, y)], metric)
+            return [Part("structure", Section("Structure against learning", STRUCTURE_TEXT), figures)]
+    return []
+
+
+def _write_files(result: xr.Dataset, folder: Path, parts: list[Part]) -> list[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     paths = [write_trials(result, folder / "trials.csv")]
     sections = []
-    for section, name, figures in parts:
+    for name, section, figures in parts:
+        if section.table:
+            paths.append(folder / f"{name}.tex")
+            paths[-1].write_text(section.table.latex(), encoding="utf-8")
         images = []
         for number, figure in enumerate(itertools.islice(figures, MAX_OVERVIEW_FIGURES), start=1):
             png, pdf = save_figure(figure, folder, name if number == 1 else f"{name}-{number}")

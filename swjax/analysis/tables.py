@@ -12,6 +12,11 @@ from swjax.analysis.statistics.intervals import Estimate
 
 NOT_APPLICABLE = "n/a"
 NOTE_WIDTH = 100
+LATEX_ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "&%$#_{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "×": r"$\times$", "σ": r"$\sigma$"}
+)
 SAMPLING_NOTES = {
     "fixed": "On a fixed split, intervals and tests are over initialisations only, and say nothing of other data.",
     "resampled": "Resampled splits share rows, so their intervals and tests carry Nadeau and Bengio's correction.",
@@ -46,14 +51,47 @@ class Table(NamedTuple):
         body = "\n".join("| " + " | ".join(row).replace("\n", "<br>") + " |" for row in rows)
         return "\n\n".join(filter(None, [self.warning, body, *self.notes]))
 
+    def latex(self) -> str:
+        """A `tabular` with the rules of the booktabs package. The notes follow as comments, for the caption."""
+        width = self.cells.shape[1]
+        cells = [self.cells.columns, *self.cells.to_numpy()]
+        header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in cells)
+        lines = [rf"\begin{{tabular}}{{{'r' * width}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
+        if self.warning:
+            lines.append(rf"\multicolumn{{{width}}}{{l}}{{{_latex_text(self.warning)}}} \\")
+        lines += [r"\end{tabular}", *(f"% {_latex_text(note)}" for note in self.notes)]
+        return "\n".join(lines) + "\n"
 
-def arm_table(arms: Sequence[ArmResult], rows: Sequence[dict[str, str]], notes: Sequence[str]) -> Table:
-    """A row for each arm, after its labels, with the notes and the warning that its result calls for."""
-    labels = pd.DataFrame([{key: label_text(label) for key, label in arm.labels.items()} for arm in arms])
+
+def _latex_text(text: str) -> str:
+    r"""Text that LaTeX prints as it stands, on one line.
+
+    Example:
+        >>> print(_latex_text("a_1 & 5%"))
+        a\_1 \& 5\%
+    """
+    escaped = " ".join(text.split()).translate(LATEX_ESCAPES)
+    # After the end of a row or a rule, a bracket or a star would be read as its option.
+    return "{}" + escaped if escaped.startswith(("[", "*", "(")) else escaped
+
+
+def arm_table(groups: Sequence[Sequence[ArmResult]], rows: Sequence[dict[str, str]], notes: Sequence[str]) -> Table:
+    """A row for each group of coinciding arms, after its labels, with the notes and the warning that it calls for."""
+    arms = [group[0] for group in groups]
+    labels = pd.DataFrame([{dimension: _label(group, dimension) for dimension in group[0].index} for group in groups])
     cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)
     samplings = {arm.sampling for arm in arms}
-    sampling_notes = [note for sampling, note in SAMPLING_NOTES.items() if sampling in samplings]
-    return Table(cells, [*notes, *sampling_notes], partial_notice(arms[0].result))
+    notes = [*notes, *(note for sampling, note in SAMPLING_NOTES.items() if sampling in samplings)]
+    if arms[0].has_repeats:
+        notes.append("Trials that share a graph are averaged first, so intervals and tests are over graphs.")
+    if any(len(group) > 1 for group in groups):
+        notes.append("Arms that differ only in a setting that they do not use are the same trials, and share a row.")
+    return Table(cells, notes, partial_notice(arms[0].result))
+
+
+def _label(group: Sequence[ArmResult], dimension: str) -> str:
+    labels = dict.fromkeys(label_text(arm.labels[dimension]) for arm in group)
+    return "any" if 1 < len(labels) == group[0].result.sizes[dimension] else ", ".join(labels)
 
 
 def format_number(value: float, percent: bool = False, like: float | None = None) -> str:

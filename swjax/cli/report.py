@@ -12,7 +12,7 @@ USAGE = "RUN [flags]"
 
 def define_flags(flag_values: flags.FlagValues) -> None:
     options.define_text(
-        flag_values, "baseline", "The arm to compare with: rprop, or optimizer=rprop. Unset: the first."
+        flag_values, "baseline", "The arm to compare with: rprop, or optimizer=rprop. Unset: rprop, mlp or the first."
     )
     options.define_text(flag_values, "metric", "The variable to compare. Unset: the test score, if there is one.")
     flags.DEFINE_integer(

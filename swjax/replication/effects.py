@@ -5,7 +5,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from swjax.analysis.statistics.intervals import LEVEL, Estimate, bootstrap_interval, resample_counts
-from swjax.analysis.statistics.pairing import COMPARED_TRIALS, TUNING_TRIALS
+from swjax.analysis.statistics.tuning import COMPARED_TRIALS, TUNING_TRIALS
 
 
 def difference(scores: ArrayLike, baseline: ArrayLike) -> Estimate:

@@ -1,14 +1,18 @@
 """The figure of a comparison: each arm's paired difference from its baseline."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import partial_notice, varied_dimensions
-from swjax.analysis.figures.canvas import INK, MUTED, PALETTE, dress, new_figure, plain
+from swjax.analysis.figures.canvas import INK, MUTED, PALETTE, WARNING, dress, new_figure, plain
+from swjax.analysis.figures.divergence import NO_MEAN
 from swjax.analysis.figures.panels import draw_intervals, format_x, name_rows
 from swjax.analysis.metrics import describe
-from swjax.analysis.statistics.intervals import Estimate
+from swjax.analysis.statistics.comparison import difference_of, has_meaningless_mean, verdict_text
 from swjax.analysis.statistics.pairing import Pairing
 
 VERDICT_COLOURS = {"better": PALETTE[0], "higher": PALETTE[0], "worse": PALETTE[1], "lower": PALETTE[1]}
@@ -30,14 +34,24 @@ def difference_figure(pairing: Pairing, frame: pd.DataFrame) -> Figure:
     baseline = plain(pairs[0].baseline.name(pairing.fixed))
     when = "" if pairs[0].epoch is None else f" at epoch {pairs[0].epoch:,}"
     for ax, (metric, group) in zip(axes, groups, strict=True):
-        estimates = [Estimate(row.difference, row.low, row.high, row.trials) for row in group.itertuples()]
+        rows = list(group.itertuples())
+        estimates = [NO_MEAN if has_meaningless_mean(row) else difference_of(row) for row in rows]
         ax.axvline(0, color=INK, linewidth=0.9)
         draw_intervals(ax, np.arange(len(group)), estimates, [VERDICT_COLOURS.get(v, MUTED) for v in group["verdict"]])
         dress(ax, describe(metric).title + when, f"difference from {baseline}")
         format_x(ax, metric)
         name_rows(ax, list(group["arm_name"]), MAX_NAMED_ROWS)
+        for place, row in enumerate(rows):
+            if has_meaningless_mean(row):
+                _explain_gap(ax, place, row)
         side = ax.twinx()
-        name_rows(side, list(group["verdict"]), MAX_NAMED_ROWS)
+        name_rows(side, [verdict_text(row) for row in rows], MAX_NAMED_ROWS)
         side.tick_params(length=0, labelsize=9, labelcolor=MUTED)
         side.spines[:].set_visible(False)
     return figure
+
+
+def _explain_gap(ax: Axes, place: int, row: Any) -> None:
+    text = f"diverged in {row.diverged:,} of {row.trials:,} trials, baseline in {row.baseline_diverged:,}"
+    style: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 8.5, "backgroundcolor": "white"}
+    ax.text(0.5, place, text, transform=ax.get_yaxis_transform(), color=WARNING, **style)

@@ -2,189 +2,221 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import cast
 
-import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import (
     ArmResult,
+    arm_dimensions,
     check_metric,
+    distinct,
     has_curve,
     is_numeric,
     label_text,
     list_arms,
     partial_notice,
     shared_metric,
-    varied_dimensions,
+    trial_variables,
 )
 from swjax.analysis.figures import panels
-from swjax.analysis.figures.canvas import MUTED, PALETTE, PANEL_HEIGHT, PANEL_WIDTH, colours, new_figure, plain
+from swjax.analysis.figures.canvas import PANEL_HEIGHT, PANEL_WIDTH, WARNING, colours, new_figure, plain
+from swjax.analysis.figures.layout import (
+    MAX_LINES,
+    Layout,
+    caption,
+    choose_layout,
+    in_pages,
+    lines_of,
+    name_row,
+    thinned,
+    what_means_are_over,
+)
 from swjax.analysis.figures.panels import Line
-from swjax.analysis.metrics import describe
-from swjax.analysis.statistics.summary import REWIRING_DIMENSIONS
+from swjax.analysis.figures.structure import draw_map, draw_view, structure_figures
+from swjax.analysis.metrics import BALANCED, REWIRING_DIMENSIONS, describe
+from swjax.analysis.statistics.structure import MAP_MEASURES, count_places, pools_graphs, structure_groups
+from swjax.analysis.statistics.tuning import best_arm
+from swjax.errors import InputError
 
-MAX_ROWS = 6
-MAX_LINES = len(PALETTE)
-SAMPLING_CAPTIONS = {"fixed": " over initialisations only", "resampled": " corrected for resampling"}
+MANY_GRAPHS = 100
 
 Panel = Callable[[Axes], None]
 
 
-class Layout(NamedTuple):
-    """The dimension along a panel's axis, the one that tells its lines apart, and those that get rows."""
+def plot(
+    result: xr.Dataset,
+    metric: str | None = None,
+    *,
+    x: str | None = None,
+    y: str | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """Draw the learning curves and final scores of a result, with 95% intervals; or its scores against structure.
 
-    across: str | None
-    series: str | None
-    rows: list[str]
-
-
-def plot(result: xr.Dataset, metric: str | None = None) -> Figure:
-    """Draw the learning curves and final scores of a result, with 95% intervals.
-
-    Rewirings bring D_global, a target brings the share converged, and two numeric settings bring a heat map.
-    Tasks and further dimensions get a row each, up to six; `swjax report` draws the rest.
+    Rewirings bring D_global, a target brings the share converged, two numeric settings bring a heat map, and many
+    different graphs bring their map. Tasks and further dimensions get a row each, up to six; `swjax report` draws
+    the rest.
 
     Args:
         result: What `swjax.sweep` or `swjax.load` returns, or a selection from it.
         metric: The score to show. By default the test score where there is one, else the training error.
+        x: A measure, such as "clustering", for a point for each graph and a rank correlation. Or a swept setting
+            for the final scores against it, or "epoch" for the learning curves.
+        y: A second measure, for the map of the score over `x` and `y`.
+        ax: Where to draw one panel. Without `x`, it is that of the final scores.
 
     Example:
         >>> result = xr.Dataset({"error": (("q", "trial"), [[0.3, 0.4], [0.1, 0.2]])}, {"q": [1.2, 1.7]})
         >>> plot(result).axes[0].get_xlabel()
         'q'
     """
-    return next(overview_figures(result, metric))
+    _check_choices(result, metric, x, y, ax)
+    if x is not None and x in trial_variables(result):
+        if ax is None:
+            return next(structure_figures(result, [(x, y)], metric))
+        arms = _only_group(structure_groups(result))
+        draw_view(ax, arms, (x, y), metric or shared_metric(arms))
+    elif ax is None:
+        return next(overview_figures(result, metric, x))
+    else:
+        layout = choose_layout(result, None if x == "epoch" else x)
+        arms = _only_group(_rows(result, layout))
+        _single_panel(arms, layout, metric or shared_metric(arms), x)(ax)
+    if notice := partial_notice(result):
+        ax.text(0.5, 0.02, notice, transform=ax.transAxes, ha="center", fontsize=8, fontweight="bold", color=WARNING)
+    return cast(Figure, ax.figure.figure)  # the whole figure, also from within a subfigure
 
 
-def overview_figures(result: xr.Dataset, metric: str | None = None) -> Iterator[Figure]:
+def _check_choices(result: xr.Dataset, metric: str | None, x: str | None, y: str | None, ax: Axes | None) -> None:
+    measures = trial_variables(result)
+    if metric is not None:
+        check_metric(result, metric)
+    along = [*arm_dimensions(result), "epoch", *measures]
+    if x is not None and x not in along:
+        raise InputError(f"x={x!r} is not in this result; choose from {', '.join(along)}")
+    if y is not None and y not in measures:
+        raise InputError(f"y={y!r} is not in this result; choose from {', '.join(measures)}")
+    if y is not None and x not in measures:
+        raise InputError(f"y={y!r} draws a map, which needs a measure for x too, such as x='clustering'")
+    if ax is not None and not isinstance(ax, Axes):
+        raise InputError(f"ax must be one matplotlib Axes, not a {type(ax).__name__}")
+
+
+def _only_group(groups: dict[str, list[ArmResult]]) -> list[ArmResult]:
+    (first, arms), *others = groups.items()
+    if others:
+        raise InputError(f"ax holds one panel, not {len(groups)}; choose one with result.sel, such as {first!r}")
+    return arms
+
+
+def overview_figures(result: xr.Dataset, metric: str | None = None, x: str | None = None) -> Iterator[Figure]:
     """The figure that `plot` returns, then as many more as the remaining rows need."""
     if metric is not None:
         check_metric(result, metric)
-    layout = _choose_layout(result)
-    groups: dict[tuple[int, ...], list[ArmResult]] = {}
+    layout = choose_layout(result, None if x == "epoch" else x)
+    rows = _rows(result, layout)
+    for names, extent in in_pages(list(rows)):
+        plans = {name: _choose_panels(rows[name], layout, metric, x) for name in names}
+        arms = [arm for name in names for arm in rows[name]]
+        yield _draw(plans, extent + caption(arms, what_means_are_over(arms)), partial_notice(result))
+
+
+def _rows(result: xr.Dataset, layout: Layout) -> dict[str, list[ArmResult]]:
+    rows: dict[str, list[ArmResult]] = {}
     for arm in list_arms(result):
-        groups.setdefault(tuple(arm.index[dimension] for dimension in layout.rows), []).append(arm)
-    rows = list(groups.values())
-    for start in range(0, len(rows), MAX_ROWS):
-        shown = rows[start : start + MAX_ROWS]
-        extent = f"Rows {start + 1} to {start + len(shown)} of {len(rows)}. " if len(rows) > MAX_ROWS else ""
-        yield _draw(shown, layout, metric, extent + _caption([arm for row in shown for arm in row]))
+        rows.setdefault(arm.name(layout.rows), []).append(arm)
+    return rows
 
 
-def _choose_layout(result: xr.Dataset) -> Layout:
-    varied = varied_dimensions(result)
-    # Scores on different tasks do not belong on one axis.
-    free = [dimension for dimension in varied if dimension != "task"]
-    free.sort(key=lambda d: (d not in REWIRING_DIMENSIONS, not is_numeric(result, d), -result.sizes[d]))
-    across = free[0] if free else None
-    series = next((d for d in free[1:] if is_numeric(result, d) or result.sizes[d] <= MAX_LINES), None)
-    return Layout(across, series, [dimension for dimension in varied if dimension not in (across, series)])
-
-
-def _caption(arms: Sequence[ArmResult]) -> str:
-    """The settings that all the arms share, and what the means and intervals are over."""
-    common = [{str(arm.settings.get(key) or "") for arm in arms} for key in ("layers", "task", "optimizer")]
-    setup = " · ".join(filter(None, (values.pop() for values in common if len(values) == 1)))
-    trials = arms[0].result.sizes.get("trial", 1)
-    sampling = " or".join(text for kind, text in SAMPLING_CAPTIONS.items() if any(a.sampling == kind for a in arms))
-    at_most = "up to " if any(arm.count("not_run") for arm in arms) else ""
-    means = f"means of {at_most}{trials:,} trials with 95% intervals{sampling}" if trials > 1 else "one trial"
-    failed = sum(arm.count("non_finite") for arm in arms)
-    return " · ".join(filter(None, [setup, means, f"{failed:,} non-finite trials included" if failed else ""]))
-
-
-def _draw(rows: Sequence[Sequence[ArmResult]], layout: Layout, metric: str | None, caption: str) -> Figure:
-    plans = [_choose_panels(arms, layout, metric or shared_metric(arms)) for arms in rows]
-    columns = max(map(len, plans))
-    warning = partial_notice(rows[0][0].result)
-    figure = new_figure(PANEL_WIDTH * max(columns, 2), PANEL_HEIGHT * len(rows) + 0.4, caption, warning)
-    grid = figure.add_gridspec(len(rows), columns)
-    for row, (arms, plan) in enumerate(zip(rows, plans, strict=True)):
+def _draw(plans: dict[str, list[Panel]], title: str, warning: str) -> Figure:
+    columns = max(map(len, plans.values()))
+    figure = new_figure(PANEL_WIDTH * max(columns, 2), PANEL_HEIGHT * len(plans) + 0.4, title, warning)
+    grid = figure.add_gridspec(len(plans), columns)
+    for row, (name, plan) in enumerate(plans.items()):
         for column, draw in enumerate(plan):
             ax = figure.add_subplot(grid[row, column])
             draw(ax)
-            if column == 0 and layout.rows:
-                _name_row(ax, arms[0].name(layout.rows))
+            if column == 0:
+                name_row(ax, name)
     return figure
 
 
-def _name_row(ax: Axes, name: str) -> None:
-    place: dict[str, Any] = {"xycoords": (ax.yaxis.label, "axes fraction"), "textcoords": "offset points"}
-    ax.annotate(plain(name), (0, 0.5), (-8, 0), rotation=90, ha="right", va="center", fontweight="bold", **place)
-
-
-def _choose_panels(arms: Sequence[ArmResult], layout: Layout, metric: str) -> list[Panel]:
+def _choose_panels(arms: Sequence[ArmResult], layout: Layout, chosen: str | None, x: str | None) -> list[Panel]:
+    metric = chosen or shared_metric(arms)
+    if x is not None:
+        return [_single_panel(arms, layout, metric, x)]
     result, (across, series, _) = arms[0].result, layout
-    lines = _lines(arms, layout)
-    curves, title, legend_title = _curves(lines, layout, metric)
     has_target = any(arm.has("converged") for arm in arms)
-    plan: list[Panel] = []
-    if has_curve(result, metric):
-        plan.append(partial(panels.draw_curves, lines=curves, metric=metric, title=title, legend_title=legend_title))
-    final = describe(metric).title if describe(metric).rows == "none" else f"Final {describe(metric).title}"
-    if across is None:
-        plan.append(partial(panels.draw_histogram, line=lines[0], metric=metric, title=final))
-    else:
-        draw = panels.draw_trend if is_numeric(result, across) else panels.draw_dots
-        points = () if series else colours(len(arms), is_numeric(result, across))
-        against = partial(draw, lines=_thinned(lines), dimension=across, point_colours=points)
-        plan.append(partial(against, metric=metric, title=final))
-        if across in REWIRING_DIMENSIONS and "d_global" in result:
-            plan.append(partial(against, metric="d_global", title="Connectivity length"))
-        if series and is_numeric(result, across) and is_numeric(result, series):
-            mapped = "converged" if has_target and metric == "error" else metric
-            plan.append(partial(panels.draw_heat_map, lines=lines, across=across, up=series, metric=mapped))
+    plan = [_curves_panel(arms, layout, metric)] if has_curve(result, metric) else []
+    plan.append(_final_panel(arms, layout, metric))
+    if chosen is None and any(arm.has_unequal_classes for arm in arms):
+        plan.append(_final_panel(arms, layout, BALANCED))
+    if across in REWIRING_DIMENSIONS and "d_global" in result:
+        plan.append(_final_panel(arms, layout, "d_global", "Connectivity length"))
+    if across and series and is_numeric(result, across) and is_numeric(result, series[0]):
+        mapped = "converged" if has_target and metric == "error" else metric
+        lines = lines_of(arms, layout)
+        plan.append(partial(panels.draw_heat_map, lines=lines, across=across, up=series[0], metric=mapped))
     if has_target:
+        curves, _, legend_title = _curves(arms, layout, metric)
         plan.append(partial(panels.draw_convergence, lines=curves, legend_title=legend_title))
+    # The paper's own sweep over rewirings is told by D_global.
+    if across != "n_rewire" and count_places(arms, *MAP_MEASURES[0]) >= MANY_GRAPHS and pools_graphs(arms):
+        x, y = MAP_MEASURES[0]
+        plan.append(partial(draw_map, arms=distinct(arms), x=x, y=y, metric=metric))
     return plan
 
 
-def _lines(arms: Sequence[ArmResult], layout: Layout) -> list[Line]:
-    """A line for each label of `layout.series`, with its arms in order along `layout.across`."""
-    result, (across, series, _) = arms[0].result, layout
-    arms = sorted(arms, key=lambda arm: (_place(arm, series), _place(arm, across)))
-    if series is None:
-        return [Line("", MUTED if across else PALETTE[0], arms)]
-    groups: dict[int, list[ArmResult]] = {}
-    for arm in arms:
-        groups.setdefault(arm.index[series], []).append(arm)
-    shades = colours(len(groups), is_numeric(result, series))
-    return [Line(group[0].name([series]), shade, group) for group, shade in zip(groups.values(), shades, strict=True)]
+def _single_panel(arms: Sequence[ArmResult], layout: Layout, metric: str, x: str | None) -> Panel:
+    if x != "epoch":
+        return _final_panel(arms, layout, metric)
+    if not has_curve(arms[0].result, metric):
+        raise InputError(f"metric={metric!r} has no curve, so it cannot be drawn against x='epoch'")
+    return _curves_panel(arms, layout, metric)
 
 
-def _place(arm: ArmResult, dimension: str | None) -> float:
-    """Numbers are drawn in rising order, and names in the order given."""
-    if dimension is None:
-        return 0
-    return arm.labels[dimension] if is_numeric(arm.result, dimension) else arm.index[dimension]
+def _curves_panel(arms: Sequence[ArmResult], layout: Layout, metric: str) -> Panel:
+    curves, title, legend_title = _curves(arms, layout, metric)
+    return partial(panels.draw_curves, lines=curves, metric=metric, title=title, legend_title=legend_title)
 
 
-def _curves(lines: Sequence[Line], layout: Layout, metric: str) -> tuple[Sequence[Line], str, str]:
+def _final_panel(arms: Sequence[ArmResult], layout: Layout, metric: str, title: str = "") -> Panel:
+    """The final scores against the swept setting, or how one arm's are spread."""
+    about, lines = describe(metric), lines_of(arms, layout)
+    title = title or (about.title if about.rows == "none" else f"Final {about.title}")
+    if layout.across is None:
+        return partial(panels.draw_histogram, line=lines[0], metric=metric, title=title)
+    numeric = is_numeric(arms[0].result, layout.across)
+    draw = panels.draw_trend if numeric else panels.draw_dots
+    points = () if layout.series else colours(len(arms), numeric)
+    return partial(
+        draw, lines=thinned(lines), dimension=layout.across, metric=metric, title=title, point_colours=points
+    )
+
+
+def _curves(arms: Sequence[ArmResult], layout: Layout, metric: str) -> tuple[Sequence[Line], str, str]:
     """The few arms whose curves are drawn, the panel's title that says which, and the legend's title."""
     across, series, _ = layout
+    lines = lines_of(arms, layout)
     if across is None:
         return lines, "Learning curve", ""
-    if series is not None:
-        best = [(line, _best(line.arms, metric)) for line in _thinned(lines)]
-        curves = [Line(arm.name([series, across]), line.colour, [arm]) for line, arm in best]
+    if series:
+        curves = [_at_its_best(line, across, metric) for line in thinned(lines)]
         return curves, f"Learning at the best {plain(panels.axis_title(across))}", ""
-    arms = lines[0].arms
-    shades = colours(len(arms), is_numeric(arms[0].result, across))
+    arms, numeric = lines[0].arms, is_numeric(arms[0].result, across)
+    shades = colours(len(arms), numeric)
     curves = [Line(label_text(arm.labels[across]), shade, [arm]) for arm, shade in zip(arms, shades, strict=True)]
     if len(curves) <= MAX_LINES:
         return curves, "Learning curves", panels.axis_title(across)
-    shown = _thinned(curves) if is_numeric(arms[0].result, across) else curves[:MAX_LINES]
+    shown = thinned(curves) if numeric else curves[:MAX_LINES]
     return shown, f"Learning curves, {MAX_LINES} of {len(curves)} arms", panels.axis_title(across)
 
 
-def _best(arms: Sequence[ArmResult], metric: str) -> ArmResult:
-    merits = describe(metric).direction * np.array([arm.estimate(metric).mean for arm in arms])
-    return arms[int(np.argmax(np.nan_to_num(merits, nan=-np.inf)))]
-
-
-def _thinned(lines: Sequence[Line]) -> list[Line]:
-    """As many as a legend can tell apart, evenly spaced from the first to the last."""
-    return [lines[i] for i in np.linspace(0, len(lines) - 1, min(len(lines), MAX_LINES)).round().astype(int)]
+def _at_its_best(line: Line, across: str, metric: str) -> Line:
+    """The line's best arm, which is named by its value unless all its values give the same trials."""
+    arm = best_arm(line.arms, metric)
+    name = f"{line.name}, {arm.name([across])}" if len(distinct(line.arms)) > 1 else line.name
+    return Line(name, line.colour, [arm])

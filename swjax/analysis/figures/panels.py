@@ -8,9 +8,22 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 
 from swjax.analysis.arms import ArmResult, label_text
-from swjax.analysis.figures.canvas import INK, MARKERS, MUTED, add_legend, dress, plain, scale_epochs, scale_x, scale_y
-from swjax.analysis.metrics import describe
+from swjax.analysis.figures.canvas import (
+    INK,
+    MARKERS,
+    MUTED,
+    WARNING,
+    add_legend,
+    dress,
+    plain,
+    scale_epochs,
+    scale_x,
+    scale_y,
+)
+from swjax.analysis.figures.divergence import has_no_mean, mark_diverged, shown_curve, shown_estimate
+from swjax.analysis.metrics import describe, is_final_score
 from swjax.analysis.statistics.intervals import Estimate
+from swjax.analysis.statistics.units import graph_means
 
 AXIS_TITLES = {"n_rewire": "rewirings", "rewire_fraction": "rewired fraction", "learning_rate": "learning rate"}
 MAX_NAMED_ROWS = 16
@@ -28,7 +41,7 @@ class Line(NamedTuple):
 
 
 def axis_title(dimension: str) -> str:
-    return AXIS_TITLES.get(dimension, dimension)
+    return AXIS_TITLES.get(dimension, plain(dimension))
 
 
 def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend_title: str = "") -> None:
@@ -36,10 +49,10 @@ def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend
     epochs = lines[0].arms[0].result["epoch"].values
     handles, names, means = [], [], []
     for name, colour, (arm, *_) in lines:
-        mean, low, high = _columns([arm.estimate(metric, values) for values in arm.curve(metric).T])
+        mean, low, high = _columns(shown_curve(arm, metric))
         ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
         handles += ax.plot(epochs, mean, color=colour, linewidth=1.8)
-        names.append(name)
+        names.append(f"{name} (diverged)".strip() if has_no_mean(arm, metric) else name)
         means.append(mean)
     for (name, level), dashes in zip(_shared_references(lines, metric).items(), ("--", ":"), strict=False):
         handles.append(ax.axhline(level, color=MUTED, linestyle=dashes, linewidth=1.1))
@@ -70,7 +83,7 @@ def draw_convergence(ax: Axes, lines: Sequence[Line], legend_title: str = "") ->
         if arm.has("converged"):
             epochs = np.unique(np.geomspace(1, arm.settings["epochs"] + 1, CONVERGENCE_STEPS).round()) - 1
             reached = np.sort(arm.scores("epochs_run")[arm.scores("converged") == 1])
-            shares = np.searchsorted(reached, epochs, side="right") / arm.estimate("converged").trials
+            shares = np.searchsorted(reached, epochs, side="right") / arm.trials
             handles += ax.step(epochs, shares, where="post", color=colour, linewidth=1.8)
             names.append(name)
     dress(ax, "Convergence", "epoch", "trials at the target")
@@ -87,7 +100,7 @@ def draw_trend(
     handles, means = [], []
     for i, (_, colour, arms) in enumerate(lines):
         x = np.array([arm.labels[dimension] for arm in arms])
-        mean, low, high = _columns([arm.estimate(metric) for arm in arms])
+        mean, low, high = _columns([shown_estimate(arm, metric) for arm in arms])
         marker = MARKERS[i % len(MARKERS)]
         handles += ax.plot(x, mean, color=colour, linewidth=1.4, marker=marker, markersize=4)
         if len(lines) > 1:  # bars would hide each other
@@ -96,6 +109,7 @@ def draw_trend(
             ax.vlines(x, low, high, colors=point_colours or [colour], linewidth=1.6, zorder=3)
         if point_colours:
             ax.scatter(x, mean, s=60, color=point_colours, edgecolors="white", linewidths=1, zorder=4)
+        mark_diverged(ax, x[_diverges(arms)], metric, colour=colour if len(lines) > 1 else WARNING)
         means.extend(mean)
     dress(ax, title, axis_title(dimension), describe(metric).title)
     scale_x(ax, x)
@@ -114,8 +128,9 @@ def draw_dots(
     handles = []
     for i, (_, colour, arms) in enumerate(lines):
         rows = np.arange(len(arms)) + 0.6 * ((i + 0.5) / len(lines) - 0.5)
-        estimates = [arm.estimate(metric) for arm in arms]
+        estimates = [shown_estimate(arm, metric) for arm in arms]
         handles.append(draw_intervals(ax, rows, estimates, point_colours or [colour], MARKERS[i % len(MARKERS)]))
+        mark_diverged(ax, rows[_diverges(arms)], metric, upright=False, colour=colour if len(lines) > 1 else WARNING)
     dress(ax, title, describe(metric).title)
     name_rows(ax, [label_text(arm.labels[dimension]) for arm in lines[0].arms], MAX_NAMED_ROWS)
     format_x(ax, metric)
@@ -150,7 +165,7 @@ def draw_heat_map(
 ) -> None:
     """The mean at each pair of values of two numeric settings. Brighter is better, between any `limits`."""
     about = describe(metric)
-    means = np.ma.masked_invalid([[arm.estimate(metric).mean for arm in line.arms] for line in lines])
+    means = np.ma.masked_invalid([[shown_estimate(arm, metric).mean for arm in line.arms] for line in lines])
     logarithmic = means.count() and not about.percent and 0 < 30 * means.min() < means.max()
     colour_map = "viridis" if about.direction > 0 else "viridis_r"
     image = ax.imshow(means, cmap=colour_map, norm="log" if logarithmic else None, origin="lower", aspect="auto")
@@ -167,18 +182,28 @@ def draw_heat_map(
             ink = INK if image.cmap(image.norm(mean))[1] > 0.55 else "white"
             text = f"{100 * mean:.0f}" if about.percent else f"{mean:.0f}" if 100 <= mean < 1e5 else f"{mean:.2g}"
             ax.text(column, row, text, ha="center", va="center", fontsize=7, color=ink)
+    rows, columns = np.nonzero([_diverges(line.arms) & is_final_score(metric) for line in lines])
+    if len(rows):  # in the cell's corner, clear of its number
+        ax.scatter(columns + 0.3, rows + 0.3, marker="x", s=24, color=WARNING, linewidths=1.5)
 
 
 def draw_histogram(ax: Axes, line: Line, metric: str, title: str) -> None:
-    """How one arm's trials are spread."""
-    scores = line.arms[0].scores(metric)
-    scores = scores[np.isfinite(scores)]
-    # NumPy cannot divide up a single huge value, such as the error of a trial that diverged.
+    """How one arm's trials, or its graphs' means, are spread."""
+    arm = line.arms[0]
+    diverged = graph_means(arm.diverged() & is_final_score(metric), arm.graphs) > 0
+    scores = graph_means(arm.scores(metric), arm.graphs)
+    scores = scores[np.isfinite(scores) & ~diverged]
+    # NumPy cannot divide up a single huge value.
     limits = (scores.min() - 0.01 * abs(scores.min()), scores.max() + 0.01 * abs(scores.max())) if scores.size else None
     ax.hist(scores, bins=20, range=limits, color=line.colour, edgecolor="white")
-    dress(ax, title, describe(metric).title, "trials")
+    mark_diverged(ax, [diverged.sum()] if diverged.any() else [], metric, upright=False)
+    dress(ax, title, describe(metric).title, "graphs" if arm.has_repeats else "trials")
     ax.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     format_x(ax, metric)
+
+
+def _diverges(arms: Sequence[ArmResult]) -> np.ndarray:
+    return np.array([arm.diverged().any() for arm in arms])
 
 
 def _columns(estimates: Sequence[Estimate]) -> np.ndarray:

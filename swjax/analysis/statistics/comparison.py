@@ -6,16 +6,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.arms import arm_frame, partial_notice
-from swjax.analysis.metrics import CONVERGENCE_METRICS, describe
-from swjax.analysis.statistics.intervals import LEVEL, Estimate, bootstrap_interval, mean_interval
-from swjax.analysis.statistics.pairing import Baseline, Pair, Pairing, pair_arms
-from swjax.analysis.statistics.significance import holm, mcnemar_test, rank_biserial, t_test, wilcoxon_test
-from swjax.analysis.tables import Table, arm_table, format_estimate, format_number, format_p
+from swjax.analysis.arms import arm_frame, other_names, partial_notice
+from swjax.analysis.metrics import CONVERGENCE_METRICS, describe, is_final_score
+from swjax.analysis.statistics.baselines import Baseline
+from swjax.analysis.statistics.intervals import Estimate, bootstrap_interval, mean_interval
+from swjax.analysis.statistics.judgement import Evidence, ranked_sample, verdict, weigh
+from swjax.analysis.statistics.pairing import Pair, Pairing, pair_arms
+from swjax.analysis.statistics.significance import MIN_UNTIED_PAIRS, holm, rank_biserial, wilcoxon_test
+from swjax.analysis.tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number, format_p
 from swjax.errors import InputError
-
-# With fewer untied pairs than this, even a clean sweep has a chance above 5%.
-MIN_UNTIED_PAIRS = 6
 
 
 def compare(
@@ -39,9 +38,9 @@ def compare(
             and is compared on the other half.
 
     Returns:
-        A row for each arm but the baselines. `difference` is the arm's mean minus the baseline's, with a
-        95% interval from `low` to `high`. `verdict` follows `p_holm`, which allows for all the rows at
-        once. `note` explains whatever is missing or doubtful.
+        A row for each distinct arm but the baselines. `difference` is the arm's mean minus the baseline's, with a
+        95% interval from `low` to `high`. `verdict` follows `p_holm`, which allows for all the rows at once; an arm
+        that diverges is worse. `note` says so, and explains whatever else is missing or doubtful.
 
     Example:
         >>> errors = [[0.30, 0.42, 0.35, 0.38, 0.33, 0.41, 0.36], [0.21, 0.30, 0.27, 0.26, 0.25, 0.28, 0.27]]
@@ -58,22 +57,26 @@ def compare_pairs(pairing: Pairing) -> pd.DataFrame:
     pairs = pairing.contrasts
     if not pairs:
         raise InputError("there is nothing to compare: no arm differs from its baseline")
-    frame = arm_frame([pair.arm for pair in pairs], [_row(pairing, pair) for pair in pairs], without=pairing.tune)
+    evidence = [weigh(pair) for pair in pairs]
+    rows = [_row(pairing, pair, each) for pair, each in zip(pairs, evidence, strict=True)]
+    frame = arm_frame([pair.arm for pair in pairs], rows, without=pairing.tune)
     adjusted, tested = np.ones(len(frame)), frame["trials"].to_numpy() > 0
     adjusted[tested] = holm(frame["p"].to_numpy()[tested])
     frame.insert(frame.columns.get_loc("p") + 1, "p_holm", adjusted)
-    frame.insert(frame.columns.get_loc("p") + 2, "verdict", [_verdict(row) for row in frame.itertuples()])
+    frame.insert(frame.columns.get_loc("p") + 2, "verdict", list(map(verdict, pairs, evidence, adjusted)))
+    if any(pair.twins for pair in pairs):
+        frame["same_as"] = [other_names(pair.arms) for pair in pairs]
     return frame.assign(partial=True) if partial_notice(pairs[0].arm.result) else frame
 
 
-def _row(pairing: Pairing, pair: Pair) -> dict[str, Any]:
-    values, baseline = pair.scores(pair.metric)
-    both = ~np.isnan(values) & ~np.isnan(baseline)
-    differences, overlap = pair.differences(pair.metric), pair.overlap(pair.metric)
-    estimate = bootstrap_interval(differences, overlap)
+def _row(pairing: Pairing, pair: Pair, evidence: Evidence) -> dict[str, Any]:
+    paired = ~np.isnan(pair.trial_differences(pair.metric))
+    own, other = (pair.sample(np.where(paired, scores, np.nan)).values for scores in pair.scores(pair.metric))
+    estimate = bootstrap_interval(*pair.differences(pair.metric))
     if describe(pair.metric).percent:
         estimate = estimate.clipped(-1.0, 1.0)
-    test = mcnemar_test if pair.metric == "converged" else t_test
+    ranked = ranked_sample(pair)
+    own_diverged, other_diverged = pair.diverged()
     row: dict[str, Any] = {"baseline": pairing.baseline_name(pair), "metric": pair.metric}
     if pairing.tune:
         row |= {
@@ -82,50 +85,66 @@ def _row(pairing: Pairing, pair: Pair) -> dict[str, Any]:
             "at_edge": pairing.at_edge(pair.arm),
             "baseline_at_edge": pairing.baseline_at_edge(pair),
         }
+    row["trials"] = int(paired.sum())
+    if pair.arm.has_repeats:
+        row["graphs"] = estimate.trials
     return row | {
-        "trials": estimate.trials,
-        "mean": mean_interval(values[both]).mean,
-        "baseline_mean": mean_interval(baseline[both]).mean,
+        "mean": mean_interval(own).mean,
+        "baseline_mean": mean_interval(other).mean,
         "difference": estimate.mean,
         "low": estimate.low,
         "high": estimate.high,
-        "effect_size": rank_biserial(differences),
-        "p": test(differences, overlap),
-        "p_wilcoxon": wilcoxon_test(differences, overlap),
+        "effect_size": rank_biserial(ranked.values),
+        "p": evidence.p,
+        "p_wilcoxon": wilcoxon_test(*ranked),
+        "diverged": int(own_diverged.sum()),
+        "baseline_diverged": int(other_diverged.sum()),
         "sampling": pair.arm.sampling,
-        "note": "; ".join(_notes(pairing, pair, differences)),
+        "note": "; ".join(_notes(pairing, pair, evidence, int(paired.sum()))),
     }
 
 
-def _notes(pairing: Pairing, pair: Pair, differences: np.ndarray) -> list[str]:
-    if len(differences) == 0:
+def _notes(pairing: Pairing, pair: Pair, evidence: Evidence, trials: int) -> list[str]:
+    if trials == 0:
         started = pair.arm.has("error") and pair.baseline.has("error")
         lacking = started and not (pair.arm.has(pair.metric) and pair.baseline.has(pair.metric))
         return [f"one of the two has no {describe(pair.metric).title}" if lacking else "not run"]
-    failures = pair.arm.count("non_finite"), pair.baseline.count("non_finite")
-    untied = np.count_nonzero(differences)
+    differences = pair.differences(pair.metric).values
+    own, other = (int(diverged.sum()) for diverged in pair.diverged())
+    every_one_diverged = trials in (own, other)
+    untied = np.count_nonzero(ranked_sample(pair).values)
+    unit = "graph" if pair.arm.has_repeats else "trial"
     notes = {
-        "one trial": len(differences) == 1,
-        "equal in every trial": untied == 0,
-        "too few trials differ": len(differences) > 1 and 0 < untied < MIN_UNTIED_PAIRS,
+        f"diverged in {own:,} of {trials:,} trials": own,
+        f"baseline diverged in {other:,} of {trials:,} trials": other,
+        "judged by ranks": evidence.grounds == "ranks" and not every_one_diverged,
+        f"one {unit}": len(differences) == 1,
+        f"equal in every {unit}": untied == 0 and not every_one_diverged,
+        f"too few {unit}s differ": len(differences) > 1 and 0 < untied < MIN_UNTIED_PAIRS and not every_one_diverged,
         "infinite values have no mean": np.isinf(differences).any(),
         "neither converged": pair.metric in CONVERGENCE_METRICS and not np.nansum(pair.scores("converged")),
-        f"non-finite trials: {failures[0]} against {failures[1]}": any(failures),
         f"{pairing.tune} at the grid's edge": pairing.at_edge(pair.arm),
         f"baseline's {pairing.tune} at the grid's edge": pairing.baseline_at_edge(pair),
     }
     return [note for note, applies in notes.items() if applies]
 
 
-def _verdict(row: Any) -> str:
-    if row.trials == 0:
-        return "no data"
-    if row.p_holm >= LEVEL:
-        return "no clear difference"
-    direction = describe(row.metric).direction
-    if direction == 0:
-        return "higher" if row.difference > 0 else "lower"
-    return "better" if direction * row.difference > 0 else "worse"
+def difference_of(row: Any) -> Estimate:
+    return Estimate(row.difference, row.low, row.high, getattr(row, "graphs", row.trials))
+
+
+def has_meaningless_mean(row: Any) -> bool:
+    """Whether a row's difference holds the last finite scores of diverged trials, which may be anything."""
+    return is_final_score(row.metric) and bool(row.diverged or row.baseline_diverged)
+
+
+def verdict_text(row: Any) -> str:
+    """A row's verdict, with divergence named where it points the same way."""
+    if row.verdict == "worse" and row.diverged > row.baseline_diverged:
+        return "worse: diverges"
+    if row.verdict == "better" and row.diverged < row.baseline_diverged:
+        return "better: baseline diverges"
+    return row.verdict
 
 
 def comparison_table(pairing: Pairing, frame: pd.DataFrame) -> Table:
@@ -135,26 +154,33 @@ def comparison_table(pairing: Pairing, frame: pd.DataFrame) -> Table:
         "Differences are arm minus baseline, with 95% paired bootstrap intervals. Verdicts follow the p-values, which"
         " carry Holm's correction for the whole table; the intervals do not. Effect is the rank-biserial correlation."
     ]
+    if any(map(has_meaningless_mean, frame.itertuples())):
+        notes.append("A diverged trial loses to any other in the tests. In the means it keeps its last finite score.")
     if pairing.tune:
         notes.append(f"Each arm's {pairing.tune} was chosen on half of the trials, and is compared on the other half.")
     # What every row shares is said once, to leave room for the verdict and the note.
     shared = {column: rows[0][column] for column in ("baseline", "metric", "note") if frame[column].nunique() == 1}
     if said_once := " ".join(f"{column.capitalize()}: {text}." for column, text in shared.items() if text):
         notes.insert(0, said_once)
-    table = arm_table([pair.arm for pair in pairing.contrasts], rows, notes)
+    table = arm_table([pair.arms for pair in pairing.contrasts], rows, notes)
     return table._replace(cells=table.cells.drop(columns=list(shared)))
 
 
 def _cells(row: Any) -> dict[str, str]:
     metric = describe(row.metric)
-    return {
+    difference = difference_of(row)
+    cells = {
         "baseline": row.baseline,
         "metric": metric.title,
-        "pairs": f"{row.trials:,}",
+        "pairs": f"{difference.trials:,}",
         "mean": format_number(row.mean, metric.percent),
-        "difference": format_estimate(Estimate(row.difference, row.low, row.high, row.trials), metric.percent),
+        "difference": format_estimate(difference, metric.percent),
         "effect": f"{row.effect_size:z.2f}",
         "p (Holm)": format_p(row.p_holm),
-        "verdict": row.verdict,
+        "verdict": verdict_text(row),
         "note": row.note,
     }
+    if has_meaningless_mean(row) and row.trials in (row.diverged, row.baseline_diverged):
+        cells["difference"] = NOT_APPLICABLE
+        cells["mean"] = "diverged" if row.diverged == row.trials else cells["mean"]
+    return cells

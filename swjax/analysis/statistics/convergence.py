@@ -8,7 +8,7 @@ import pandas as pd
 from swjax.analysis.arms import arm_frame, partial_notice
 from swjax.analysis.statistics.intervals import LEVEL, mean_interval
 from swjax.analysis.statistics.pairing import Pair, Pairing
-from swjax.analysis.statistics.significance import holm, mcnemar_test, paired_differences, wilcoxon_test
+from swjax.analysis.statistics.significance import holm, paired_differences, share_test, wilcoxon_test
 from swjax.analysis.tables import NOT_APPLICABLE, Table, arm_table, format_number, format_p
 
 NOTES = [
@@ -37,7 +37,7 @@ def convergence_frame(pairing: Pairing) -> pd.DataFrame:
     """
     pairs = pairing.pairs
     frame = arm_frame([pair.arm for pair in pairs], [_row(pair) for pair in pairs])
-    tested = np.array([not pair.is_baseline and len(pair.differences("converged")) > 0 for pair in pairs])
+    tested = np.array([not pair.is_baseline and pair.differences("converged").values.size > 0 for pair in pairs])
     adjusted = np.ones(len(frame))
     adjusted[tested] = holm(frame["p_convergence"].to_numpy()[tested])
     frame = frame.assign(p_convergence_holm=adjusted, tested=tested)
@@ -46,26 +46,30 @@ def convergence_frame(pairing: Pairing) -> pd.DataFrame:
 
 def _row(pair: Pair) -> dict[str, Any]:
     converged = np.array(pair.scores("converged"))
-    convergence = mean_interval(converged[0])
-    row = {"trials": convergence.trials, "convergence": convergence.mean}
+    convergence = _mean(pair, converged[0])
+    row = {"trials": int(np.sum(~np.isnan(converged[0]))), "convergence": convergence}
     for column, metric in {"epochs": "epochs_run", "generalisation": "test_accuracy"}.items():
         # A converged trial has ended, so its final scores hold at any later epoch.
         values, baseline = np.where(converged == 1, pair._replace(epoch=None).scores(metric), np.nan)
-        row[column] = mean_interval(values).mean
-        row[f"p_{column}"] = wilcoxon_test(paired_differences(values, baseline), pair.overlap(metric))
-    none_converged = convergence.mean == 0 and pair.arm.has("test_accuracy")
+        row[column] = _mean(pair, values)
+        row[f"p_{column}"] = wilcoxon_test(*pair.sample_of_differences(paired_differences(values, baseline), metric))
+    none_converged = convergence == 0 and pair.arm.has("test_accuracy")
     return row | {
-        "performance": 0.0 if none_converged else convergence.mean * row["generalisation"],
-        "capped_epochs": mean_interval(pair.scores("capped_epochs")[0]).mean,
+        "performance": 0.0 if none_converged else convergence * row["generalisation"],
+        "capped_epochs": _mean(pair, pair.scores("capped_epochs")[0]),
         # On outcomes of 0 or 1, Wilcoxon's exact test and McNemar's are one and the same.
-        "p_convergence": mcnemar_test(pair.differences("converged"), pair.overlap("converged")),
+        "p_convergence": share_test(*pair.differences("converged")),
     }
+
+
+def _mean(pair: Pair, values: np.ndarray) -> float:
+    return mean_interval(pair.sample(values).values).mean
 
 
 def convergence_table(pairing: Pairing) -> Table:
     """`convergence_frame` as text, with the paper's marks."""
     rows = [_cells(row) for row in convergence_frame(pairing).itertuples()]
-    table = arm_table([pair.arm for pair in pairing.pairs], rows, NOTES)
+    table = arm_table([pair.arms for pair in pairing.pairs], rows, NOTES)
     if any(pair.arm.has("test_accuracy") for pair in pairing.pairs):
         return table
     return table._replace(cells=table.cells.drop(columns=["Generalisation", "Performance"]))

@@ -12,10 +12,12 @@ from scipy import special
 LEVEL = 0.05
 RESAMPLES = 2000
 MAX_BOOTSTRAP_UNITS = 1000
+# The number of trials at which the skewness seen is doubled. Set by simulation, on log-normal and exponential errors.
+SKEW_DOUBLING_TRIALS = 40
 
 
 class Estimate(NamedTuple):
-    """A mean and its 95% interval. All three are NaN when `trials` is 0."""
+    """A mean and its 95% interval. All three are NaN when `trials`, the number of independent values, is 0."""
 
     mean: float
     low: float
@@ -42,10 +44,14 @@ def standard_error(values: np.ndarray, overlap: float = 0.0) -> float:
 def skew_term(values: np.ndarray) -> float:
     """a = skewness / 3√n. By the Cornish–Fisher expansion, skew moves a critical value c of t by a·(c² + ½).
 
-    A few stuck trials skew errors heavily, and Student's t alone then finds false differences too often.
+    A few stuck trials skew errors heavily, and Student's t alone then finds false differences too often. A small
+    sample understates its skewness, most of all when it has missed the tail, so the skewness is scaled up.
     """
-    spread = values.std()
-    return float(np.mean(((values - values.mean()) / spread) ** 3) / (3 * len(values) ** 0.5)) if spread else 0.0
+    n, spread = len(values), values.std()
+    if not spread:
+        return 0.0
+    skewness = np.mean(((values - values.mean()) / spread) ** 3)
+    return float(skewness * (1 + SKEW_DOUBLING_TRIALS / n) / (3 * n**0.5))
 
 
 def mean_interval(values: np.ndarray, overlap: float = 0.0) -> Estimate:
@@ -65,7 +71,8 @@ def mean_interval(values: np.ndarray, overlap: float = 0.0) -> Estimate:
     critical = float(special.stdtrit(len(values) - 1, 1 - LEVEL / 2))
     shift = skew_term(values) * (critical**2 + 0.5)
     error = standard_error(values, overlap)
-    low, high = mean + (min(shift, 0) - critical) * error, mean + (max(shift, 0) + critical) * error
+    low = mean + (min(shift, 0) - critical) * error
+    high = mean + (max(shift, 0) + critical) * error
     return Estimate(mean, low, high, len(values))
 
 

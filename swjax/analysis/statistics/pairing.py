@@ -1,48 +1,46 @@
 """Which arm is compared with which, on which score and in which trials."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
 
-from swjax.analysis.arms import (
-    ArmResult,
-    arm_dimensions,
-    check_metric,
-    is_numeric,
-    label_text,
-    list_arms,
-    shared_metric,
-    varied_dimensions,
-)
+from swjax.analysis.arms import ArmResult, check_metric, distinct, is_numeric, list_arms, shared_metric
 from swjax.analysis.metrics import describe
-from swjax.analysis.statistics.intervals import mean_interval
-from swjax.analysis.statistics.significance import paired_differences
+from swjax.analysis.statistics.baselines import Baseline, check_dimension, default_baseline, locate_baseline
+from swjax.analysis.statistics.significance import paired_differences, restore_ties
+from swjax.analysis.statistics.tuning import best_arm, tuning_trials
+from swjax.analysis.statistics.units import Sample, sample_of
 from swjax.errors import InputError
-
-Baseline = str | float | Mapping[str, Any] | None
 
 # Arms that stop at a target all end with much the same training error, so speed comes before it.
 DEFAULT_METRICS = ("test_accuracy", "test_error", "capped_epochs", "error")
-# The dimensions that a default baseline is looked for in, in order, each with its usual control.
-DEFAULT_BASELINES = {"optimizer": "rprop", "wiring": "mlp", "n_rewire": 0, "rewire_fraction": 0, "arm": None}
-# Alternate trials, so that the halves stay even in a partial run and stay apart when trials are added.
-TUNING_TRIALS, COMPARED_TRIALS = slice(0, None, 2), slice(1, None, 2)
 
 
 class Pair(NamedTuple):
-    """An arm and its baseline, which may be the arm itself."""
+    """An arm and its baseline, which may be the arm itself.
+
+    Attributes:
+        trials: Marks the trials that are compared.
+        twins: The arms that coincide with this one and have the same baseline.
+    """
 
     arm: ArmResult
     baseline: ArmResult
     metric: str
     epoch: int | None
-    trials: slice
+    trials: np.ndarray
+    twins: Sequence[ArmResult] = ()
 
     @property
     def is_baseline(self) -> bool:
-        return self.arm.index == self.baseline.index
+        return self.arm.identity == self.baseline.identity
+
+    @property
+    def arms(self) -> list[ArmResult]:
+        """Every arm that the pair stands for."""
+        return [self.arm, *self.twins]
 
     def scores(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
         """The scores of the arm and of the baseline, trial by trial."""
@@ -51,15 +49,34 @@ class Pair(NamedTuple):
             epoch = min(arm.settings.get("epochs", 0) for arm in (self.arm, self.baseline))
         return self.arm.scores(metric, epoch)[self.trials], self.baseline.scores(metric, epoch)[self.trials]
 
-    def differences(self, metric: str) -> np.ndarray:
+    def trial_differences(self, metric: str) -> np.ndarray:
+        """Arm minus baseline, trial by trial. NaN where either has no score."""
         return paired_differences(*self.scores(metric))
+
+    def differences(self, metric: str) -> Sample:
+        """Arm minus baseline, for each unit that both have run."""
+        return self.sample_of_differences(self.trial_differences(metric), metric)
+
+    def sample_of_differences(self, differences: np.ndarray, metric: str) -> Sample:
+        differences, overlap = self.sample(differences, self.overlap(metric))
+        return Sample(restore_ties(differences) if describe(metric).percent else differences, overlap)
+
+    def diverged(self) -> tuple[np.ndarray, np.ndarray]:
+        """Which trials of the arm and of the baseline diverged, of those that both have run."""
+        paired = ~np.isnan(self.trial_differences(self.metric))
+        own, other = (arm.diverged(self.epoch)[self.trials] & paired for arm in (self.arm, self.baseline))
+        return own, other
+
+    def sample(self, values: np.ndarray, overlap: float = 0.0) -> Sample:
+        """From a value for each compared trial, one for each unit."""
+        return sample_of(values, self.arm.graphs[self.trials], overlap)
 
     def overlap(self, metric: str) -> float:
         return max(self.arm.overlap(metric), self.baseline.overlap(metric))
 
 
 class Pairing(NamedTuple):
-    """Every arm with its baseline. `fixed` holds the baseline's position in the dimensions that define it."""
+    """Each distinct arm with its baseline. `fixed` holds the baseline's position in the dimensions that define it."""
 
     pairs: list[Pair]
     fixed: dict[str, int]
@@ -78,7 +95,8 @@ class Pairing(NamedTuple):
         if self.tune is None or not is_numeric(arm.result, self.tune) or not arm.has("error"):
             return False
         grid = arm.result[self.tune].values
-        return arm.labels[self.tune] in (grid.min().item(), grid.max().item())
+        ignores_setting = len(grid) > 1 and len(distinct(_grid(arm, self.tune))) == 1
+        return not ignores_setting and arm.labels[self.tune] in (grid.min().item(), grid.max().item())
 
     def baseline_at_edge(self, pair: Pair) -> bool:
         return self.tune not in self.fixed and self.at_edge(pair.baseline)
@@ -103,96 +121,35 @@ def pair_arms(
         check_metric(result, metric)
     if epoch is not None and not isinstance(epoch, int | np.integer):
         raise InputError(f"epoch={epoch!r} must be a whole number")
+    arms = list_arms(result)
+    compared = np.ones(len(arms[0].graphs), bool)
     if tune is not None:
-        _check_dimension(result, "tune", tune)
-        if result.sizes.get("trial", 1) < 2:
-            raise InputError(f"tune={tune!r} needs two or more trials: half choose, and half are compared")
-    fixed = _default_baseline(result, tune) if baseline is None else _locate_baseline(result, baseline)
+        check_dimension(result, "tune", tune)
+        compared = ~tuning_trials(arms[0])
+        if not compared.any():
+            units = "graphs" if arms[0].has_repeats else "trials"
+            raise InputError(f"tune={tune!r} needs two or more {units}: half choose, and half are compared")
+        arms = [arm for arm in arms if arm.index[tune] == 0]
+    fixed = default_baseline(result, tune) if baseline is None else locate_baseline(result, baseline)
     pairs = []
-    for arm in list_arms(result):
-        if tune is not None and arm.index[tune] > 0:
-            continue
+    for arm in arms:
         control = arm.moved(fixed)
         name = metric or shared_metric(_grid(arm, tune) + _grid(control, tune), DEFAULT_METRICS)
         if tune is not None:
-            arm = best_arm(_grid(arm, tune), name, epoch)
-            control = control if tune in fixed else best_arm(_grid(control, tune), name, epoch)
-        pairs.append(Pair(arm, control, name, epoch, COMPARED_TRIALS if tune else slice(None)))
-    return Pairing(pairs, fixed, tune)
+            if describe(name).direction == 0:
+                raise InputError(f"tune cannot choose by metric={name!r}, which is neither better high nor better low")
+            arm = best_arm(_grid(arm, tune), name, epoch, ~compared)
+            control = control if tune in fixed else best_arm(_grid(control, tune), name, epoch, ~compared)
+        pairs.append(Pair(arm, control, name, epoch, compared))
+    return Pairing(_each_once(pairs), fixed, tune)
 
 
-def best_arm(candidates: Sequence[ArmResult], metric: str, epoch: int | None = None) -> ArmResult:
-    """The candidate with the best mean over the tuning trials; of several equally good, the middle one.
-
-    Trials may share test rows, so a test score is tuned by its validation score where there is one.
-    """
-    direction = describe(metric).direction
-    if direction == 0:
-        raise InputError(f"tune cannot choose by metric={metric!r}, which is neither better high nor better low")
-    validation = metric.replace("test_", "validation_")
-    guide = validation if shared_metric(candidates, [validation]) == validation else metric
-    means = np.array([mean_interval(arm.scores(guide, epoch)[TUNING_TRIALS]).mean for arm in candidates])
-    merits = np.where(np.isnan(means), -np.inf, direction * means)
-    best = np.flatnonzero(merits == merits.max())
-    return candidates[best[len(best) // 2]]
+def _each_once(pairs: Sequence[Pair]) -> list[Pair]:
+    groups: dict[tuple[str, str], list[Pair]] = {}
+    for pair in pairs:
+        groups.setdefault((pair.arm.identity, pair.baseline.identity), []).append(pair)
+    return [first._replace(twins=[pair.arm for pair in others]) for first, *others in groups.values()]
 
 
 def _grid(arm: ArmResult, dimension: str | None) -> list[ArmResult]:
     return [arm.moved({dimension: i}) for i in range(arm.result.sizes[dimension])] if dimension else [arm]
-
-
-def _default_baseline(result: xr.Dataset, tune: str | None) -> dict[str, int]:
-    varied = varied_dimensions(result)
-    preferred = [dimension for dimension in DEFAULT_BASELINES if dimension in varied]
-    # Scores on different tasks are seldom worth comparing.
-    ranked = sorted(preferred + varied, key=lambda dimension: (dimension == "task", dimension == tune))
-    if not ranked:
-        return {}
-    return {ranked[0]: _position(result, ranked[0], DEFAULT_BASELINES.get(ranked[0])) or 0}
-
-
-def _locate_baseline(result: xr.Dataset, baseline: str | float | Mapping[str, Any]) -> dict[str, int]:
-    if isinstance(baseline, Mapping):
-        return {dimension: _required_position(result, dimension, label) for dimension, label in baseline.items()}
-    found = {d: i for d in arm_dimensions(result) if (i := _position(result, d, baseline)) is not None}
-    if len(found) > 1:
-        example = f"{next(iter(found))}={baseline}"
-        raise InputError(f"baseline={baseline!r} is a label of {' and '.join(found)}; name one, as in {example!r}")
-    if found:
-        return found
-    if isinstance(baseline, str) and "=" in baseline:
-        assignments = (part.partition("=") for part in baseline.split(","))
-        return _locate_baseline(result, {dimension.strip(): label.strip() for dimension, _, label in assignments})
-    choices = "; ".join(f"{dimension}: {_choices(result, dimension)}" for dimension in arm_dimensions(result))
-    raise InputError(f"baseline={baseline!r} is no label of this result ({choices or 'it has one arm'})")
-
-
-def _required_position(result: xr.Dataset, dimension: str, label: Any) -> int:
-    _check_dimension(result, "baseline", dimension)
-    position = _position(result, dimension, label)
-    if position is None:
-        raise InputError(f"baseline: {dimension} has no label {label!r}; choose from {_choices(result, dimension)}")
-    return position
-
-
-def _position(result: xr.Dataset, dimension: str, wanted: Any) -> int | None:
-    """Labels are matched as text, since a command line gives "0" or "1e-2" for a number."""
-    if is_numeric(result, dimension):
-        try:
-            wanted = float(wanted)
-        except (TypeError, ValueError):
-            return None
-    labels = [label_text(label) for label in result[dimension].values]
-    return labels.index(label_text(wanted)) if label_text(wanted) in labels else None
-
-
-def _choices(result: xr.Dataset, dimension: str) -> str:
-    return ", ".join(map(label_text, result[dimension].values))
-
-
-def _check_dimension(result: xr.Dataset, argument: str, dimension: str) -> None:
-    dimensions = arm_dimensions(result)
-    if dimension not in dimensions:
-        raise InputError(
-            f"{argument}: {dimension!r} was not swept; this result has {', '.join(dimensions) or 'one arm'}"
-        )

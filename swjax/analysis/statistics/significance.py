@@ -8,18 +8,30 @@ from scipy import stats
 
 from swjax.analysis.statistics.intervals import skew_term, standard_error
 
-MAX_EXACT_RANKS = 50
+# With fewer untied pairs than this, even a clean sweep has a chance above 5%.
+MIN_UNTIED_PAIRS = 6
+# Additions that Wilcoxon's exact distribution may take: enough for 125 pairs, or 1,400 that all tie.
+MAX_EXACT_WORK = 2_000_000
+# Shares are stored as float32, so differences that are equal may lie this far apart.
+SHARE_ROUNDING = 2.5e-7
 
 
 def paired_differences(values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    """`values - baseline` in the trials that both have run. Two infinite values tie.
+    """`values - baseline`, in which two infinite values tie.
 
     Example:
         >>> paired_differences(np.array([3, np.nan, np.inf]), np.array([1, 1, np.inf])).tolist()
-        [2.0, 0.0]
+        [2.0, nan, 0.0]
     """
-    differences = np.subtract(values, baseline, out=np.zeros(len(values)), where=values != baseline)
-    return differences[~np.isnan(differences)]
+    return np.subtract(values, baseline, out=np.zeros(len(values)), where=values != baseline)
+
+
+def restore_ties(differences: np.ndarray) -> np.ndarray:
+    """Differences of shares, with those made equal in size again that only rounding had parted."""
+    sizes, places = np.unique(np.append(np.abs(differences), 0), return_inverse=True)
+    is_new = np.diff(sizes, prepend=-1) > SHARE_ROUNDING
+    merged = sizes[is_new][np.cumsum(is_new) - 1]
+    return np.sign(differences) * merged[places[:-1]]
 
 
 def t_test(differences: np.ndarray, overlap: float = 0.0) -> float:
@@ -45,18 +57,45 @@ def t_test(differences: np.ndarray, overlap: float = 0.0) -> float:
     return max(floor, float(2 * stats.t.sf(critical, len(differences) - 1)))
 
 
+def signed_ranks(differences: np.ndarray) -> np.ndarray:
+    """The rank of each size among those above 0, with its sign. Ties share their mean rank; 0 and NaN stay.
+
+    Example:
+        >>> signed_ranks(np.array([0, -5, 5, 1, np.nan])).tolist()
+        [0.0, -2.5, 2.5, 1.0, nan]
+    """
+    ranks = np.sign(differences).astype(float)
+    untied = np.abs(differences) > 0
+    ranks[untied] *= stats.rankdata(np.abs(differences[untied]))
+    return ranks
+
+
 def wilcoxon_test(differences: np.ndarray, overlap: float = 0.0) -> float:
-    """Wilcoxon's signed-rank test, without the ties.
+    """Wilcoxon's signed-rank test, without the zeros. It is exact with tied sizes too, which SciPy's is not.
 
     Example:
         >>> wilcoxon_test(np.arange(7.0))
         0.03125
     """
-    untied = differences[differences != 0]
-    if len(untied) == 0:
+    ranks = signed_ranks(differences[differences != 0])
+    if len(ranks) == 0:
         return 1.0
-    method = "exact" if len(untied) <= MAX_EXACT_RANKS else "asymptotic"
-    return _held_to_overlap(stats.wilcoxon(untied, method=method, correction=True).pvalue, differences, overlap)
+    steps = np.rint(2 * np.abs(ranks)).astype(int)
+    steps //= np.gcd.reduce(steps)
+    smaller_sum = min(steps[ranks > 0].sum(), steps[ranks < 0].sum())
+    return _held_to_overlap(min(1.0, 2 * _chance_of_at_most(smaller_sum, steps)), differences, overlap)
+
+
+def _chance_of_at_most(total: int, steps: np.ndarray) -> float:
+    """The chance that the steps, each taken or not at the toss of a coin, add up to at most `total`."""
+    if len(steps) * float(steps.sum()) > MAX_EXACT_WORK:
+        return float(stats.norm.cdf(total + 0.5, steps.sum() / 2, np.linalg.norm(steps) / 2))
+    chances = np.zeros(total + 1)
+    chances[0] = 1
+    for step in steps:
+        chances[step:] = chances[step:] + chances[:-step]
+        chances /= 2
+    return float(chances.sum())
 
 
 def mcnemar_test(differences: np.ndarray, overlap: float = 0.0) -> float:
@@ -71,6 +110,12 @@ def mcnemar_test(differences: np.ndarray, overlap: float = 0.0) -> float:
     return _held_to_overlap(p, differences, overlap)
 
 
+def share_test(differences: np.ndarray, overlap: float = 0.0) -> float:
+    """McNemar's test where each unit has one outcome, and the t-test where it has the mean of several."""
+    test = mcnemar_test if np.isin(differences, (-1, 0, 1)).all() else t_test
+    return test(differences, overlap)
+
+
 def _held_to_overlap(p: float, differences: np.ndarray, overlap: float) -> float:
     return float(max(p, t_test(differences, overlap)) if overlap else p)
 
@@ -82,9 +127,8 @@ def rank_biserial(differences: np.ndarray) -> float:
         >>> rank_biserial(np.array([-1.0, 2.0, 3.0, 4.0, 0.0]))
         0.8
     """
-    untied = differences[differences != 0]
-    ranks = stats.rankdata(np.abs(untied))
-    return float(np.sign(untied) @ ranks / ranks.sum()) if len(untied) else 0.0
+    ranks = signed_ranks(differences)
+    return float(ranks.sum() / np.abs(ranks).sum()) if ranks.any() else 0.0
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:

@@ -6,34 +6,60 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.arms import ArmResult, arm_frame, list_arms, partial_notice, shared_metric
-from swjax.analysis.metrics import CONVERGENCE_METRICS, HEADLINES, describe
+from swjax.analysis.arms import ArmResult, arm_frame, coinciding, list_arms, other_names, partial_notice, shared_metric
+from swjax.analysis.metrics import (
+    BALANCED,
+    CONVERGENCE_METRICS,
+    HEADLINES,
+    HIDDEN_MEASURES,
+    REWIRING_DIMENSIONS,
+    describe,
+)
+from swjax.analysis.statistics.units import share_between_graphs
 from swjax.analysis.tables import Table, arm_table, format_estimate, format_number
 
-REWIRING_DIMENSIONS = ("n_rewire", "rewire_fraction")
+SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], *CONVERGENCE_METRICS, "d_global")
+NOTES = {
+    "capped epochs": "Capped epochs count a trial that misses its target as the whole limit.",
+    "balanced": "The classes are unequal. Balanced is the mean of each class's own test accuracy.",
+    "between graphs": "Between graphs is the share of the score's variance that is due to the graph; the rest is luck.",
+    "diverged": "Diverged trials went non-finite or blew up. They stay in the means, with their last finite scores.",
+}
 
 
 def summarize(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each arm: `NAME`, `NAME_low` and `NAME_high` for each score it has, and what to read them against.
+    """A row for each distinct arm: `NAME`, `NAME_low` and `NAME_high` for each score, and what to read it against.
 
     `trials` counts those that have run, failed ones included. NaN means not applicable, or not yet run.
+    With `repeats`, `between_graphs` is the share of the headline score's variance that is due to the graph.
 
     Example:
         >>> result = xr.Dataset({"error": (("q", "trial"), [[1.0, 3.0], [2.0, 6.0]])}, {"q": [1.2, 1.7]})
         >>> summarize(result).error.to_dict()
         {1.2: 2.0, 1.7: 4.0}
     """
-    arms = list_arms(result)
+    groups = coinciding(list_arms(result))
+    arms = [group[0] for group in groups]
     frame = arm_frame(arms, [_numbers(arm) for arm in arms])
+    if any(len(group) > 1 for group in groups):
+        frame["same_as"] = [other_names(group) for group in groups]
     return frame.assign(partial=True) if partial_notice(result) else frame
 
 
 def _numbers(arm: ArmResult) -> dict[str, Any]:
-    row: dict[str, Any] = {"trials": arm.estimate("error").trials, "non_finite": arm.count("non_finite")}
-    for name in filter(arm.has, (*HEADLINES, *CONVERGENCE_METRICS, "d_global")):
+    row: dict[str, Any] = {"trials": arm.trials}
+    if arm.has_repeats:
+        row |= {"graphs": arm.estimate("error").trials, "between_graphs": _between_graphs(arm)}
+    row |= {"non_finite": arm.count("non_finite"), "diverged": int(arm.diverged().sum())}
+    for name in filter(arm.has, SUMMARISED):
         mean, low, high, _ = arm.estimate(name)
         row |= {name: mean, f"{name}_low": low, f"{name}_high": high} | arm.references(name)
     return row | {"parameters": arm.estimate("parameters").mean, "sampling": arm.sampling}
+
+
+def _between_graphs(arm: ArmResult) -> float:
+    sound = ~arm.diverged()
+    return share_between_graphs(arm.scores(shared_metric([arm]))[sound], arm.graphs[sound])
 
 
 def format_summary(result: xr.Dataset) -> str:
@@ -52,23 +78,29 @@ def format_summary(result: xr.Dataset) -> str:
 
 def summary_table(result: xr.Dataset) -> Table:
     """The table that `format_summary` prints."""
-    arms = list_arms(result)
-    rows = [_cells(arm) for arm in arms]
+    groups = coinciding(list_arms(result))
+    arms = [group[0] for group in groups]
+    unequal_classes = any(arm.has_unequal_classes for arm in arms)
+    rows = [_cells(arm, unequal_classes) for arm in arms]
+    if any(arm.diverged().any() for arm in arms):
+        rows = [row | {"diverged": f"{arm.diverged().sum():,}"} for arm, row in zip(arms, rows, strict=True)]
     notes = [_interval_note(arms) + " Errors are mean absolute errors."]
-    if any("capped epochs" in row for row in rows):
-        notes.append("Capped epochs count a trial that misses its target as the whole limit.")
-    if any(arm.count("non_finite") for arm in arms):
-        rows = [row | {"non-finite": f"{arm.count('non_finite'):,}"} for arm, row in zip(arms, rows, strict=True)]
-        notes.append("Non-finite trials stay in the means, with their last finite errors.")
-    return arm_table(arms, rows, notes)
+    notes += [note for column, note in NOTES.items() if any(column in row for row in rows)]
+    return arm_table(groups, rows, notes)
 
 
-def _cells(arm: ArmResult) -> dict[str, str]:
-    trials = arm.estimate("error").trials
-    if trials == 0:
+def _cells(arm: ArmResult, unequal_classes: bool) -> dict[str, str]:
+    if arm.trials == 0:
         return {"trials": "not run"}
     headline = shared_metric([arm])
-    cells = {"trials": f"{trials:,}"} | _estimates(arm, [headline])
+    cells = {"trials": f"{arm.trials:,}"}
+    if arm.has_repeats:
+        cells["graphs"] = f"{arm.estimate('error').trials:,}"
+    cells[describe(headline).title] = _score(arm, headline)
+    if unequal_classes and arm.has(BALANCED):
+        cells["balanced"] = _score(arm, BALANCED)
+    if arm.has_repeats:
+        cells["between graphs"] = format_number(_between_graphs(arm), percent=True)
     for name, mean in arm.references(headline).items():
         cells[describe(name).title] = format_number(mean, describe(name).percent)
     if headline != "error" and arm.has("parameters"):
@@ -78,8 +110,14 @@ def _cells(arm: ArmResult) -> dict[str, str]:
     return cells | _estimates(arm, [name for name in CONVERGENCE_METRICS if arm.has(name)])
 
 
+def _score(arm: ArmResult, metric: str) -> str:
+    if arm.diverged().sum() == arm.trials:
+        return "diverged"
+    return format_estimate(arm.estimate(metric), describe(metric).percent)
+
+
 def format_means(dataset: xr.Dataset, names: Sequence[str]) -> str:
-    """A table of the means of any variables over trials, such as graph measures.
+    """A table of the means over trials of those `names` that the Dataset has, then of its hidden graphs' measures.
 
     Example:
         >>> measures = xr.Dataset({"d_global": (("n_rewire", "trial"), [[4.0, 4.0]])}, {"n_rewire": [0]})
@@ -90,7 +128,9 @@ def format_means(dataset: xr.Dataset, names: Sequence[str]) -> str:
         Means over trials, with 95% intervals.
     """
     arms = list_arms(dataset)
-    return str(arm_table(arms, [_estimates(arm, names) for arm in arms], [_interval_note(arms)]))
+    shown = [name for name in dict.fromkeys([*names, *HIDDEN_MEASURES]) if name in dataset]
+    rows = [_estimates(arm, shown) for arm in arms]
+    return str(arm_table([[arm] for arm in arms], rows, [_interval_note(arms)]))
 
 
 def _estimates(arm: ArmResult, names: Sequence[str]) -> dict[str, str]:
@@ -98,5 +138,5 @@ def _estimates(arm: ArmResult, names: Sequence[str]) -> dict[str, str]:
 
 
 def _interval_note(arms: Sequence[ArmResult]) -> str:
-    single = arms[0].result.sizes.get("trial", 1) == 1
-    return "One trial gives no interval." if single else "Means over trials, with 95% intervals."
+    unit = "graph" if arms[0].has_repeats else "trial"
+    return f"Means over {unit}s, with 95% intervals." if arms[0].graphs.any() else f"One {unit} gives no interval."

@@ -19,7 +19,7 @@ from swjax.analysis.figures.canvas import (
     panel_grid,
     scale_x,
 )
-from swjax.analysis.figures.drawing import draw_network
+from swjax.analysis.figures.network import draw_network
 from swjax.analysis.figures.panels import Line, draw_curves, draw_trend
 from swjax.replication.scores import Results, read
 from swjax.replication.small_world import scaling

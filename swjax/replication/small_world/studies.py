@@ -9,7 +9,8 @@ from swjax.analysis.arms import ArmResult, list_arms
 from swjax.analysis.figures.canvas import MARKERS, PALETTE, add_legend, dress, move_legend_out, panel_grid
 from swjax.analysis.figures.panels import Line, draw_dots
 from swjax.analysis.statistics.comparison import compare_pairs, comparison_table
-from swjax.analysis.statistics.pairing import COMPARED_TRIALS, Pairing, pair_arms
+from swjax.analysis.statistics.pairing import Pairing, pair_arms
+from swjax.analysis.statistics.tuning import COMPARED_TRIALS
 from swjax.analysis.tables import Table, format_number
 from swjax.replication.scores import Results
 

@@ -2,7 +2,8 @@ import matplotlib as mpl
 import numpy as np
 import pytest
 
-from swjax.analysis.figures.drawing import draw_network, topology_figure
+from swjax.analysis.figures.drawing import topology_figure
+from swjax.analysis.figures.network import draw_network
 from swjax.analysis.figures.overview import overview_figures, plot
 from swjax.errors import InputError
 
@@ -67,7 +68,9 @@ def test_a_partial_run_is_marked_even_when_nothing_has_run(made_up, interrupted,
 def test_one_diverged_trial_can_be_drawn(made_up):
     result = made_up(1)
     result.error[0] = 3e38
-    assert sum(bar.get_height() for bar in plot(result).axes[1].patches) == 1
+    figure = plot(result)
+    assert titles(figure) == ["Learning curve", "Final training error"]
+    assert "diverged trials, 1 in all" in figure.get_suptitle()
 
 
 def test_labels_stay_plain(made_up):

@@ -98,7 +98,7 @@ def test_failing_early_is_not_speed(made_up):
     for name, value in {"converged": False, "epochs_run": 2, "status": "non_finite"}.items():
         result[name].loc["diverges"] = value
     row = compare(result).loc["diverges"]
-    assert (row["mean"], row.trials, row.verdict, row.note) == (1000, 20, "worse", "non-finite trials: 20 against 0")
+    assert (row["mean"], row.trials, row.verdict, row.note) == (1000, 20, "worse", "diverged in 20 of 20 trials")
 
 
 def test_a_lower_limit_is_not_speed(made_up):

@@ -1,0 +1,50 @@
+"""How figures show arms that diverge: with a cross at the worse edge, and no mean that would mislead."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from swjax.analysis.arms import ArmResult
+from swjax.analysis.figures.canvas import WARNING
+from swjax.analysis.metrics import describe, is_final_score
+from swjax.analysis.statistics.intervals import Estimate
+
+NO_MEAN = Estimate(np.nan, np.nan, np.nan, 0)
+EDGE = 0.025  # of the panel
+
+
+def has_no_mean(arm: ArmResult, metric: str, epoch: int | None = None) -> bool:
+    """One trial that blew up would flatten every other arm; and scores from before a divergence flatter."""
+    return is_final_score(metric) and bool(arm.blown_up(epoch).any() or 2 * arm.diverged(epoch).sum() > arm.trials)
+
+
+def shown_estimate(arm: ArmResult, metric: str) -> Estimate:
+    return NO_MEAN if has_no_mean(arm, metric) else arm.estimate(metric)
+
+
+def shown_curve(arm: ArmResult, metric: str) -> list[Estimate]:
+    """The estimate at each recorded epoch, until the arm diverges."""
+    diverges = arm.diverged().any()
+    points = zip(arm.result["epoch"].values, arm.curve(metric).T, strict=True)
+    return [
+        NO_MEAN if diverges and has_no_mean(arm, metric, epoch) else arm.estimate(metric, values)
+        for epoch, values in points
+    ]
+
+
+def mark_diverged(
+    ax: Axes, places: Sequence[float] | np.ndarray, metric: str, *, upright: bool = True, colour: Any = WARNING
+) -> None:
+    """Crosses at `places` along the axis that does not hold the score. `upright` if the score is on the y axis."""
+    if len(places) == 0 or not is_final_score(metric):
+        return
+    edge = np.full(len(places), EDGE if describe(metric).direction > 0 else 1 - EDGE)
+    style: dict[str, Any] = {"marker": "x", "s": 40, "color": colour, "linewidths": 1.8, "zorder": 5}
+    if upright:
+        ax.scatter(places, edge, transform=ax.get_xaxis_transform(), **style)
+        ax.margins(y=0.1)  # room for the crosses
+    else:
+        ax.scatter(edge, places, transform=ax.get_yaxis_transform(), **style)
+        ax.margins(x=0.1)

@@ -1,0 +1,97 @@
+"""How a result's dimensions become the axes, lines and rows of a figure, and what its caption says."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+
+from swjax.analysis.arms import ArmResult, distinct, is_numeric, varied_dimensions
+from swjax.analysis.figures.canvas import MUTED, PALETTE, colours, plain
+from swjax.analysis.figures.panels import Line
+from swjax.analysis.metrics import REWIRING_DIMENSIONS
+
+MAX_ROWS = 6
+MAX_LINES = len(PALETTE)
+SAMPLING_CAPTIONS = {"fixed": " over initialisations only", "resampled": " corrected for resampling"}
+
+Row = TypeVar("Row")
+
+
+class Layout(NamedTuple):
+    """The dimension along a panel's axis, those that tell its lines apart, and those that get rows."""
+
+    across: str | None
+    series: list[str]
+    rows: list[str]
+
+
+def choose_layout(result: xr.Dataset, across: str | None = None) -> Layout:
+    """Unless `across` is given, rewirings take the axis, else the longest numeric dimension."""
+    varied = varied_dimensions(result)
+    # Scores on different tasks do not belong on one axis.
+    free = [dimension for dimension in varied if dimension not in ("task", across)]
+    free.sort(key=lambda d: (d not in REWIRING_DIMENSIONS, not is_numeric(result, d), -result.sizes[d]))
+    if across is None and free:
+        across = free.pop(0)
+    series = [d for d in free if is_numeric(result, d) or result.sizes[d] <= MAX_LINES][:1]
+    return Layout(across, series, [dimension for dimension in varied if dimension not in (across, *series)])
+
+
+def lines_of(arms: Sequence[ArmResult], layout: Layout) -> list[Line]:
+    """A line for each label of `layout.series`, with its arms in order along `layout.across`."""
+    across, series, _ = layout
+    arms = sorted(arms, key=lambda arm: [_place(arm, dimension) for dimension in (*series, across) if dimension])
+    if not series:
+        return [Line("", MUTED if across else PALETTE[0], arms)]
+    groups: dict[str, list[ArmResult]] = {}
+    for arm in arms:
+        groups.setdefault(arm.name(series), []).append(arm)
+    shades = colours(len(groups), ordered=len(series) == 1 and is_numeric(arms[0].result, series[0]))
+    return [Line(name, shade, group) for (name, group), shade in zip(groups.items(), shades, strict=True)]
+
+
+def _place(arm: ArmResult, dimension: str) -> float:
+    """Numbers are drawn in rising order, and names in the order given."""
+    return arm.labels[dimension] if is_numeric(arm.result, dimension) else arm.index[dimension]
+
+
+def thinned(lines: Sequence[Line]) -> list[Line]:
+    """As many as a legend can tell apart, evenly spaced from the first to the last."""
+    kept = np.linspace(0, len(lines) - 1, min(len(lines), MAX_LINES))
+    return [lines[i] for i in kept.round().astype(int)]
+
+
+def in_pages(rows: Sequence[Row]) -> Iterator[tuple[Sequence[Row], str]]:
+    """The rows of each figure, and words for its caption if there are several figures."""
+    for start in range(0, len(rows), MAX_ROWS):
+        shown = rows[start : start + MAX_ROWS]
+        yield shown, f"Rows {start + 1} to {start + len(shown)} of {len(rows)}. " if len(rows) > MAX_ROWS else ""
+
+
+def name_row(ax: Axes, name: str) -> None:
+    if name:
+        place: dict[str, Any] = {"xycoords": (ax.yaxis.label, "axes fraction"), "textcoords": "offset points"}
+        ax.annotate(plain(name), (0, 0.5), (-8, 0), rotation=90, ha="right", va="center", fontweight="bold", **place)
+
+
+def caption(arms: Sequence[ArmResult], marks: str) -> str:
+    """The settings that all the arms share, what the `marks` are, and how many trials diverged."""
+    values = ({str(arm.settings.get(key) or "") for arm in arms} for key in ("layers", "task", "optimizer"))
+    shared = [own.pop() for own in values if len(own) == 1]
+    diverging = distinct([arm for arm in arms if arm.diverged().any()])
+    failed = sum(arm.diverged().sum() for arm in diverging)
+    return " · ".join(filter(None, [*shared, marks, f"× marks diverged trials, {failed:,} in all" if failed else ""]))
+
+
+def what_means_are_over(arms: Sequence[ArmResult]) -> str:
+    count, unit = arms[0].graphs.max() + 1, "graph" if arms[0].has_repeats else "trial"
+    if count == 1:
+        return f"one {unit}"
+    samplings = {arm.sampling for arm in arms}
+    qualifier = " or".join(text for sampling, text in SAMPLING_CAPTIONS.items() if sampling in samplings)
+    if arms[0].has_repeats:
+        qualifier = qualifier.replace("over initialisations only", "on one split")
+    at_most = "up to " if any(arm.count("not_run") for arm in arms) else ""
+    return f"means of {at_most}{count:,} {unit}s with 95% intervals{qualifier}"

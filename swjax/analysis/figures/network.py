@@ -1,0 +1,119 @@
+"""A picture of one network: in columns if it has layers, and otherwise with its hidden neurons on a ring."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from numpy.typing import ArrayLike
+
+from swjax.analysis.figures.canvas import INK, PALETTE, PANEL_HEIGHT, PANEL_WIDTH, new_figure
+from swjax.errors import InputError
+from swjax.topology.layers import Layers, layer_of, sizes_for_mask
+
+LINK_COLOUR, SHORTCUT_COLOUR, HIDDEN_LINK_COLOUR = "#9aa3ab", PALETTE[1], PALETTE[0]
+ALONG_A_LINK = np.linspace(0, 1, 17)[:, None]
+ENDS_FROM_CENTRE = 1.7  # in radii of the ring
+
+
+def draw_network(mask: ArrayLike, layers: Layers | None = None, ax: Axes | None = None) -> Axes:
+    """Draw a network from inputs on the left to outputs on the right.
+
+    Layers are columns, and shortcuts orange arcs. Where links join neurons of one layer, the hidden neurons stand
+    on a ring instead, clockwise from the left, and the links among them are blue.
+
+    Args:
+        mask: Bool [N, N], where `mask[i, j]` means that neuron i feeds neuron j, numbered layer by layer.
+        layers: The layer widths, such as "5x8". Without them, the inputs are the neurons that nothing feeds, the
+            outputs those that feed nothing, and columns are drawn if most links then join neighbouring ones.
+        ax: Where to draw. By default a new figure, which is the `.figure` of the Axes returned.
+
+    Example:
+        >>> ax = draw_network(np.triu(np.ones((3, 3), bool), 1), (1, 1, 1))
+        >>> [len(links.get_segments()) for links in ax.collections[:2]]  # adjacent links, then shortcuts
+        [2, 1]
+    """
+    mask = np.asarray(mask)
+    if mask.ndim != 2 or not 0 < len(mask) == mask.shape[1]:
+        raise InputError(f"a mask is a square matrix with a row for each neuron, not of shape {mask.shape}")
+    mask = mask.astype(bool)
+    layer = _infer_layers(mask) if layers is None else layer_of(sizes_for_mask(layers, mask.shape))
+    links = np.argwhere(mask)
+    in_columns = bool((layer[links[:, 0]] < layer[links[:, 1]]).all())
+    if ax is None:
+        scale = np.clip(np.sqrt(len(mask) / 40), 1, 2)
+        ax = new_figure(scale * PANEL_WIDTH, scale * PANEL_HEIGHT * (1 if in_columns else 0.75)).add_subplot()
+    (_draw_columns if in_columns else _draw_ring)(ax, links, layer)
+    ax.set_axis_off()
+    return ax
+
+
+def _infer_layers(mask: np.ndarray) -> np.ndarray:
+    """Each neuron's depth, if that lays the network out well. Otherwise 0 for inputs, 1 for hidden, 2 for outputs."""
+    is_fed, feeds = mask.any(axis=0), mask.any(axis=1)
+    if not np.tril(mask).any():
+        depth = np.zeros(len(mask), int)
+        for neuron in np.flatnonzero(is_fed):
+            depth[neuron] = depth[mask[:, neuron]].max() + 1
+        sources, targets = np.nonzero(mask)
+        if 2 * np.sum(depth[targets] - depth[sources] == 1) >= len(sources):
+            return depth
+    return np.select([feeds & ~is_fed, is_fed & ~feeds], [0, 2], 1)
+
+
+def _draw_columns(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
+    sizes = np.bincount(layer)
+    places = np.column_stack([layer, np.zeros(len(layer))])
+    for column, size in enumerate(sizes):
+        places[layer == column, 1] = (size - 1) / 2 - np.arange(size)
+    ends = places[links]
+    is_shortcut = ends[:, 1, 0] - ends[:, 0, 0] > 1
+    # A straight shortcut would hide behind the neurons that it skips, so it bends outwards.
+    bends = ends[is_shortcut].mean(axis=1)
+    bends[:, 1] += np.where(bends[:, 1] < 0, -0.4, 0.4)
+    _draw_links(ax, ends[~is_shortcut], LINK_COLOUR, 0.7 * _link_width(len(links)))
+    _draw_links(ax, _curves(ends[is_shortcut], bends), SHORTCUT_COLOUR, _link_width(len(links)))
+    _draw_neurons(ax, places, np.full(len(layer), max(*sizes, len(sizes))))
+    ax.set(xlim=(-0.3, len(sizes) - 0.7), ylim=(-max(sizes) / 2, max(sizes) / 2))
+
+
+def _draw_ring(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
+    is_input, is_output = layer == 0, layer == max(layer.max(), 2)
+    is_hidden = ~is_input & ~is_output
+    places, in_a_row = np.zeros((len(layer), 2)), np.zeros(len(layer))
+    angles = np.linspace(0, 2 * np.pi, is_hidden.sum(), endpoint=False)
+    places[is_hidden] = np.column_stack([-np.cos(angles), np.sin(angles)])
+    in_a_row[is_hidden] = is_hidden.sum() / np.pi
+    for side, members in ((-1, is_input), (1, is_output)):
+        heights = np.linspace(1, -1, members.sum() + 2)[1:-1]
+        places[members] = np.column_stack([np.full(len(heights), side * ENDS_FROM_CENTRE), heights])
+        in_a_row[members] = members.sum()
+    ends, is_inner = places[links], is_hidden[links].all(axis=1)
+    # Links between near neighbours bend inwards, or they would lie on the ring and hide each other.
+    lengths = np.linalg.norm(ends[is_inner, 1] - ends[is_inner, 0], axis=1, keepdims=True)
+    bends = ends[is_inner].mean(axis=1) * np.clip(1 - 1.2 * lengths, 0.45, 1)
+    _draw_links(ax, ends[~is_inner], LINK_COLOUR, 0.5 * _link_width(np.sum(~is_inner)), opacity=0.45)
+    _draw_links(ax, _curves(ends[is_inner], bends), HIDDEN_LINK_COLOUR, 0.8 * _link_width(is_inner.sum()), opacity=0.8)
+    _draw_neurons(ax, places, in_a_row)
+    reach = 1.1 if is_hidden.all() else ENDS_FROM_CENTRE + 0.1
+    ax.set(xlim=(-reach, reach), ylim=(-1.1, 1.1), aspect="equal")
+
+
+def _curves(ends: np.ndarray, bends: np.ndarray) -> np.ndarray:
+    """Quadratic Bézier curves as [link, point, xy], from ends [link, end, xy] and control points [link, xy]."""
+    t = ALONG_A_LINK
+    return (1 - t) ** 2 * ends[:, :1] + 2 * t * (1 - t) * bends[:, None] + t**2 * ends[:, 1:]
+
+
+def _link_width(count: int) -> float:
+    return float(np.clip(12 / np.sqrt(count + 1), 0.15, 1.0))
+
+
+def _draw_links(ax: Axes, paths: np.ndarray, colour: str, width: float, opacity: float = 1.0) -> None:
+    ax.add_collection(LineCollection(list(paths), colors=colour, linewidths=width, alpha=opacity))
+
+
+def _draw_neurons(ax: Axes, places: np.ndarray, in_a_row: np.ndarray) -> None:
+    """Each as large as it can be when `in_a_row` of them must fit the height of the Axes, up to a limit."""
+    height = 72 * min(ax.bbox.height, 0.6 * ax.bbox.width) / ax.figure.dpi  # in points
+    diameters = np.clip(0.6 * height / np.maximum(in_a_row, 1), 1.5, 8)
+    x, y = places.T
+    ax.scatter(x, y, s=diameters**2, facecolors="white", edgecolors=INK, linewidths=diameters / 9, zorder=3)

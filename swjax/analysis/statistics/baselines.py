@@ -1,0 +1,71 @@
+"""Where the baseline lies in a result: its position in each dimension that defines it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import xarray as xr
+
+from swjax.analysis.arms import arm_dimensions, is_numeric, label_text, varied_dimensions
+from swjax.errors import InputError
+
+Baseline = str | float | Mapping[str, str | float] | None
+
+# The dimensions that a default baseline is looked for in, in order, each with its usual control.
+DEFAULT_BASELINES = {"optimizer": "rprop", "wiring": "mlp", "n_rewire": 0, "rewire_fraction": 0, "arm": None}
+
+
+def default_baseline(result: xr.Dataset, tune: str | None) -> dict[str, int]:
+    varied = varied_dimensions(result)
+    preferred = [dimension for dimension in DEFAULT_BASELINES if dimension in varied]
+    # Scores on different tasks are seldom worth comparing.
+    ranked = sorted(preferred + varied, key=lambda dimension: (dimension == "task", dimension == tune))
+    if not ranked:
+        return {}
+    return {ranked[0]: _position(result, ranked[0], DEFAULT_BASELINES.get(ranked[0])) or 0}
+
+
+def locate_baseline(result: xr.Dataset, baseline: str | float | Mapping[str, Any]) -> dict[str, int]:
+    if isinstance(baseline, Mapping):
+        return {dimension: _required_position(result, dimension, label) for dimension, label in baseline.items()}
+    found = {d: i for d in arm_dimensions(result) if (i := _position(result, d, baseline)) is not None}
+    if len(found) > 1:
+        example = f"{next(iter(found))}={baseline}"
+        raise InputError(f"baseline={baseline!r} is a label of {' and '.join(found)}; name one, as in {example!r}")
+    if found:
+        return found
+    if isinstance(baseline, str) and "=" in baseline:
+        assignments = (part.partition("=") for part in baseline.split(","))
+        return locate_baseline(result, {dimension.strip(): label.strip() for dimension, _, label in assignments})
+    choices = "; ".join(f"{dimension}: {_choices(result, dimension)}" for dimension in arm_dimensions(result))
+    raise InputError(f"baseline={baseline!r} is no label of this result ({choices or 'it has one arm'})")
+
+
+def _required_position(result: xr.Dataset, dimension: str, label: Any) -> int:
+    check_dimension(result, "baseline", dimension)
+    position = _position(result, dimension, label)
+    if position is None:
+        raise InputError(f"baseline: {dimension} has no label {label!r}; choose from {_choices(result, dimension)}")
+    return position
+
+
+def _position(result: xr.Dataset, dimension: str, wanted: Any) -> int | None:
+    """Labels are matched as text, since a command line gives "0" or "1e-2" for a number."""
+    if is_numeric(result, dimension):
+        try:
+            wanted = float(wanted)
+        except (TypeError, ValueError):
+            return None
+    labels = [label_text(label) for label in result[dimension].values]
+    return labels.index(label_text(wanted)) if label_text(wanted) in labels else None
+
+
+def _choices(result: xr.Dataset, dimension: str) -> str:
+    return ", ".join(map(label_text, result[dimension].values))
+
+
+def check_dimension(result: xr.Dataset, argument: str, dimension: str) -> None:
+    dimensions = arm_dimensions(result)
+    if dimension not in dimensions:
+        raise InputError(
+            f"{argument}: {dimension!r} was not swept; this result has {', '.join(dimensions) or 'one arm'}"
+        )
