@@ -42,17 +42,26 @@ def read(path: Path) -> xr.Dataset:
     """Large masks and weights stay on disk until they are used."""
     with _reporting_damage(f"{path} is damaged, or is not a swjax result"):
         checksums = _checksums_of(path)
-        with CheckedFile(path, checksums) as checked, xr.open_dataset(checked, engine="h5netcdf") as opened:
-            variables = {}
-            for name, variable in opened.variables.items():
-                is_large = name in _ON_DEMAND and variable.nbytes > _READ_AT_ONCE_BYTES
-                variables[name] = _on_demand(path, checksums, str(name), variable) if is_large else variable.load()
-    result = xr.Dataset(variables, attrs=opened.attrs).set_coords(list(opened.coords))
-    if "format_version" not in result.attrs:
-        raise InputError(f"{path} is not a swjax result")
-    check_version(result.attrs["format_version"], path)
-    result["status"] = result["status"].astype(str)
+        with CheckedFile(path, checksums) as checked:
+            _check_format(checked, path)
+            with xr.open_dataset(checked, engine="h5netcdf") as opened:
+                variables = {}
+                for name, variable in opened.variables.items():
+                    is_large = name in _ON_DEMAND and variable.nbytes > _READ_AT_ONCE_BYTES
+                    variables[name] = _on_demand(path, checksums, str(name), variable) if is_large else variable.load()
+        result = xr.Dataset(variables, attrs=opened.attrs).set_coords(list(opened.coords))
+        result["status"] = result["status"].astype(str)
     return result
+
+
+def _check_format(checked: CheckedFile, path: Path) -> None:
+    """With h5py, since h5netcdf prints a traceback of its own if it meets damage among the attributes."""
+    with h5py.File(checked) as file:
+        attributes = dict(file.attrs)
+    if "format_version" not in attributes:
+        raise InputError(f"{path} is not a swjax result")
+    check_version(np.ravel(attributes["format_version"])[0], path)
+    checked.seek(0)
 
 
 def _on_demand(path: Path, checksums: Checksums, name: str, like: xr.Variable) -> xr.Variable:
@@ -93,6 +102,8 @@ class _StoredArray(xr.backends.BackendArray):
 def _reporting_damage(complaint: str) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except (MismatchError, OSError, ValueError, KeyError, RuntimeError, OverflowError) as problem:
         cause = " ".join(str(problem).split())
         raise InputError(

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 
-import pytest
+import psutil
 from running import SWJAX, assert_same_numbers, flags, sweep
 
 import swjax
@@ -63,11 +63,10 @@ def test_kills_at_random_times_change_no_number(tmp_path):
         assert_same_numbers(swjax.load(folder), expected)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_pauses_the_run_and_any_number_of_processes_finish_it(tmp_path, stop):
+def test_ctrl_c_pauses_the_run_and_any_number_of_processes_finish_it(tmp_path):
     process = start(RESTLESS, *flags(**RUN, out=tmp_path))
     wait_for_a_write(process, tmp_path)
-    process.send_signal(stop)
+    process.send_signal(signal.SIGINT)
     code, errors = finish(process)
     assert code == 130
     assert "carries on" in errors
@@ -77,10 +76,30 @@ def test_a_signal_pauses_the_run_and_any_number_of_processes_finish_it(tmp_path,
     assert_same_numbers(swjax.load(tmp_path / "results.nc"), sweep(**RUN))
 
 
-def test_two_distributed_processes_give_the_trials_of_one(tmp_path):
+def listening_addresses(process):
+    connections = psutil.Process(process.pid).net_connections()
+    return {connection.laddr.ip.removeprefix("::ffff:") for connection in connections if connection.status == "LISTEN"}
+
+
+def test_distributed_processes_listen_on_one_address_pause_alone_and_give_the_trials_of_one(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         coordinator = f"127.0.0.1:{probe.getsockname()[1]}"
     words = flags(**RUN, out=tmp_path, distributed=True, coordinator=coordinator, platform="cpu")
-    processes = [start(SWJAX, *words, f"--shard={i}/2") for i in range(2)]
-    assert [finish(process)[0] for process in processes] == [0, 0]
-    assert_same_numbers(swjax.load(tmp_path / "results.nc"), sweep(**RUN, platform="cpu"))
+
+    def start_waiting(command):
+        process = start(command, *words, "--shard=0/2")
+        while not (addresses := listening_addresses(process)):
+            assert process.poll() is None
+            time.sleep(0.02)
+        assert addresses == {"127.0.0.1"}
+        return process
+
+    lonely = start_waiting(SWJAX)
+    lonely.terminate()
+    assert finish(lonely)[0] == -signal.SIGTERM
+
+    first, second = start_waiting(RESTLESS), start(SWJAX, *words, "--shard=1/2")
+    wait_for_a_write(first, tmp_path)
+    first.terminate()
+    assert [finish(first)[0], finish(second)[0]] == [130, 0]
+    assert_same_numbers(sweep(**RUN, out=tmp_path, platform="cpu"), sweep(**RUN, platform="cpu"))

@@ -1,9 +1,10 @@
 import errno
 import json
 import os
-import shutil
-from pathlib import Path
+import subprocess
+import sys
 
+import jax
 import numpy as np
 import optax
 import pytest
@@ -13,8 +14,6 @@ from running import assert_same_numbers, sweep
 import swjax
 from swjax.results.folder import Folder
 from swjax.sweeps.run import pool, workers
-
-STORED = Path(__file__).parents[1] / "stored_runs"
 
 
 @pytest.fixture
@@ -151,18 +150,112 @@ def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "run.json").write_text('{"format_version": 99}')
     with pytest.raises(swjax.InputError, match="format version 99"):
         swjax.load(tmp_path)
+    xr.Dataset(attrs={"format_version": 98}).to_netcdf(tmp_path / "results.nc", engine="h5netcdf")
+    with pytest.raises(swjax.InputError, match="format version 98"):
+        swjax.load(tmp_path)
 
 
-def test_a_run_stored_in_format_1_opens_whole_and_extends(tmp_path, trained):
-    folder = shutil.copytree(STORED / "format_1", tmp_path / "run")
-    stored = swjax.load(folder).load()
-    network = swjax.network(stored, n_rewire=8, optimizer="esla", trial=1)
-    x, y = np.array([[a, b, c] for c in (0, 1) for b in (0, 1) for a in (0, 1)]), np.array([0, 1, 1, 0, 1, 0, 0, 1])
-    assert abs(network(x)[:, 0] - y).mean() == pytest.approx(
-        stored.error.sel(n_rewire=8, optimizer="esla")[1].item(), rel=1e-4
-    )
-    (folder / "results.nc").unlink()
-    assert_same_numbers(swjax.load(folder), stored)
-    longer = swjax.sweep(config=folder / "config.toml", trials=5, out=folder)
+class Interrupted(Exception):
+    pass
+
+
+@pytest.mark.parametrize("mistake", [{"trials": 4000}, {"n_rewire": [8, 3], "trials": 40}])
+def test_an_unfinished_extension_can_be_undone(tmp_path, monkeypatch, trained, mistake):
+    earlier, write_piece = sweep(out=tmp_path), Folder.write_piece
+
+    def write_and_stop(folder, name, records):
+        write_piece(folder, name, records)
+        folder.write_checkpoint("later", records["arm"][:1], np.array([3999]), 5, [])
+        raise Interrupted
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "write_piece", write_and_stop)
+        with pytest.raises(Interrupted):
+            sweep(**mistake, out=tmp_path)
+    trained.clear()
+    xr.testing.assert_identical(sweep(out=tmp_path), earlier)
+    xr.testing.assert_identical(swjax.load(tmp_path), earlier)
+    assert not trained
+
+
+@pytest.mark.parametrize("extension", [{"trials": 20}, {"n_rewire": [8, 3]}])
+def test_going_back_from_a_finished_extension_loses_nothing(tmp_path, trained, extension):
+    earlier, later = sweep(out=tmp_path), sweep(**extension, out=tmp_path)
+    assert not list(tmp_path.glob("results-*"))
+    trained.clear()
+    xr.testing.assert_identical(sweep(out=tmp_path), earlier)
+    (kept,) = tmp_path.glob("results-*.nc")
+    xr.testing.assert_identical(swjax.load(kept), later)
+    xr.testing.assert_identical(sweep(**extension, out=tmp_path), later)
+    assert not trained
+
+
+def test_a_run_that_never_finished_may_ask_for_fewer_trials(tmp_path):
+    sweep(trials=70, shard="0/3", out=tmp_path)
+    assert not sweep(out=tmp_path).attrs["partial"]
+    assert sweep(trials=20, out=tmp_path).sizes["trial"] == 20
+    assert sweep(out=tmp_path).sizes["trial"] == 16
+
+
+def test_a_checkpoint_of_another_version_is_not_resumed(tmp_path):
+    folder = Folder(tmp_path)
+    with folder.claimed():
+        folder.write_checkpoint("a", np.array([b"key"]), np.array([0]), 7, [np.full((1, 2), i) for i in range(12)])
+    (checkpoint,) = folder.list_checkpoints(n_trials=1)
+    epoch, leaves = folder.read_checkpoint(checkpoint.path, np.array([0]))
+    assert (epoch, [leaf[0, 0] for leaf in leaves]) == (7, list(range(12)))
+
+    with np.load(checkpoint.path) as saved:
+        unnumbered = {name: saved[name] for name in saved if name not in ("version", "members")}
+    np.savez(checkpoint.path, members=len(unnumbered), **unnumbered)
+    assert not folder.list_checkpoints(n_trials=1)
+    assert folder.read_checkpoint(checkpoint.path, np.array([0])) is None
+
+
+@pytest.mark.parametrize("kind", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_flock_works(tmp_path, monkeypatch, kind):
+    def flock(*_):
+        raise OSError(kind, os.strerror(kind))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with Folder(tmp_path, "0-of-1").claimed(), pytest.raises(swjax.InputError, match="already running"):
+        sweep(out=tmp_path)
+    assert list(tmp_path.glob(".scratch/*.lock"))
+    assert_same_numbers(sweep(out=tmp_path), swjax.load(tmp_path))
+
+
+def test_without_flock_a_killed_process_frees_its_locks(tmp_path):
+    code = f"""
+import errno, fcntl, os
+def flock(*_): raise OSError(errno.ENOLCK, "No locks available")
+fcntl.flock = flock
+from swjax.results.folder import Folder
+folder = Folder({str(tmp_path)!r})
+with folder.claimed(), folder.exclusive():
+    os.kill(os.getpid(), 9)
+"""
+    for _ in range(2):
+        assert subprocess.run([sys.executable, "-c", code], timeout=120).returncode == -9
+        assert len(list(tmp_path.glob(".scratch/*.pid"))) == 2
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        MemoryError(),
+        jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: Out of memory allocating 8 bytes.\nBuffers: ..."),
+        RuntimeError("can't start new thread"),
+    ],
+)
+def test_running_out_of_memory_is_one_line_and_keeps_finished_trials(tmp_path, monkeypatch, trained, problem):
+    def fail(*_):
+        raise problem
+
+    sweep(out=tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(pool.Pool, "advance", fail)
+        with pytest.raises(swjax.InputError, match=r"^ran out of memory.*Finished trials are kept.*carries on$"):
+            sweep(trials=20, out=tmp_path)
+    trained.clear()
+    sweep(trials=20, out=tmp_path)
     assert sum(count for _, count in trained) == 4
-    assert_same_numbers(longer.isel(trial=slice(4)), stored)

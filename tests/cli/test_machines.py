@@ -1,0 +1,96 @@
+"""The command on other machines: their terminals, caches, schedulers and accelerators."""
+
+import io
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import pytest
+from jax._src.clusters import ClusterEnv, SlurmCluster
+from running import flags, python
+
+import swjax
+from swjax.cli import sweep as sweep_command
+from swjax.cli.main import main
+from swjax.sweeps.run import hardware, shares
+
+SLURM_SCRIPT = Path(__file__).parents[2] / "scripts" / "slurm.sh"
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "ascii"])
+def test_output_survives_a_narrow_encoding(tmp_path, monkeypatch, encoding):
+    output = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
+    monkeypatch.setattr(sys, "stdout", output)
+    monkeypatch.setattr(sweep_command, "use_compilation_cache", lambda: None)
+    assert main(["sweep", "--help"]) == 0
+    assert main(["sweep", *flags(out=tmp_path / "μ→", progress=False)]) == 0
+    assert rb"\u03bc\u2192" in output.buffer.getvalue()
+
+
+def test_a_truncated_entry_of_the_compilation_cache_heals(tmp_path):
+    code = f"""
+import jax, pathlib, warnings
+from swjax.cli.cache import use_compilation_cache
+warnings.simplefilter("error")
+use_compilation_cache()
+def run():
+    jax.clear_caches()
+    assert jax.jit(jax.lax.neg)(2.0) == -2
+    (entry,) = pathlib.Path({str(tmp_path)!r}).glob("*neg*-cache")
+    return entry
+for length in (0, 100):
+    entry = run()
+    entry.write_bytes(entry.read_bytes()[:length])
+    healed = run().stat()
+    assert healed.st_size > 100
+    assert run().stat().st_mtime_ns == healed.st_mtime_ns
+"""
+    python(code, JAX_COMPILATION_CACHE_DIR=str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("jobs", "step"), [([0, 1, 2], 1), ([1, 2], 1), ([5, 15, 25], 10), ([9, 1, 2, 40], 1), ([7], 1)]
+)
+def test_any_slurm_array_covers_every_share_once(tmp_path, jobs, step):
+    (tmp_path / "swjax").write_text('#!/bin/sh\necho "$2"')
+    (tmp_path / "swjax").chmod(0o755)
+
+    def share_of(job):
+        task = {"ID": job, "COUNT": len(jobs), "MIN": min(jobs), "MAX": max(jobs), "STEP": step}
+        environment = {f"SLURM_ARRAY_TASK_{name}": str(value) for name, value in task.items()}
+        environment |= {"SLURM_ARRAY_JOB_ID": "12", "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+        return subprocess.check_output(["bash", SLURM_SCRIPT], env=environment, cwd=tmp_path, text=True).strip()
+
+    taken = [share_of(job) for job in jobs]
+    assert taken == [f"--shard={share}/{len(jobs)}" for share in range(len(jobs))]
+    assert share_of(jobs[-1]) == taken[-1]  # Requeued.
+
+
+def test_a_detected_cluster_binds_the_address_that_the_others_are_given(monkeypatch):
+    cluster = {"JOB_ID": "1", "STEP_NODELIST": "127.0.0.1", "NTASKS": "4", "PROCID": "3", "LOCALID": "1"}
+    monkeypatch.setattr(os, "environ", {f"SLURM_{name}": value for name, value in cluster.items()})
+    monkeypatch.setattr(ClusterEnv, "_cluster_types", [SlurmCluster])  # The others may query a network.
+    given = {}
+    monkeypatch.setattr(jax.distributed, "initialize", given.update)
+    monkeypatch.setattr(shares, "_meet", shares._meet.__wrapped__)
+    assert shares.find_share(shard=None, distributed=True, coordinator=None, out="run", dry_run=False) == (3, 4)
+    assert given["coordinator_bind_address"] == given["coordinator_address"] == "127.0.0.1:61441"
+    assert given["local_device_ids"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("environment", "seen"),
+    [({}, "false"), ({"XLA_PYTHON_CLIENT_PREALLOCATE": "true"}, "true"), ({"XLA_CLIENT_MEM_FRACTION": ".4"}, None)],
+)
+def test_a_gpu_starts_without_preallocating_unless_the_user_chose(monkeypatch, environment, seen):
+    def no_gpu(backend):
+        assert os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE") == seen
+        raise RuntimeError("Unknown backend")
+
+    monkeypatch.setattr(os, "environ", dict(environment))
+    monkeypatch.setattr(jax, "local_devices", no_gpu)
+    with pytest.raises(swjax.InputError, match=r"\[cuda12\] or \[cuda13\]"):
+        hardware.find_workers("gpu")
+    assert os.environ == environment
