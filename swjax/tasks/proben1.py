@@ -24,10 +24,11 @@ def fetch(name: str) -> Path:
     """
     if name not in NAMES:
         raise InputError(f"{name!r} is not a PROBEN1 set: add 1, 2 or 3 to one of {', '.join(_PROBLEMS)}")
-    file, problem = f"{name}.dt", name[:-1]
+    file = f"{name}.dt"
+    problem = "heart" if name.startswith("heart") else name[:-1]  # the four heart problems share a folder
     if folder := os.environ.get("SWJAX_DATA_DIR"):
-        for path in (Path(folder, file).expanduser(), Path(folder, problem, file).expanduser()):
-            if path.is_file():
+        for subfolder in ("", problem, name[:-1]):
+            if (path := Path(folder, subfolder, file).expanduser()).is_file():
                 return path
     return _download(file, f"{(os.environ.get('SWJAX_PROBEN1_URL') or _URL).rstrip('/')}/{problem}/{file}")
 

@@ -1,5 +1,6 @@
 """What every task gives a sweep: a way to draw one trial's rows."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -21,6 +22,21 @@ class Scaling(NamedTuple):
     input_scale: np.ndarray
     output_offset: np.ndarray
     output_scale: np.ndarray
+
+
+def input_limit(n_training_rows: int) -> float:
+    """The bound on a standardised input, since a column that hardly varies in training magnifies other rows' values.
+
+    No training row lies more than √n deviations from the mean, so those rows are never changed.
+    """
+    return max(10.0, math.sqrt(n_training_rows))
+
+
+def standardised(values: np.ndarray, offset: np.ndarray, scale: np.ndarray, limit: float) -> np.ndarray:
+    """As float32 within ±`limit`, with 0 for a missing value."""
+    scaled = np.clip((values - offset) / scale, -limit, limit).astype(np.float32)
+    scaled[np.isnan(scaled)] = 0
+    return scaled
 
 
 class Split(NamedTuple):

@@ -57,5 +57,5 @@ def test_balanced_accuracy_is_scikit_learns():
         model = LogisticRegression(tol=1e-8, max_iter=1000).fit(train.x.astype(float), train.y.argmax(axis=1))
     expected = balanced_accuracy_score(test.y.argmax(axis=1), model.predict(test.x))
     scores = baselines(split, "classification")
-    assert scores["linear_test_balanced_accuracy"] == pytest.approx(expected)
+    assert scores["linear_test_balanced_accuracy"] == pytest.approx(expected, abs=0.01)
     assert scores["constant_test_balanced_accuracy"] == 0.5

@@ -29,8 +29,8 @@ def test_labels_become_one_hot_and_rows_stay_as_they_are(labels, problem):
 
 
 def test_a_class_that_the_first_draw_lacks_has_its_output():
-    draw = _labelled(np.arange(3), n=4, p=[0.49, 0.49, 0.02])
-    assert 2 not in np.concatenate(draw(np.random.default_rng(0))[1::2])
+    draw = _labelled(np.arange(3), n=4, p=[0.02, 0.49, 0.49])
+    assert 0 not in np.concatenate(draw(np.random.default_rng(0))[1::2])
     task = function_task(draw, "f", None, None)
     assert {task.draw(np.random.default_rng(seed)).train.y.shape for seed in range(200, 300)} == {(4, 3)}
 

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Sequence
+import unicodedata
 
 import numpy as np
 
 MISSING = frozenset({"", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "null", "NULL"})
 
+_PLAIN = r"^[-+]?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]{1,2})?$"
 _SPACES = " \u00a0\u202f'’"  # these group thousands under either decimal mark
 _GROUPING = {".": "," + _SPACES, ",": "." + _SPACES}
 _NUMBER = {
@@ -35,11 +36,37 @@ def is_number(cell: str) -> bool:
     return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
 
 
-def numbers_and_words(cells: Sequence[str], decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """The two arrays of a `Column`. Each distinct cell is parsed once."""
+def numbers_and_words(cells: np.ndarray, decimal: str) -> tuple[np.ndarray, np.ndarray]:
+    """The two arrays of a `Column`. Plain numbers are parsed in bulk, and each other distinct cell once."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    numbers, words = np.empty(len(cells)), np.full(len(cells), "", object)
+    text = pa.array(cells, pa.large_string())
+    plain = pc.match_substring_regex(text, _PLAIN.replace("[.]", f"[{decimal}]"))
+    rest = ~plain.to_numpy(zero_copy_only=False)
+    numbers[~rest] = pc.replace_substring(text.filter(plain), decimal, ".").cast(pa.float64())
+
+    distinct, codes = factorize(cells[rest])
+    values = np.array([to_number(cell, decimal) for cell in distinct])
+    names = np.array(["" if cell in MISSING else cell for cell in distinct], object)
+    names[~np.isnan(values)] = ""
+    numbers[rest], words[rest] = values[codes], names[codes]
+    return numbers, words
+
+
+def factorize(cells: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """The distinct cells in the order in which they first come, and each cell's index among them."""
     distinct: dict[str, int] = {}
     codes = np.array([distinct.setdefault(cell, len(distinct)) for cell in cells], int)
-    numbers = np.array([to_number(cell, decimal) for cell in distinct])
-    words = np.array(["" if cell in MISSING else cell for cell in distinct], object)
-    words[~np.isnan(numbers)] = ""
-    return numbers[codes], words[codes]
+    return list(distinct), codes
+
+
+def number_label(number: float) -> str:
+    return f"{number + 0:.15g}"
+
+
+def spelling(word: str) -> str:
+    """What is left of a word without its case, spacing, character width and final full stop."""
+    folded = unicodedata.normalize("NFKC", word).casefold()
+    return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf").rstrip(".")

@@ -1,18 +1,20 @@
 """From a table's columns to the numbers that a network learns from."""
 
-import re
-import unicodedata
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.tasks.tables.cells import to_number
-from swjax.tasks.tables.identifiers import why_identifier
-from swjax.tasks.tables.table import MAX_MAGNITUDE, MAX_VALUES, Column, Table, listed, shown
+from swjax.tasks.tables import columns as typed
+from swjax.tasks.tables.copies import unexplained_copies
+from swjax.tasks.tables.groups import merged
+from swjax.tasks.tables.leaks import refuse_leaks
+from swjax.tasks.tables.notations import described, with_numbers
+from swjax.tasks.tables.recipe import Ingredient, Recipe, one_hot
+from swjax.tasks.tables.table import MAX_VALUES, Column, Table, listed, shown
 from swjax.tasks.tables.targets import Targets, encode_targets
+from swjax.tasks.tables.totals import without_totals
 
 MIN_ROWS = 4  # two to train on, one to validate and one to test
 
@@ -30,136 +32,160 @@ class Choices(NamedTuple):
 
 
 class Examples(NamedTuple):
-    """Unscaled inputs `x` [row, input], NaN where missing. `held_out` marks the rows of a separate test file."""
+    """Unscaled inputs `x` [row, input], NaN where missing. `held_out` marks the rows of a separate test file.
 
+    Rows with the same number in `groups` belong in the same part of a split.
+    """
+
+    source: str
     x: np.ndarray
-    inputs: tuple[str, ...]
     targets: Targets
     held_out: np.ndarray
+    groups: np.ndarray | None
+    recipe: Recipe
     summary: tuple[str, ...]
 
 
+class _Roles(NamedTuple):
+    """Positions of columns. `inputs` are those with no other role."""
+
+    targets: list[int]
+    inputs: list[int]
+    group: list[int]
+    dropped: list[int]
+    kept: list[int]
+    categorical: list[int]
+
+
 def encode(table: Table, target_positions: Sequence[int], choices: Choices) -> Examples:
-    """Every column that is neither a target nor dropped becomes one input, or one for each of its categories."""
-    dropped, kept, categorical = (
-        {table.find(reference, setting).position for reference in getattr(choices, setting)}
-        for setting in ("drop", "keep", "categorical")
-    )
-    if clash := dropped & {*kept, *target_positions}:
-        raise InputError(f"--drop names {table.columns[min(clash) - 1]}, which --target or --keep names too")
-    table = _mark_missing(table, choices.missing)
-    labelled = np.all([table.columns[position - 1].present for position in target_positions], axis=0)
-    table = table.take(labelled)
-    if (n := np.sum(~table.held_out)) < MIN_ROWS:
-        raise InputError(f"{table.source} has {n} rows with a target, and a split needs at least {MIN_ROWS}")
+    """Every column that has no other role becomes one input, or one for each of its categories."""
+    roles = _roles(table, target_positions, choices)
+    markers = typed.missing_markers(table, choices.missing)
+    table = table.with_columns(_typed(table, column, roles, markers, choices.problem) for column in table.columns)
+    table = _labelled_rows(without_totals(table, roles.kept), roles, markers)
+    empty = [column.position for column in table.at(roles.inputs) if not column.present[~table.held_out].any()]
+    roles = roles._replace(inputs=sorted(set(roles.inputs).difference(empty)))
+    _check_columns(table, roles, choices.problem)
+    targets = encode_targets(table, table.at(roles.targets), choices.problem, choices.n_outputs)
+    refuse_leaks(table, table.at(roles.inputs), targets, roles.kept)
 
-    used = [
-        replace(column, categorical=column.categorical or column.position in categorical)
-        for column in table.columns
-        if column.position not in dropped
-    ]
-    target_columns = [column for column in used if column.position in target_positions]
-    others = [column for column in used if column.position not in target_positions]
-    columns = [column for column in others if column.present[~table.held_out].any()]
-    if not columns:
-        raise InputError(f"{table.source} has no column left to use as an input")
-    for column in target_columns + columns:
-        _check_magnitude(table, column)
-    for column in columns + (target_columns if choices.problem is None else []):
-        if not column.categorical and column.is_word.any():
-            _check_words(table, column)
-    targets = encode_targets(table, target_columns, choices.problem, choices.n_outputs)
-    for column in columns:
-        if column.position not in kept | categorical and (reason := why_identifier(column.take(~table.held_out))):
-            raise InputError(
-                f"{table.source}: {column} looks like an id ({reason}), which can give the answer away: "
-                f"leave it out with --drop={_reference(table, column)}, or use it with --keep"
-            )
+    copies = unexplained_copies([column.values for column in table.at(roles.inputs)], targets.y, targets.classes)
+    if copies is not None and (tested := ~table.held_out & np.isin(copies, copies[table.held_out])).any():
+        table, copies = table.without(tested, "from training as copies of test rows"), copies[~tested]
+        _check_enough(table, "that are not copies of test rows")
+        targets = encode_targets(table, table.at(roles.targets), targets.problem, choices.n_outputs)
+    groups = _subjects(table, table.at(roles.group)[0]) if roles.group else None
+    if copies is not None:
+        groups = copies if groups is None else merged(groups, copies)
 
-    x, inputs = _inputs(table, columns)
+    columns = table.at(roles.inputs)
+    x, ingredients = _inputs(table, columns, markers)
+    recipe = Recipe(ingredients, len(table.columns), roles.targets, targets.labels)
     gaps = [(column, np.sum(~column.present)) for column in columns]
-    facts = {
-        "categorical": listed(str(column) for column in columns if _has_categories(column)),
+    notated = table.at(roles.inputs + roles.targets)
+    facts: dict[str, Any] = {
+        "categorical": listed(str(column) for column in columns if column.has_categories),
+        "read as numbers": listed(f"{each} ({described(each.notation)})" for each in notated if each.notation),
         "missing values": listed(f"{count} in {column}" for column, count in gaps if count) or "none",
-        "rows dropped for lack of a target": np.sum(~labelled),
-        "dropped": listed(str(table.columns[position - 1]) for position in sorted(dropped)),
-        "left out as empty": listed(str(column) for column in others if not column.present[~table.held_out].any()),
+        "dropped": listed(map(str, table.at(roles.dropped))),
+        "left out as empty": listed(map(str, table.at(empty))),
+        "rows kept together by": listed(map(str, table.at(roles.group))),
+        "copies kept with their rows": copies is not None and len(copies) - len(np.unique(copies)),
     }
     summary = (
-        f"{table.source}: {len(x)} rows, {len(inputs)} inputs",
+        f"{table.source}: {len(x)} rows, {x.shape[1]} inputs",
         targets.summary,
         *(f"{topic}: {fact}" for topic, fact in facts.items() if fact),
         *table.notes,
     )
-    return Examples(x, inputs, targets, table.held_out, summary)
+    return Examples(table.source, x, targets, table.held_out, groups, recipe, summary)
 
 
-def _mark_missing(table: Table, markers: Sequence[str]) -> Table:
-    """Blank the cells that equal a marker, which is `MARKER` for every column or `COLUMN:MARKER` for one."""
-    columns = list(table.columns)
-    for entry in markers:
-        reference, _, marker = (part.strip() for part in entry.rpartition(":"))
-        number = to_number(marker, ".")
-        for i in [table.find(reference, "missing").position - 1] if reference else range(len(columns)):
-            numbers, words = columns[i].numbers, columns[i].words
-            columns[i] = replace(
-                columns[i],
-                numbers=np.where(numbers == number, np.nan, numbers),
-                words=np.where(words == marker, "", words),
-            )
-    return replace(table, columns=tuple(columns))
+def _roles(table: Table, targets: Sequence[int], choices: Choices) -> _Roles:
+    dropped, kept, categorical = (
+        sorted({table.find(reference, setting).position for reference in getattr(choices, setting)})
+        for setting in ("drop", "keep", "categorical")
+    )
+    group = [] if choices.group is None else [table.find(choices.group, "group").position]
+    if clash := set(dropped) & {*kept, *targets}:
+        raise InputError(f"--drop names {table.at(clash)[0]}, which --target or --keep names too")
+    if clash := set(group) & set(targets):
+        raise InputError(f"--group names {table.at(clash)[0]}, which is the target")
+    unused = {*targets, *dropped, *set(group).difference(kept)}
+    inputs = [column.position for column in table.columns if column.position not in unused]
+    return _Roles(list(targets), inputs, group, dropped, kept, categorical)
 
 
-def _check_magnitude(table: Table, column: Column) -> None:
-    if (huge := np.abs(column.numbers) >= MAX_MAGNITUDE).any():
-        value = column.numbers[huge][0]
-        raise InputError(f"{table.first_place(huge)}: {value:g} in {column} is beyond ±{MAX_MAGNITUDE:g}")
+def _typed(table: Table, column: Column, roles: _Roles, markers: dict[int, list[str]], problem: str | None) -> Column:
+    position = column.position
+    if column.categorical or position in roles.categorical:
+        column = typed.as_categories(column)
+    elif position in roles.targets and problem == "classification":
+        return typed.without_markers(typed.as_codes(column), markers[position])
+    column = typed.without_markers(column, markers[position])
+    if column.categorical or position in roles.dropped or position in roles.group or not column.is_word.any():
+        return column
+    return typed.without_markers(with_numbers(column, table.decimal), markers[position])
 
 
-def _check_words(table: Table, column: Column) -> None:
-    """Refuse text that would quietly become the wrong categories."""
-    words = sorted(set(column.words[column.is_word]))
-    numbers = column.numbers[~np.isnan(column.numbers)]
-    way_out = f"or give --categorical={_reference(table, column)}"
-    where = f"{table.first_place(column.is_word)}: {shown(column.words[column.is_word][0])} in {column}"
-    if len(numbers) >= column.is_word.sum() or len(np.unique(numbers)) > len(words):
-        raise InputError(f"{where} is not a number like the others: correct it, name it in --missing, {way_out}")
-    if len(words) > 10 and all(re.match(r"[-+($€£¥ ]*\d[\d.,:/-]*( ?\D*|[T ][\d:.+Z-]+)$", word) for word in words):
-        raise InputError(f"{where} looks like a date or has a unit: write plain numbers, --drop the column, {way_out}")
-    spellings: dict[str, str] = {}
-    for word in words:
-        plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split()).rstrip(".")
-        if len(word) > 2 and (other := spellings.setdefault(plain, word)) != word:
-            place = table.first_place(column.words == min(word, other, key=list(column.words).count))
-            raise InputError(f"{place}: {column} has both {shown(other)} and {shown(word)}: use one, {way_out}")
+def _labelled_rows(table: Table, roles: _Roles, markers: dict[int, list[str]]) -> Table:
+    targets = table.at(roles.targets)
+    for target in targets:
+        typed.check_missing_class(table, target, markers[target.position])
+    unlabelled = ~np.all([target.present for target in targets], axis=0)
+    if table.held_out.any() and unlabelled[table.held_out].all():
+        raise InputError(f"{table.first_place(table.held_out)}: the test set has no row with a target")
+    table = table.without(unlabelled, "for lack of a target")
+    _check_enough(table, "with a target")
+    return table
 
 
-def _reference(table: Table, column: Column) -> str:
-    """How to name the column on a command line."""
-    names = [other.name for other in table.columns]
-    if column.name and column.name.isidentifier() and names.count(column.name) == 1:
-        return column.name
-    return f"#{column.position}" if str(column.position) in names else str(column.position)
+def _check_enough(table: Table, condition: str) -> None:
+    if (n := np.sum(~table.held_out)) < MIN_ROWS:
+        raise InputError(f"{table.source} has {n} rows {condition}, and a split needs at least {MIN_ROWS}")
 
 
-def _has_categories(column: Column) -> bool:
-    return column.categorical or bool(column.is_word.any())
+def _check_columns(table: Table, roles: _Roles, problem: str | None) -> None:
+    if not roles.inputs:
+        raise InputError(f"{table.source} has no column left to use as an input")
+    for column in table.at(roles.targets + roles.inputs):
+        typed.check_magnitude(table, column)
+        if column.is_word.any() and not column.categorical:
+            if problem is None or column.position not in roles.targets:
+                typed.check_categories(table, column)
+            typed.check_spellings(table, column)
 
 
-def _inputs(table: Table, columns: list[Column]) -> tuple[np.ndarray, tuple[str, ...]]:
-    blocks, names = [], []
+def _subjects(table: Table, column: Column) -> np.ndarray:
+    """Each row's group, by the column that `group` names."""
+    if not column.categorical:
+        typed.check_spellings(table, column)
+    names, groups = typed.as_categories(column).categories
+    if (groups < 0).any():
+        raise InputError(f"{table.first_place(groups < 0)} has no value in {column}, which --group names")
+    if (shared := table.held_out & np.isin(groups, groups[~table.held_out])).any():
+        name = shown(names[groups[shared][0]])
+        raise InputError(f"{table.first_place(shared)}: {name} in {column} has both training and test rows")
+    return groups
+
+
+def _inputs(table: Table, columns: list[Column], markers: dict[int, list[str]]) -> tuple[np.ndarray, list[Ingredient]]:
+    blocks, ingredients, n_inputs = [], [], 0
     for column in columns:
-        if not _has_categories(column):
+        ingredient = Ingredient(column.name, column.position, markers[column.position], column.notation)
+        n_inputs += 1
+        if not column.has_categories:
             blocks.append(column.numbers[:, None])
-            names.append(column.label)
+            ingredients.append(ingredient)
             continue
-        categories, codes = column.categories()
+        categories, codes = column.categories
         known = np.unique(codes[~table.held_out & (codes >= 0)])  # one seen only in the test file gets no neuron
-        names += [f"{column.label}={categories[code]}" for code in known]
-        if len(names) * len(codes) > MAX_VALUES:
+        n_inputs += len(known) - 1
+        if n_inputs * len(codes) > MAX_VALUES:
             raise InputError(
                 f"{table.source}: the {len(known):,} categories of {column} take rows × inputs over the limit of "
                 f"{MAX_VALUES:,}: --drop it"
             )
-        blocks.append(np.where(codes[:, None] < 0, np.nan, codes[:, None] == known))
-    return np.hstack(blocks), tuple(names)
+        blocks.append(one_hot(codes, known))
+        ingredients.append(ingredient._replace(categories=[categories[code] for code in known]))
+    return np.hstack(blocks), ingredients

@@ -14,12 +14,14 @@ _COUNTER_WORDS = {"", "index", "idx", "row", "no", "nr", "num", "number", "code"
 def why_identifier(column: Column) -> str | None:
     """The reason to take the column for an id, if there is one."""
     if column.is_word.any():
-        distinct, n = len(column.categories()[0]), column.present.sum()
+        distinct, n = len(column.categories[0]), column.present.sum()
         return "most of its values are different" if distinct == n > 3 or 2 * distinct > max(n, 20) else None
 
     values = column.numbers[column.present]
+    if column.notation or (values != np.round(values)).any():
+        return None
     n, distinct = len(values), len(np.unique(values))
-    if distinct < 3 or (values != np.round(values)).any():
+    if distinct < 3:
         return None
     last_word = _last_word(column.name)
     if last_word in _ID_WORDS:

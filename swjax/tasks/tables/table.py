@@ -3,12 +3,15 @@
 import difflib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from swjax.errors import InputError
+from swjax.tasks.tables.cells import number_label, spelling
 
 MAX_MAGNITUDE = 1e30  # leaves room below the largest float32
+MAX_COLUMNS = 20_000
 MAX_VALUES = 100_000_000  # rows × neurons, after one-hot coding
 
 
@@ -16,14 +19,17 @@ MAX_VALUES = 100_000_000  # rows × neurons, after one-hot coding
 class Column:
     """Each cell is a number, a word or missing: `numbers` is NaN and `words` is "" where it is something else.
 
-    `name` is None without a header, and `position` counts from 1.
+    `name` is None without a header, and `position` counts from 1. `cells` are as they came: text, or an array's
+    numbers. `notation` is the date format or the unit in which the numbers were written.
     """
 
     name: str | None
     position: int
+    cells: np.ndarray
     numbers: np.ndarray
     words: np.ndarray
     categorical: bool = False
+    notation: dict[str, str] | None = None
 
     def __str__(self) -> str:
         return f"column {shown(self.name)}" if self.name else f"column {self.position}"
@@ -32,7 +38,7 @@ class Column:
     def label(self) -> str:
         return self.name or f"column {self.position}"
 
-    @property
+    @cached_property
     def is_word(self) -> np.ndarray:
         return self.words != ""
 
@@ -40,9 +46,19 @@ class Column:
     def present(self) -> np.ndarray:
         return self.is_word | ~np.isnan(self.numbers)
 
-    def take(self, rows: np.ndarray | slice) -> "Column":
-        return replace(self, numbers=self.numbers[rows], words=self.words[rows])
+    @property
+    def has_categories(self) -> bool:
+        return self.categorical or bool(self.is_word.any())
 
+    @cached_property
+    def values(self) -> np.ndarray:
+        """A number for each cell, equal where the cells are, and NaN where one is missing."""
+        if not self.is_word.any():
+            return self.numbers
+        codes = self.categories[1]
+        return np.where(codes < 0, np.nan, codes)
+
+    @cached_property
     def categories(self) -> tuple[list[str], np.ndarray]:
         """The distinct values in order, numbers first, and each cell's index among them, or -1 if it is missing."""
         is_number, is_word = ~np.isnan(self.numbers), self.is_word
@@ -50,32 +66,75 @@ class Column:
         numbers, codes[is_number] = np.unique(self.numbers[is_number], return_inverse=True)
         words = {word: code for code, word in enumerate(sorted(set(self.words[is_word])), len(numbers))}
         codes[is_word] = [words[word] for word in self.words[is_word]]
-        return [f"{number + 0:.15g}" for number in numbers] + list(words), codes
+        return [*map(number_label, numbers), *words], codes
+
+    def take(self, rows: np.ndarray) -> "Column":
+        """The rows that a mask marks."""
+        if rows.all():
+            return self
+        return replace(self, cells=self.cells[rows], numbers=self.numbers[rows], words=self.words[rows])
 
 
 @dataclass(frozen=True)
 class Table:
-    """`places` names each row for messages, and `held_out` marks those of a separate test file."""
+    """`places` names each row for messages, and `held_out` marks those of a separate test file.
+
+    `decimal` is the decimal mark, where anything tells it. `is_text` is false where the cells had types of their own.
+    """
 
     source: str
     columns: tuple[Column, ...]
     places: np.ndarray
     held_out: np.ndarray
     notes: tuple[str, ...] = ()
+    decimal: str | None = "."
+    is_text: bool = False
 
     def take(self, rows: np.ndarray) -> "Table":
         columns = tuple(column.take(rows) for column in self.columns)
         return replace(self, columns=columns, places=self.places[rows], held_out=self.held_out[rows])
 
+    def without(self, rows: np.ndarray, reason: str) -> "Table":
+        """Leaves rows out, and notes it for the summary."""
+        if not rows.any():
+            return self
+        note = f"rows dropped {reason}: {rows.sum()}, first at {self.first_place(rows)}"
+        return replace(self.take(~rows), notes=(*self.notes, note))
+
+    def with_columns(self, columns: Iterable[Column]) -> "Table":
+        """Puts each column in the place of the one at its position."""
+        changed = {column.position: column for column in columns}
+        return replace(self, columns=tuple(changed.get(column.position, column) for column in self.columns))
+
+    def at(self, positions: Iterable[int]) -> list[Column]:
+        return [self.columns[position - 1] for position in positions]
+
     def first_place(self, rows: np.ndarray) -> str:
         return self.places[rows.argmax()]
+
+    def reference(self, column: Column) -> str:
+        """How to name the column on a command line."""
+        names = [other.name for other in self.columns]
+        if column.name and column.name.isidentifier() and names.count(column.name) == 1:
+            return column.name
+        return f"#{column.position}" if str(column.position) in names else str(column.position)
+
+    def named(self, name: str) -> list[Column]:
+        """The columns of this name or, if there are none, of this name spelled another way."""
+        exact = [column for column in self.columns if column.name == name]
+        return exact or [column for column in self.columns if column.name and spelling(column.name) == spelling(name)]
+
+    def find_name(self, name: str) -> Column:
+        """The one column of this name."""
+        found = self.named(name)
+        if len(found) != 1:
+            raise InputError(f"{self.source} has {'more than one' if found else 'no'} column {shown(name)}")
+        return found[0]
 
     def find(self, reference: str | int, setting: str) -> Column:
         """The column that a setting gives by name or by number."""
         text = str(reference).strip()
-        found = [column for column in self.columns if column.name == text] or [
-            column for column in self.columns if column.name and column.name.casefold() == text.casefold()
-        ]
+        found = self.named(text)
         numbered = [column for column in self.columns if str(column.position) == text]
         if numbered and not found:
             return numbered[0]
@@ -102,14 +161,22 @@ def with_test_rows(table: Table, test: Table) -> Table:
     names, test_names = ([column.name for column in each.columns] for each in (table, test))
     partners = test.columns
     if None not in names + test_names and names != test_names:
-        partners = tuple(test.find(column.name or column.position, "test_file") for column in table.columns)
-    columns = tuple(
-        replace(ours, numbers=np.append(ours.numbers, theirs.numbers), words=np.append(ours.words, theirs.words))
-        for ours, theirs in zip(table.columns, partners, strict=True)
-    )
+        partners = tuple(
+            test.find_name(column.name) if column.name else test.at([column.position])[0] for column in table.columns
+        )
+    columns = tuple(map(_joined, table.columns, partners))
     notes = (*table.notes, *(f"test file: {note}" for note in test.notes))
     held_out = np.append(table.held_out, np.ones_like(test.held_out))
-    return Table(table.source, columns, np.append(table.places, test.places), held_out, notes)
+    places, decimal = np.append(table.places, test.places), table.decimal or test.decimal
+    return replace(table, columns=columns, places=places, held_out=held_out, notes=notes, decimal=decimal)
+
+
+def _joined(first: Column, second: Column) -> Column:
+    cells = [first.cells, second.cells]
+    if (first.cells.dtype == object) != (second.cells.dtype == object):  # text in one file, and numbers in the other
+        cells = [each.astype(str).astype(object) for each in cells]
+    numbers, words = np.append(first.numbers, second.numbers), np.append(first.words, second.words)
+    return replace(first, cells=np.concatenate(cells), numbers=numbers, words=words)
 
 
 def is_one_hot(y: np.ndarray) -> bool:

@@ -1,6 +1,7 @@
 """A table's target columns as classes or as quantities."""
 
-from typing import NamedTuple
+import re
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -9,15 +10,24 @@ from swjax.tasks.tables.table import MAX_VALUES, Column, Table, listed, shown
 
 MAX_CLASSES = 1000
 _MAX_INFERRED_CLASSES = 20
+_MAX_GRADES = 10  # so few values with a unit may be classes, as stars and doses are
 
 
 class Targets(NamedTuple):
-    """`y` is [row, output]. `classes` holds each row's class, and is None for regression."""
+    """`y` is [row, output]. `classes` holds each row's class, and is None for regression.
+
+    `labels` are the classes as the user wrote them.
+    """
 
     y: np.ndarray
     names: tuple[str, ...]
     classes: np.ndarray | None
     summary: str
+    labels: list[Any] | None = None
+
+    @property
+    def problem(self) -> Literal["classification", "regression"]:
+        return "regression" if self.classes is None else "classification"
 
 
 def encode_targets(table: Table, columns: list[Column], problem: str | None, n_outputs: int | None) -> Targets:
@@ -53,34 +63,45 @@ def problem_of_numbers(numbers: np.ndarray) -> str | None:
 
 
 def _infer_problem(table: Table, column: Column) -> str:
-    if column.categorical or column.is_word.any():
+    if column.has_categories:
         return "classification"
     numbers = column.numbers[~table.held_out]
-    if problem := problem_of_numbers(numbers):
-        return problem
     values = np.unique(numbers)
+    if column.notation and len(values) > _MAX_GRADES:
+        return "regression"
+    if not column.notation and (problem := problem_of_numbers(numbers)):
+        return problem
     raise InputError(
-        f"{table.source}: the target, {column}, holds {len(values)} whole numbers from {values[0]:g} to "
+        f"{table.source}: the target, {column}, holds {len(values)} different numbers from {values[0]:g} to "
         f"{values[-1]:g}, which may be classes or amounts: set --problem=classification or --problem=regression"
     )
 
 
 def _classes(table: Table, column: Column, n_outputs: int | None, inferred: bool) -> Targets:
-    names, classes = column.categories()
+    names, classes = column.categories
     counts = np.bincount(classes[~table.held_out], minlength=len(names))
+    rarest = counts.argmin()
+    where = f"{table.first_place(classes == rarest)}: class {shown(names[rarest])}"
+    if counts[rarest] == 0:
+        trained = listed(shown(name) for name, count in zip(names, counts, strict=True) if count)
+        raise InputError(f"{where} is not among the training classes, {trained}: only the test rows have it")
     if len(names) < 2:
         raise InputError(f"{table.source}: the target, {column}, has only one class, {shown(names[0])}")
     if len(names) > MAX_CLASSES or len(names) * len(classes) > MAX_VALUES or np.median(counts) == 1:
         raise InputError(f"{table.source}: the target, {column}, has too many classes for its rows, {len(names):,}")
-    rarest = counts.argmin()
-    where = f"{table.first_place(classes == rarest)}: class {shown(names[rarest])}"
-    if counts[rarest] == 0:
-        raise InputError(
-            f"{where} is not among those of {table.source}, {listed(map(shown, names[:rarest] + names[rarest + 1 :]))}"
-        )
     if counts[rarest] == 1 and inferred:
         raise InputError(f"{where} occurs only once: correct it, or keep it with --problem=classification")
     sizes = listed(f"{shown(name)} ({count})" for name, count in zip(names, np.bincount(classes), strict=True))
     outputs = np.array([1]) if len(names) == 2 and n_outputs == 1 else np.arange(len(names))
     y = (classes[:, None] == outputs).astype(float)
-    return Targets(y, tuple(names[i] for i in outputs), classes, f"{len(names)} classes in {column}: {sizes}")
+    first_rows = np.unique(classes, return_index=True)[1]
+    labels = _labels(column.cells[first_rows].tolist(), column.numbers[first_rows].tolist(), table.is_text)
+    return Targets(y, tuple(names[i] for i in outputs), classes, f"{len(names)} classes in {column}: {sizes}", labels)
+
+
+def _labels(cells: list[Any], numbers: list[float], is_text: bool) -> list[Any]:
+    """A file's labels stay text, unless all are whole numbers written plainly."""
+    pairs = zip(cells, numbers, strict=True)
+    if is_text and all(number.is_integer() and re.fullmatch(rf"{number:.0f}(\.0+)?", cell) for cell, number in pairs):
+        return list(map(int, numbers))
+    return cells

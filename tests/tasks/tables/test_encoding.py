@@ -83,14 +83,6 @@ def test_a_name_that_is_another_columns_number(open_text):
     assert open_text(rows, target="#2", header=True).outputs == ("0", "1")
 
 
-@pytest.mark.parametrize("pattern", ["{} kg", "${}", "{}%", "2024-01-{:02}"])
-def test_units_and_dates_do_not_become_categories(open_text, pattern):
-    rows = [["x", "y"], *([pattern.format(i % 12 + 1), i % 2] for i in range(60))]
-    with pytest.raises(InputError, match="looks like a date or has a unit"):
-        open_text(rows, target="y")
-    assert len(open_text(rows, target="y", categorical=("x",)).inputs) == 12
-
-
 def test_too_many_categories_are_refused(open_text, monkeypatch):
     monkeypatch.setattr(encoding, "MAX_VALUES", 10)
     with pytest.raises(InputError, match="categories of column 'colour' take rows × inputs over the limit"):

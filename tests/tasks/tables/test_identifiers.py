@@ -34,7 +34,8 @@ MEASUREMENTS = {
 
 
 def _table(name, values):
-    rows = [[value, i % 7 / 2, "ab"[2 * i // N]] for i, value in enumerate(values)]
+    classes = np.random.default_rng(1).choice(["a", "b"], N)
+    rows = [[value, i % 7 / 2, classes[i]] for i, value in enumerate(values)]
     return rows if name is None else [[name, "x", "y"], *rows]
 
 

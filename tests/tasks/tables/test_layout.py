@@ -10,7 +10,9 @@ from sklearn.datasets import load_iris
 from swjax.errors import InputError
 from swjax.tasks import files
 from swjax.tasks.sources import open_task
-from swjax.tasks.tables.layout import MAX_COLUMNS, read_table
+from swjax.tasks.tables.layout import Hints
+from swjax.tasks.tables.reading import read_table
+from swjax.tasks.tables.table import MAX_COLUMNS
 
 IRIS = load_iris()
 X, SPECIES = IRIS.data, IRIS.target_names[IRIS.target]
@@ -107,7 +109,7 @@ def test_numbers_as_names_need_the_header_setting(open_text, names):
 )
 def test_decimal_marks_and_thousands(tmp_path, cells, decimal, expected):
     (tmp_path / "t.csv").write_text("x;y\n" + "".join(f"{cell};a\n" for cell in cells), encoding="utf-8")
-    assert read_table(tmp_path / "t.csv", None, decimal).columns[0].numbers.tolist() == expected
+    assert read_table(tmp_path / "t.csv", Hints(decimal=decimal)).columns[0].numbers.tolist() == expected
 
 
 @pytest.mark.parametrize(
@@ -145,10 +147,7 @@ def test_a_file_over_the_limit_is_refused(tmp_path, name):
         open_task(tmp_path / name)
 
 
-def test_other_encodings_and_folders_are_refused(tmp_path):
-    (tmp_path / "t.csv").write_text("größe,y\n1,a\n", encoding="utf-16")
-    with pytest.raises(InputError, match="not UTF-8"):
-        open_task(tmp_path / "t.csv", target=2)
+def test_a_folder_is_refused(tmp_path):
     with pytest.raises(InputError, match="is not a file"):
         open_task(tmp_path, target=2)
 
@@ -161,7 +160,7 @@ def test_what_pandas_writes_is_read_back_exactly(tmp_path_factory, rows, marks):
     frame = pd.DataFrame([[0.5, 0.5, 0.5], *rows], columns=["a", "b", "c"], dtype=float)
     path = tmp_path_factory.getbasetemp() / "written.csv"
     frame.to_csv(path, sep=marks[0], decimal=marks[1], index=False, na_rep="NA")
-    table = read_table(path, None, None)
+    table = read_table(path, Hints())
     np.testing.assert_array_equal(np.stack([column.numbers for column in table.columns], axis=1), frame)
 
 

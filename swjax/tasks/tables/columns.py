@@ -1,0 +1,110 @@
+"""What a column's cells stand for: missing values, categories or numbers. Text that leaves a doubt is refused."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from swjax.errors import InputError
+from swjax.tasks.tables.cells import MISSING, factorize, spelling, to_number
+from swjax.tasks.tables.notations import is_date, is_quantity
+from swjax.tasks.tables.table import MAX_MAGNITUDE, Column, Table, shown
+
+_MAX_BANDS = 10  # so few values with digits may be categories, as "20-29" and "3rd" are
+_MISSING_WORDS = [marker for marker in MISSING if marker.isalpha()]
+
+
+def missing_markers(table: Table, entries: Sequence[str]) -> dict[int, list[str]]:
+    """The markers of each position. An entry is `MARKER` for every column, or `COLUMN:MARKER` for one."""
+    markers: dict[int, list[str]] = {column.position: [] for column in table.columns}
+    for entry in entries:
+        reference, _, marker = (part.strip() for part in entry.rpartition(":"))
+        for column in [table.find(reference, "missing")] if reference else table.columns:
+            markers[column.position].append(marker)
+    return markers
+
+
+def without_markers(column: Column, markers: Collection[str]) -> Column:
+    for marker in markers:
+        numbers = np.where(column.numbers == to_number(marker, "."), np.nan, column.numbers)
+        column = replace(column, numbers=numbers, words=np.where(column.words == marker, "", column.words))
+    return column
+
+
+def as_categories(column: Column) -> Column:
+    """Takes cells as they are written, so that NA among other words is a word."""
+    words = column.words
+    if column.is_word.any():
+        words = np.where(np.isin(column.cells, _MISSING_WORDS), column.cells, words)
+    return as_codes(replace(column, words=words, categorical=True))
+
+
+def as_codes(column: Column) -> Column:
+    """Makes words of a column's numbers if that tells more of them apart, as it does 1.1 and 1.10."""
+    if column.cells.dtype != object:
+        return column
+    is_number = ~np.isnan(column.numbers)
+    cells, codes = factorize(column.cells[is_number])
+    written = np.array([re.sub(r"[.,]0{1,2}$", "", cell) for cell in cells], object)  # 2.0 is how a float writes 2
+    if len(set(written)) == len(np.unique(column.numbers[is_number])):
+        return column
+    words = column.words.copy()
+    words[is_number] = written[codes]
+    return replace(column, numbers=np.full(len(words), np.nan), words=words)
+
+
+def check_magnitude(table: Table, column: Column) -> None:
+    if (huge := np.abs(column.numbers) >= MAX_MAGNITUDE).any():
+        value = column.numbers[huge][0]
+        raise InputError(f"{table.first_place(huge)}: {value:g} in {column} is beyond ±{MAX_MAGNITUDE:g}")
+
+
+def check_categories(table: Table, column: Column) -> None:
+    """Refuse numbers, dates and amounts that would quietly become categories."""
+    counts = Counter(column.words[column.is_word])
+    numbers = column.numbers[~np.isnan(column.numbers)]
+    if len(numbers) >= counts.total() or len(np.unique(numbers)) > len(counts):
+        fault = f"is not {'a date' if 'date' in (column.notation or ()) else 'a number'} like the others"
+        raise _refusal(table, column, next(iter(counts)), f"{fault}: correct it, name it in --missing")
+    quantities = list(filter(is_quantity, counts))
+    is_mostly = 2 * sum(counts[word] for word in quantities) > counts.total() or 2 * len(quantities) > len(counts)
+    most_categories = 2 if all(map(is_date, quantities)) else _MAX_BANDS
+    if is_mostly and len(quantities) > most_categories:
+        fault = "looks like a date or has a unit, but the column has no single reading"
+        advice = "write dates as 2024-01-31 and amounts in one unit, set --decimal, --drop the column"
+        raise _refusal(table, column, quantities[0], f"{fault}: {advice}")
+
+
+def check_spellings(table: Table, column: Column) -> None:
+    """Refuse one category that is written in two ways."""
+    counts = Counter(column.words[column.is_word])
+    spellings: dict[str, str] = {}
+    for word in sorted(counts):
+        if (other := spellings.setdefault(spelling(word), word)) != word:
+            place = table.first_place(column.words == min(word, other, key=counts.__getitem__))
+            raise InputError(
+                f"{place}: {column} has both {shown(other)} and {shown(word)}: use one, "
+                f"or give --categorical={table.reference(column)}"
+            )
+
+
+def check_missing_class(table: Table, target: Column, markers: Collection[str]) -> None:
+    """Refuse to drop rows for a word like NA that is as common as a class, or is written as the classes are."""
+    classes = Counter(target.words[target.is_word])
+    if not classes or target.notation:
+        return
+    for word, count in Counter(target.cells[~target.present]).items():
+        is_like_a_class = 2 * count >= min(classes.values()) or all(map(str.isupper, [word, *classes]))
+        if word in _MISSING_WORDS and word not in markers and count > 1 and is_like_a_class:
+            reference = table.reference(target)
+            raise InputError(
+                f"{table.first_place(target.cells == word)}: {shown(word)} in {target} may be a class or a missing "
+                f"value: keep its {count} rows with --categorical={reference}, or drop them with --missing={word}"
+            )
+
+
+def _refusal(table: Table, column: Column, word: str, fault: str) -> InputError:
+    place = table.first_place(column.words == word)
+    return InputError(f"{place}: {shown(word)} in {column} {fault}, or give --categorical={table.reference(column)}")
