@@ -11,6 +11,7 @@ from running import assert_same_numbers
 
 import swjax
 from swjax.results.assembly import assemble
+from swjax.results.extension import check_extends
 from swjax.results.folder import Folder
 
 STORED = Path(__file__).parents[1] / "stored_runs"
@@ -62,6 +63,23 @@ def test_a_changed_setting_is_named(enter):
     with pytest.raises(swjax.InputError, match="different run: epochs was 50, and is 51;"):
         rerun(epochs=51)
     assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"loss": "cross_entropy", "data_fingerprint": "0"}, r"\(loss was squared, and is cross_entropy\)"),
+        ({"loss": "squared", "init_scale": None}, r"\(init_scale was 0.5, and is unset\)"),
+        ({"data_fingerprint": "0"}, "flowers.csv has changed, or the way that swjax reads it"),
+    ],
+)
+def test_a_changed_definition_is_named_and_not_blamed_on_the_data(change, message):
+    folder = Folder(STORED / "format_1_table")
+    stored = folder.read_manifest()
+    (arm,) = stored["arms"].values()
+    new = stored | {"format_version": 2, "cells": ["new"], "arms": {"new": {"settings": arm["settings"] | change}}}
+    with pytest.raises(swjax.InputError, match=f"an earlier release stored it.*{message}.*still opens"):
+        check_extends(stored, new, folder)
 
 
 def test_a_mistyped_extension_by_that_release_can_be_undone(enter):
