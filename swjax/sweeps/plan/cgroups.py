@@ -21,7 +21,7 @@ def cpu_limit() -> float:
 
 def _groups(controller: str) -> Iterator[Path]:
     """The folders of this process's group and of all those above it, whose limits bind it too."""
-    memberships = {}
+    memberships: dict[str, Path] = {}
     for line in _read(_PROCESS / "cgroup").splitlines():
         _, controllers, path = line.split(":", 2)
         memberships |= dict.fromkeys(controllers.split(","), Path(path))  # Version 2 names no controller.
