@@ -19,6 +19,7 @@ COMMANDS = {
     "sweep": "rewire networks, train them across trials, save the results and draw them",
     "topology": "tabulate and draw graph measures against the number of rewirings",
     "report": "compare the arms of a stored run, and write a page, figures and a CSV",
+    "predict": "apply a stored run's best network to a table of new rows, and write a CSV",
     "reproduce": "run both papers' experiments and judge their claims",
     "fetch": "download PROBEN1 sets ahead of time, for machines without a network",
 }

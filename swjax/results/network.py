@@ -2,14 +2,17 @@
 
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike
 
 from swjax.errors import InputError
-from swjax.tasks.task import Scaling
+from swjax.results.new_rows import as_inputs
+from swjax.results.packing import unpack_mask, unpack_weights
+from swjax.tasks.tables.recipe import Ingredient, Recipe, recipe_from_json, recipe_from_names
+from swjax.tasks.tables.table import MAX_MAGNITUDE
+from swjax.tasks.task import Scaling, standardised
 from swjax.topology.graphs import to_networkx
 from swjax.topology.layers import Sizes, parse_layers
 from swjax.training.single import apply
@@ -17,15 +20,18 @@ from swjax.training.single import apply
 
 @dataclass(frozen=True)
 class Network:
-    """A trained network. Calling it maps inputs [..., input] to outputs, both in the units of the data.
+    """A trained network. Calling it gives its outputs [..., output], and `predict` gives labels or amounts.
 
-    For a table or arrays it applies the trial's own scaling, and NaN marks a missing input. `inputs` names the input
-    columns, with one for each category, and `outputs` the classes or targets.
+    Both take rows as they were trained on. The columns of a data frame or a dict are matched by name, and others are
+    ignored. Those of an array are matched by position, with categories as they are or one-hot. The trial's own scaling
+    and the run's `missing` markers apply. `inputs` names the input neurons, and `outputs` the classes or targets.
 
     Example:
-        >>> import swjax
-        >>> network(swjax.sweep(trials=1, epochs=1)).layers
-        (5, 5, 5, 5, 5)
+        >>> import pandas as pd, swjax
+        >>> frame = pd.DataFrame({"size": [1.0, 1.3, 1.1, 1.2, 5.0, 5.2, 5.3, 5.1], "kind": ["cat"] * 4 + ["cow"] * 4})
+        >>> trained = network(swjax.sweep(task=(frame[["size"]], frame["kind"]), trials=1, epochs=100))
+        >>> trained.predict(pd.DataFrame({"name": ["Daisy", "Tom"], "size": [5.5, 0.9]})).tolist()
+        ['cow', 'cat']
     """
 
     mask: np.ndarray
@@ -36,17 +42,30 @@ class Network:
     scaling: Scaling | None
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
+    kind: Literal["patterns", "classification", "regression"]
+    recipe: Recipe
 
-    def __call__(self, x: ArrayLike) -> np.ndarray:
-        rows = np.asarray(x, float)
-        if rows.shape[-1:] != self.layers[:1]:
-            raise InputError(
-                f"x has shape {rows.shape}, but the network has {self.layers[0]} inputs {self.inputs or ''}"
-            )
+    def __call__(self, x: Any) -> np.ndarray:
+        rows = as_inputs(x, self.recipe)
         if self.scaling:
-            rows = np.where(np.isnan(rows), 0, (rows - self.scaling.input_offset) / self.scaling.input_scale)
+            limit = self.recipe.limit or MAX_MAGNITUDE
+            rows = standardised(rows, self.scaling.input_offset, self.scaling.input_scale, limit)
+        elif np.isnan(rows).any():
+            lacking = self.recipe.inputs[np.nonzero(np.isnan(rows))[-1][0]]
+            raise InputError(f"a row has no value for {lacking}, and this network was trained without missing values")
         y = np.asarray(apply(self.params, self.mask, rows, self.layers, self.activation, self.output_activation))
         return y * self.scaling.output_scale + self.scaling.output_offset if self.scaling else y
+
+    def predict(self, x: Any) -> np.ndarray:
+        """Each row's class label, its amounts in the target's units, or its 0/1 pattern. One target gives [row]."""
+        y = self(x)
+        if self.kind != "classification":
+            y = y if self.kind == "regression" else (y > 0.5).astype(int)
+            return y[..., 0] if y.shape[-1] == 1 else y
+        if np.isnan(y).any():
+            raise InputError("this trial diverged, and its outputs are not numbers: choose another")
+        winners = (y[..., 0] > 0.5).astype(int) if y.shape[-1] == 1 else y.argmax(axis=-1)
+        return np.array(self.recipe.classes)[winners] if self.recipe.classes else winners
 
     def graph(self) -> Any:
         """A `networkx.DiGraph` with each neuron's layer and each link's weight."""
@@ -76,15 +95,39 @@ def network(result: xr.Dataset, **where: Any) -> Network:
 
     settings = json.loads(chosen["arm_settings"].item())
     sizes = parse_layers(settings["layers"])
-    n, n_inputs, n_outputs = sum(sizes), sizes[0], sizes[-1]
-    mask = np.unpackbits(chosen["mask"].values, count=n * n).reshape(n, n).astype(bool)
-    biases, weights = np.split(chosen["weights"].values, [n - n_inputs])
-    params = {"w": np.zeros((n, n), np.float32), "b": np.pad(biases, (n_inputs, 0))}
-    params["w"][mask] = weights[: mask.sum()]
+    n_inputs, n_outputs = sizes[0], sizes[-1]
+    mask = unpack_mask(chosen["mask"].values, sum(sizes))
+    params = unpack_weights(chosen["weights"].values, mask, n_inputs)
     scaling = None
     if chosen["sampling"].item() == "resampled":
         scaling = Scaling(
             *np.split(chosen["scaling"].values, np.cumsum([n_inputs, n_inputs, n_outputs, n_outputs]))[:4]
         )
     activations = settings["activation"], settings["output_activation"]
-    return Network(mask, params, sizes, *activations, scaling, tuple(settings["inputs"]), tuple(settings["outputs"]))
+    names = tuple(settings["inputs"]), tuple(settings["outputs"])
+    kind = _kind(chosen, settings)
+    return Network(mask, params, sizes, *activations, scaling, *names, kind, _recipe(settings, kind, n_inputs))
+
+
+def _kind(trial: xr.Dataset, settings: dict[str, Any]) -> Literal["patterns", "classification", "regression"]:
+    if "accuracy" in trial and trial["accuracy"].notnull():
+        return "classification"
+    return "patterns" if "patterns" in settings else "regression"
+
+
+def _recipe(settings: dict[str, Any], kind: str, n_inputs: int) -> Recipe:
+    """The stored one. Runs in format 1 have only the names of their neurons, and generated tasks not even those."""
+    if settings.get("encoding"):
+        recipe = recipe_from_json(settings["encoding"])
+    else:
+        recipe = recipe_from_names(settings["inputs"], settings.get("missing") or ())
+        if kind == "classification" and settings["outputs"]:
+            recipe = recipe._replace(classes=_classes_from_names(settings["outputs"]))
+    return recipe._replace(ingredients=recipe.ingredients or [Ingredient(None, i + 1) for i in range(n_inputs)])
+
+
+def _classes_from_names(outputs: list[str]) -> list[Any]:
+    """A single output names only the second of two classes."""
+    if len(outputs) == 1:
+        return [f"not {outputs[0]}", outputs[0]]
+    return list(map(int, outputs)) if all(name.removeprefix("-").isdecimal() for name in outputs) else outputs

@@ -2,12 +2,13 @@
 
 import functools
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 from swjax.errors import InputError
 from swjax.tasks.synthetic import split_of
+from swjax.tasks.tables.recipe import Ingredient, Recipe
 from swjax.tasks.tables.table import MAX_MAGNITUDE, is_one_hot, listed, shown
 from swjax.tasks.tables.targets import MAX_CLASSES, problem_of_numbers
 from swjax.tasks.task import Split, Task
@@ -30,14 +31,17 @@ def function_task(draw: Draw, label: str, problem: str | None, n_outputs: int | 
         ('classification', ('down', 'up'))
     """
     source = f"task {label!r}"
-    first = _arrays(draw, source, np.random.default_rng(0))
+    drawn = draw(np.random.default_rng(0))
+    first = _arrays(drawn, source)
+    recipe = Recipe(_named_columns(drawn))
     shapes = [array.shape for array in first]
     y = np.concatenate(first[1::2])
     if y.shape[1] == 1 and problem != "regression" and (problem or _may_be_labels(y)):
         y = _survey(draw, source, y)
     kind = _kind(y, source, problem, n_outputs)
     if kind != "classification" or y.shape[1] > 1:
-        return Task(kind, "generated", functools.partial(_split, draw, source, shapes, None, False), own=True)
+        split = functools.partial(_split, draw, source, shapes, None, False)
+        return Task(kind, "generated", split, encoding=recipe.to_json(), own=True)
 
     classes = _classes(y, source, n_outputs)
     one_output = len(classes) == 2 and (n_outputs == 1 or (_is_binary(classes) and n_outputs != 2))
@@ -47,14 +51,18 @@ def function_task(draw: Draw, label: str, problem: str | None, n_outputs: int | 
         "generated",
         functools.partial(_split, draw, source, shapes, classes, one_output),
         outputs=tuple(names[1:] if one_output else names),
-        encoding={"classes": classes.tolist()},
+        encoding=recipe._replace(classes=classes.tolist()).to_json(),
         own=True,
     )
 
 
-def _arrays(draw: Draw, source: str, rng: np.random.Generator) -> list[np.ndarray]:
+def _named_columns(drawn: Any) -> list[Ingredient]:
+    """Where x is a data frame, new rows are matched by its names."""
+    return [Ingredient(str(name), i) for i, name in enumerate(getattr(drawn[0], "columns", ()), 1)]
+
+
+def _arrays(drawn: object, source: str) -> list[np.ndarray]:
     """One draw, each array as [row, column]."""
-    drawn = draw(rng)
     malformed = InputError(f"{source} must return (x, y) or (x, y, x_test, y_test), as numbers in rows or class labels")
     if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 4):
         raise malformed
@@ -96,7 +104,7 @@ def _may_be_labels(y: np.ndarray) -> bool:
 def _survey(draw: Draw, source: str, y: np.ndarray) -> np.ndarray:
     """The targets of the first draw and of some more."""
     seeds = range(1, min(_SURVEY_ROWS // len(y), _SURVEY_DRAWS))
-    more = [array for seed in seeds for array in _arrays(draw, source, np.random.default_rng(seed))[1::2]]
+    more = [array for seed in seeds for array in _arrays(draw(np.random.default_rng(seed)), source)[1::2]]
     return np.concatenate([y, *(array.reshape(-1, 1) for array in more)])
 
 
@@ -143,7 +151,7 @@ def _split(
     one_output: bool,
     rng: np.random.Generator,
 ) -> Split:
-    arrays = _arrays(draw, source, rng)
+    arrays = _arrays(draw(rng), source)
     if [array.shape for array in arrays] != shapes:
         raise InputError(f"{source} must return the same shapes in every trial")
     if classes is not None:

@@ -40,6 +40,17 @@ def test_a_download_is_cached_and_offline_says_what_to_put_where(mirror, tmp_pat
         proben1.fetch("cancer2")
 
 
+def test_all_sets_download_from_a_server_laid_out_as_the_repository(mirror, tmp_path):
+    folders = {"hearta": "heart", "heartac": "heart", "heartc": "heart"}
+    for name in proben1.NAMES:
+        folder = tmp_path / "served" / folders.get(name[:-1], name[:-1])
+        folder.mkdir(exist_ok=True)
+        (folder / f"{name}.dt").write_text(name)
+    checksums = (f"{name}.dt {hashlib.sha256(name.encode()).hexdigest()}" for name in proben1.NAMES)
+    (tmp_path / "checksums.txt").write_text("\n".join(checksums))
+    assert tuple(proben1.fetch(name).read_text() for name in proben1.NAMES) == proben1.NAMES
+
+
 def test_a_wrong_download_is_not_kept(mirror, tmp_path):
     (tmp_path / "served" / "cancer" / "cancer1.dt").write_bytes(b"something else")
     with pytest.raises(InputError, match="wrong checksum"):

@@ -47,6 +47,22 @@ def test_a_frame_keeps_its_names_categories_and_gaps():
     assert "1 in column 'size', 1 in column 'colour'" in task.summary
 
 
+def test_a_frame_with_a_target_is_its_file(open_text):
+    frame = load_iris(as_frame=True).frame.assign(colour=np.resize(["red", "blue", None], 150))
+    task, file = open_task(frame, target="target"), open_text(frame.to_csv(index=False), target="target")
+    assert (task.fingerprint, task.inputs, task.encoding) == (file.fingerprint, file.inputs, file.encoding)
+    assert task.own
+
+
+def test_a_ready_split_keeps_its_test_rows():
+    names = pd.Series(Y, name="species")
+    task = open_task((X[::2], names[::2], X[1::2], Y[1::2]))
+    train, validation, test, scaling = task.draw(np.random.default_rng(0))
+    assert (len(train.x), len(validation.x)) == (50, 25)
+    np.testing.assert_allclose(test.x * scaling.input_scale + scaling.input_offset, X[1::2], atol=1e-5)
+    np.testing.assert_array_equal(test.y.argmax(axis=1), Y[1::2])
+
+
 def test_digits_are_ten_classes():
     assert open_task(load_digits(return_X_y=True)).outputs == tuple("0123456789")
 
@@ -70,6 +86,10 @@ def test_one_output_for_two_classes_only():
         ("cancer1", {"drop": (1,)}, "--drop does not apply"),
         (X, {}, "not a ndarray"),
         ((X, Y), {"header": False}, "--header does not apply to arrays"),
+        (pd.DataFrame(X), {}, "--target is required for the data frame"),
+        (pd.DataFrame(X), {"target": 3}, "choose by number, '#4' or '#3'"),
+        ((X[:100], X[100:], Y[:100], Y[100:]), {}, r"a ready split is \(X_train, y_train"),
+        ((X[:100], Y[:100], X[100:], Y[100:]), {}, "class '2' is not among .* only the test rows have it"),
         ((X, Y[1:]), {}, "X has 150 rows, but y has 149"),
         ((X, None), {}, "y must be an array"),
         ((X.reshape(-1, 2, 2), Y), {}, r"not shape \(150, 2, 2\)"),
@@ -101,5 +121,5 @@ def test_any_arrays_work_or_get_a_one_line_error(data, n):
 
 
 def test_importing_the_readers_is_light():
-    code = "import sys, swjax.tasks.sources; print({'jax', 'pandas', 'pooch', 'scipy'} & set(sys.modules))"
+    code = "import sys, swjax.tasks.sources; print({'jax', 'pandas', 'pyarrow', 'pooch', 'scipy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

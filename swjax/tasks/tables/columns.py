@@ -9,10 +9,9 @@ import numpy as np
 
 from swjax.errors import InputError
 from swjax.tasks.tables.cells import MISSING, factorize, spelling, to_number
-from swjax.tasks.tables.notations import is_date, is_quantity
+from swjax.tasks.tables.notations import are_bands, is_quantity
 from swjax.tasks.tables.table import MAX_MAGNITUDE, Column, Table, shown
 
-_MAX_BANDS = 10  # so few values with digits may be categories, as "20-29" and "3rd" are
 _MISSING_WORDS = [marker for marker in MISSING if marker.isalpha()]
 
 
@@ -70,8 +69,7 @@ def check_categories(table: Table, column: Column) -> None:
         raise _refusal(table, column, next(iter(counts)), f"{fault}: correct it, name it in --missing")
     quantities = list(filter(is_quantity, counts))
     is_mostly = 2 * sum(counts[word] for word in quantities) > counts.total() or 2 * len(quantities) > len(counts)
-    most_categories = 2 if all(map(is_date, quantities)) else _MAX_BANDS
-    if is_mostly and len(quantities) > most_categories:
+    if is_mostly and not are_bands(quantities):
         fault = "looks like a date or has a unit, but the column has no single reading"
         advice = "write dates as 2024-01-31 and amounts in one unit, set --decimal, --drop the column"
         raise _refusal(table, column, quantities[0], f"{fault}: {advice}")

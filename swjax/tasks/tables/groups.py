@@ -59,17 +59,13 @@ def redeal(deal: Deal, rng: np.random.Generator) -> np.ndarray:
     _, kind, peers = np.unique(kinds, return_inverse=True, return_counts=True)
     if 10 * deal.sizes[peers[kind] < 4].sum() > len(deal.of_row):
         planned = _rows_by_stratum(deal, parts)
+        slack = np.maximum(_DRIFT * planned, np.median(deal.sizes))  # strata cannot be finer than a group
         for _ in range(_EXCHANGES):
             proposed = _exchange(deal.sizes, parts, rng)
             rows = _rows_by_stratum(deal, proposed)
-            if (np.abs(rows - planned) <= np.maximum(_DRIFT * planned, _slack(deal))).all() and rows[0].all():
+            if (np.abs(rows - planned) <= slack).all() and rows[0].all():
                 parts = proposed
     return parts[deal.of_row]
-
-
-def _slack(deal: Deal) -> float:
-    """Few groups cannot be stratified more finely than by one group."""
-    return float(np.median(deal.sizes))
 
 
 def _rows_by_stratum(deal: Deal, parts: np.ndarray) -> np.ndarray:

@@ -112,7 +112,8 @@ def _leaks_by_order(column: Column, goal: np.ndarray, are_classes: bool, is_only
 def _one_way_share(values: np.ndarray) -> float:
     """Of the steps from row to row that change the value, the share that go the usual way."""
     steps = np.diff(values)
-    return max(np.sum(steps > 0), np.sum(steps < 0)) / max(np.count_nonzero(steps), 1)
+    up, down = int(np.sum(steps > 0)), int(np.sum(steps < 0))
+    return max(up, down) / max(up + down, 1)
 
 
 def _rises_in_each_class(values: np.ndarray, classes: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,8 +21,11 @@ Notation = dict[str, str]
 
 _ISO: Notation = {"date": "ISO8601"}
 _SAMPLE = 200
+_MAX_BANDS = 10
 _AMOUNT = re.compile(r"([-+−]?)([^\d+−-]*?)([-+−]?(?:\d{1,3}(?:\s\d{3})+|\.?\d)(?:[\d.,'’]*\d)?)(\D*|[^\d.,:/-]\D+\d)")
-_LABEL = re.compile(r"([^\W\d]\D*)(\d+)(?:[^\W\d]+\d*)*")  # a word with a number: A11, Class 2, H1N1
+# A word with a number: Class 2, A11, H1N1, v1.10.
+_LABEL = re.compile(r"([^\W\d]\D*)(\d+)(?:[^\W\d]+\d*)*|([^\W\d][^\d\s]*)(\d+)[\w.-]*")
+_MONEY = re.compile(r"[A-Z]{3}( \d+|\d+\.\d\d)")
 _MONTHS = {name.casefold() for name in (*calendar.month_name, *calendar.month_abbr) if name}
 
 
@@ -30,12 +33,24 @@ def is_quantity(word: str) -> bool:
     """Whether the digits in a word measure something, rather than number a label."""
     if not (label := _LABEL.fullmatch(word)):
         return any(map(str.isdigit, word))
-    stem, digits = label.groups()
-    is_money = bool(re.fullmatch(r"[A-Z]{3} ", stem)) or any(unicodedata.category(c) == "Sc" for c in stem)
-    return is_money or stem.strip(" .-/").casefold() in _MONTHS or bool(re.search(r" (19|20)\d\d$", stem + digits))
+    stem = label[1] or label[3]
+    is_money = bool(_MONEY.fullmatch(word)) or any(unicodedata.category(c) == "Sc" for c in stem)
+    return is_money or stem.strip(" .-/").casefold() in _MONTHS or bool(re.search(r" (19|20)\d\d$", word))
 
 
-def is_date(word: str) -> bool:
+def are_bands(quantities: Collection[str]) -> bool:
+    """Whether quantities name a few ranges or ranks, as "20-29" and "3rd" do, rather than dates or amounts."""
+    if len(quantities) > _MAX_BANDS or (len(quantities) > 2 and all(map(_is_date, quantities))):
+        return False
+    units = Counter(_unit_and_number(word)[0] for word in quantities)
+    return all(count < 3 for unit, count in units.items() if not _is_rank(unit))
+
+
+def _is_rank(unit: str) -> bool:
+    return unit in ("", "#st", "#nd", "#rd", "#th", "#.")
+
+
+def _is_date(word: str) -> bool:
     """Whether a quantity has the parts of a date or a time, in whatever format."""
     parts = re.findall(r"\d+|[^\W\d]+", word.casefold())
     return not _MONTHS.isdisjoint(parts) or bool(re.search(r"\d[-./ ]\w+[-./ ]\d|\d:\d\d", word))
@@ -105,9 +120,9 @@ def _notations(words: list[str], decimal: str | None) -> Iterator[Notation]:
     """Every notation that the words may be in."""
     from pandas.tseries.api import guess_datetime_format
 
-    if not is_date(words[0]) and not re.fullmatch(r"\d{4}-\d\d", words[0]):
+    if not _is_date(words[0]) and not re.fullmatch(r"\d{4}-\d\d", words[0]):
         unit = Counter(_unit_and_number(word)[0] for word in words).most_common(1)[0][0]
-        yield from ({"unit": unit, "decimal": mark} for mark in decimal or ".," if unit)
+        yield from ({"unit": unit, "decimal": mark} for mark in decimal or ".," if not _is_rank(unit))
     elif re.match(r"\d{4}", words[0]):
         yield _ISO
     else:

@@ -38,7 +38,7 @@ def _read_workbook(path: Path, decimal: str) -> Grid:
         with pd.ExcelFile(content, engine="openpyxl") as book:
             for sheet in book.book.worksheets:
                 _check_shape(path, sheet.max_row or 0, sheet.max_column or 0)
-                frame = book.parse(sheet.title, header=None, dtype=object, na_filter=False)
+                frame = pd.read_excel(book, sheet.title, header=None, dtype=object, na_filter=False)
                 if not frame.empty:
                     break
             others = listed(shown(str(name)) for name in book.sheet_names if name != sheet.title)

@@ -29,6 +29,10 @@ class Ingredient(NamedTuple):
     def label(self) -> str:
         return self.name or f"column {self.position}"
 
+    @property
+    def inputs(self) -> list[str]:
+        return [f"{self.label}={category}" for category in self.categories or ()] or [self.label]
+
 
 class Recipe(NamedTuple):
     """`width` counts all columns of the table, and `targets` are the positions of its targets.
@@ -44,11 +48,7 @@ class Recipe(NamedTuple):
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return tuple(
-            each.label if category is None else f"{each.label}={category}"
-            for each in self.ingredients
-            for category in each.categories or [None]
-        )
+        return tuple(name for ingredient in self.ingredients for name in ingredient.inputs)
 
     @property
     def names(self) -> list[str]:
@@ -61,26 +61,23 @@ class Recipe(NamedTuple):
 
 def recipe_from_json(stored: dict[str, Any]) -> Recipe:
     ingredients = [Ingredient(**{"name": None} | each) for each in stored.get("ingredients", ())]
-    return Recipe(**stored | {"ingredients": ingredients})
+    return Recipe(**stored)._replace(ingredients=ingredients)
 
 
 def recipe_from_names(inputs: Sequence[str], missing: Sequence[str]) -> Recipe:
     """As much as the names of the inputs tell, such as `colour=red`, for a run that stored no recipe."""
-    labels = [name.partition("=")[0] for name in inputs]
     columns: dict[str, list[str]] = {}
-    for name, label in zip(inputs, labels, strict=True):
-        if label != name and labels.count(label) > 1:
-            columns.setdefault(label, []).append(name.partition("=")[2])
-        else:
-            columns[name] = []
+    for name in inputs:
+        label, has_category, category = name.partition("=")
+        columns.setdefault(label, []).extend([category] if has_category else [])
     ingredients = []
     for label, categories in columns.items():
         numbered = re.fullmatch(r"column (\d+)", label)
         references = ("", numbered[1] if numbered else label.casefold())
         entries = [str(entry).rpartition(":") for entry in missing]
         markers = [marker.strip() for reference, _, marker in entries if reference.strip().casefold() in references]
-        name_and_position = (None, int(numbered[1])) if numbered else (label, None)
-        ingredients.append(Ingredient(*name_and_position, markers, None, categories or None))
+        position = int(numbered[1]) if numbered else None
+        ingredients.append(Ingredient(None if numbered else label, position, markers, None, categories or None))
     return Recipe(ingredients)
 
 
@@ -103,21 +100,21 @@ def inputs_of(table: Table, recipe: Recipe) -> np.ndarray:
 
 def _matching_columns(table: Table, recipe: Recipe) -> list[Column]:
     """By name where both sides have names, and otherwise by position."""
-    has_names = any(column.name for column in table.columns)
-    if has_names and recipe.names:
-        if absent := [name for name in recipe.names if not table.named(name)]:
-            raise InputError(f"{table.source} has no column {listed(map(shown, absent))}, which the network needs")
-        return [_by_name(table, each, recipe) for each in recipe.ingredients]
-    if has_names and all(table.named(each.label) for each in recipe.ingredients):
-        return [table.find_name(each.label) for each in recipe.ingredients]
-
     columns = list(table.columns)
-    if {column.name for column in columns} == set(map(str, range(len(columns)))):  # pandas' own labels
+    has_names = any(column.name for column in columns)
+    is_numbered = {column.name for column in columns} == set(map(str, range(len(columns))))  # pandas' own labels
+    absent = [name for name in recipe.names if not table.named(name)]
+    if recipe.names and not absent:
+        return [_by_name(table, each, recipe) for each in recipe.ingredients]
+    if absent and has_names and not is_numbered:
+        raise InputError(f"{table.source} has no column {listed(map(shown, absent))}, which the network needs")
+
+    if is_numbered:
         columns.sort(key=lambda column: int(column.name or 0))
     positions = [each.position or 0 for each in recipe.ingredients]
     if len(columns) == len(positions):
         return columns
-    if len(columns) == recipe.width:
+    if len(columns) == recipe.width and table.is_text:
         return [columns[position - 1] for position in positions]
     if recipe.width and len(columns) == recipe.width - len(recipe.targets):
         return [columns[position - 1 - sum(target < position for target in recipe.targets)] for position in positions]

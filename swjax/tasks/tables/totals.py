@@ -21,15 +21,15 @@ def without_totals(table: Table, kept: Collection[int]) -> Table:
             continue
         numbers = [column.numbers[rows] for column in columns]
         down, up = _sums(numbers), _sums([each[::-1] for each in numbers])
-        totals[rows[0]] = up[-1]
-        totals[rows[-1]] = down[-1] or _ends_in_means(columns, rows)
-        inner = np.flatnonzero(down[: -1 - totals[rows[-1]]])
-        if len(inner):
+        ends_in_means = _ends_in_means(columns, rows[:-1][~down[:-1]], rows[-1])
+        foot = 2 if down[-2] and (ends_in_means or down[-1]) else int(down[-1] or ends_in_means)
+        if (inner := down[: len(rows) - foot]).any():
             raise InputError(
-                f"{table.places[rows[inner[0]]]} holds the sums of the rows above it: remove the rows of totals, "
-                "or name the summed columns in --keep"
+                f"{table.places[rows[inner.argmax()]]} holds the sums of the rows above it: remove the rows of "
+                "totals, or name the summed columns in --keep"
             )
-        totals[rows[-2]] = down[-2]
+        totals[rows[len(rows) - foot :]] = True
+        totals[rows[0]] = up[-1]
     return table.without(totals, "as totals of the others")
 
 
@@ -55,9 +55,8 @@ def _meets(values: np.ndarray, expected: np.ndarray) -> np.ndarray:
     return is_telling & (np.abs(values - expected) <= _TOLERANCE * np.abs(values))
 
 
-def _ends_in_means(columns: list[Column], rows: np.ndarray) -> bool:
+def _ends_in_means(columns: list[Column], above: np.ndarray, last: int) -> bool:
     """A row in the middle of the data is only a row of means if it also has a word that no other row has."""
-    above, last = rows[:-1], rows[-1]
     if not any(column.is_word[last] and column.words[last] not in column.words[above] for column in columns):
         return False
     matches = []

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.preprocessing import StandardScaler
@@ -52,3 +53,13 @@ def test_regression_is_stratified_by_the_targets_deciles():
     task = open_task((np.arange(200), np.arange(200) + 0.5), keep=(1,))
     tested = _row_numbers(task.draw(np.random.default_rng(0)))[2]
     assert np.bincount(tested // 20).tolist() == [5] * 10
+
+
+@pytest.mark.parametrize("jitter", [0, 1e-9])
+def test_a_nearly_constant_column_does_not_blow_up(jitter):
+    rng = np.random.default_rng(0)
+    x, test_x = rng.normal(size=(2, 90, 2))
+    x[:, 1] *= jitter
+    test_x[:, 1] = 1e6
+    split = open_task((x, x[:, 0] + rng.normal(0, 0.3, 90), test_x, test_x[:, 0])).draw(rng)
+    assert np.abs(split.test.x).max() == 10
