@@ -1,8 +1,9 @@
 """Simulates studies in which the arms do not differ, and counts false findings and intervals that miss.
 
-    python benchmarks/calibration.py [independent | resampled | selection]
+    python benchmarks/calibration.py [independent] [power] [diverging] [repeats] [correlation] [resampled] [selection]
 
-Each simulated study is one label of a dimension `study`, so all go through the code that a real result does.
+It writes its tables into docs/statistics.md. Each simulated study is one label of a dimension `study`, so all go
+through the code that a real result does.
 """
 
 import json
@@ -11,12 +12,16 @@ import sys
 import numpy as np
 import pandas as pd
 import xarray as xr
+from manual import write_block
+from scipy import stats
 
 from swjax.analysis.statistics.comparison import compare
 from swjax.analysis.statistics.convergence import convergence_frame
+from swjax.analysis.statistics.correlation import rank_correlation
 from swjax.analysis.statistics.intervals import LEVEL
 from swjax.analysis.statistics.pairing import pair_arms
 from swjax.analysis.statistics.summary import summarize
+from swjax.analysis.tables import Table
 
 STUDIES = 1000
 LIMIT = 2000
@@ -26,7 +31,9 @@ NEIGHBOURS = 30  # a row's nearest training row is all but surely among these
 # The metric, its true mean, and a way to draw it for [study, arm, trial].
 SCORES = {
     "normal": ("error", 0.3, lambda rng, shape: rng.normal(0.3, 0.03, shape)),
+    "exponential": ("error", 0.1, lambda rng, shape: rng.exponential(0.1, shape)),
     "log-normal": ("error", np.exp(0.5), lambda rng, shape: rng.lognormal(0, 1, shape)),
+    "Weibull, shape 1.2": ("error", stats.weibull_min.mean(1.2), lambda rng, shape: rng.weibull(1.2, shape)),
     "10% stuck": ("error", 0.09, lambda rng, shape: rng.normal(0.05, 0.01, shape) + 0.4 * (rng.random(shape) < 0.1)),
     # Only the first arm is skewed. The means are equal, but the ranks are not, so Wilcoxon's test should reject.
     "one arm skewed": ("error", np.exp(0.5), lambda rng, shape: rng.lognormal([[0], [0.48]], [[1], [0.2]], shape)),
@@ -39,12 +46,14 @@ def as_result(scores: dict[str, np.ndarray], sampling: str = "generated") -> xr.
     """A result from arrays [study, arm, trial]."""
     shape = next(iter(scores.values())).shape
     scores = {"error": np.ones(shape), "epochs_run": np.ones(shape), "converged": np.zeros(shape)} | scores
+    # Distinct settings, or two studies with the same outcomes would count as one.
+    settings = [json.dumps({"epochs": LIMIT, "target_mse": 1.0, "seed": i}) for i in range(shape[0] * shape[1])]
     coordinates = {
         "study": np.arange(shape[0]),
         "arm": np.arange(shape[1]),
         "sampling": sampling,
         "test_train_ratio": TEST_ROWS / TRAINING_ROWS,
-        "arm_settings": json.dumps({"epochs": LIMIT, "target_mse": 1.0}),
+        "arm_settings": (("study", "arm"), np.reshape(settings, shape[:2])),
     }
     return xr.Dataset({name: (("study", "arm", "trial"), values) for name, values in scores.items()}, coordinates)
 
@@ -53,7 +62,7 @@ def rates(result: xr.Dataset, metric: str, true_mean: float) -> dict[str, float]
     """How often each test rejects, and how often each interval covers the truth."""
     frame, means = compare(result, {"arm": 0}, metric), summarize(result.isel(arm=0))
     return {
-        "test": (frame.p < LEVEL).mean(),
+        "p < 0.05": (frame.p < LEVEL).mean(),
         "Wilcoxon": (frame.p_wilcoxon < LEVEL).mean(),
         "difference covered": ((frame.low <= 0) & (frame.high >= 0)).mean(),
         "mean covered": ((means[f"{metric}_low"] <= true_mean) & (means[f"{metric}_high"] >= true_mean)).mean(),
@@ -64,6 +73,62 @@ def independent(name: str, trials: int, studies: int) -> dict[str, float]:
     """Trials that share nothing, as with generated patterns, or initialisations on a fixed split."""
     metric, true_mean, draw = SCORES[name]
     return rates(as_result({metric: draw(np.random.default_rng(0), (studies, 2, trials))}), metric, true_mean)
+
+
+def power(trials: int, studies: int) -> dict[str, float]:
+    """What the allowance for skew costs: normal differences whose mean is 2.5 standard errors from 0."""
+    errors = np.random.default_rng(0).normal(10, 0.5**0.5, (studies, 2, trials))
+    errors[:, 1] += 2.5 / trials**0.5
+    return {
+        "found by Student's t": (stats.ttest_rel(errors[:, 1], errors[:, 0], axis=1).pvalue < LEVEL).mean(),
+        "found by p": (compare(as_result({"error": errors}), {"arm": 0}, "error").p < LEVEL).mean(),
+    }
+
+
+def diverging(share: float, trials: int, studies: int) -> dict[str, float]:
+    """Two arms that diverge equally often; then only the second does, and is a little better when it does not."""
+    rng = np.random.default_rng(0)
+    errors = rng.normal(0.3, 0.03, (studies, 2, trials))
+    diverges = rng.random(errors.shape) < share
+
+    def judged(errors: np.ndarray, diverges: np.ndarray) -> pd.DataFrame:
+        scores = {"error": np.where(diverges, 1e20, errors), "status": np.where(diverges, "non_finite", "")}
+        return compare(as_result(scores), {"arm": 0}, "error")
+
+    one_sided = judged(errors - [[0], [0.01]], diverges & [[False], [True]])
+    return {
+        "both diverge: p < 0.05": (judged(errors, diverges).p < LEVEL).mean(),
+        "one diverges: found worse for it": ((one_sided.p < LEVEL) & (one_sided.judged_by == "divergence")).mean(),
+    }
+
+
+def repeated(graphs: int, repeats: int, studies: int) -> dict[str, float]:
+    """Each arm draws its own graphs, which make half of the variance. The last graph lacks one trial."""
+    rng = np.random.default_rng(0)
+    graph = np.arange(graphs * repeats - 1) // repeats
+    errors = rng.normal(0.3, 0.02, (studies, 2, graphs))[..., graph] + rng.normal(0, 0.02, (studies, 2, len(graph)))
+    by_trial = as_result({"error": errors})
+    by_graph = by_trial.assign_coords(graph=("trial", graph))
+    return {
+        "uncorrected": (compare(by_trial, {"arm": 0}, "error").p < LEVEL).mean(),
+        **rates(by_graph, "error", 0.3),
+        "mean share between graphs": summarize(by_graph.isel(arm=0)).between_graphs.mean(),
+    }
+
+
+def correlated(graphs: int, pearson: float, studies: int) -> dict[str, float]:
+    """Four arms, whose graphs of one number share 80% of the variance of both the measure and the score."""
+    rng = np.random.default_rng(0)
+    truth = 6 / np.pi * np.arcsin(pearson / 2)  # Spearman's ρ of a normal pair
+    numbers = np.tile(np.arange(graphs), 4)
+    covered = {"uncorrected": 0, "correlation covered": 0}
+    for _ in range(studies):
+        x, noise = 0.8**0.5 * rng.normal(size=(2, graphs))[:, numbers] + 0.2**0.5 * rng.normal(size=(2, 4 * graphs))
+        y = pearson * x + (1 - pearson**2) ** 0.5 * noise
+        for name, clusters in zip(covered, (np.arange(len(x)), numbers), strict=True):
+            estimate = rank_correlation(x, y, clusters)
+            covered[name] += estimate.low <= truth <= estimate.high
+    return {name: count / studies for name, count in covered.items()}
 
 
 def resampled_study(rng: np.random.Generator, trials: int, learner: str) -> dict[str, np.ndarray]:
@@ -117,18 +182,30 @@ def selection(trials: int, studies: int) -> dict[str, float]:
     }
 
 
-def main(parts: list[str]) -> None:
-    tables = {}
-    if "independent" in parts:
-        tables["independent"] = {(name, n): independent(name, n, STUDIES) for name in SCORES for n in (10, 64, 300)}
-    if "resampled" in parts:
-        cases = [("least squares", 10), ("least squares", 100), ("least squares", 1000), ("nearest neighbour", 100)]
-        tables["resampled"] = {case: resampled(*case, STUDIES) for case in cases}
-    if "selection" in parts:
-        tables["selection"] = {64: selection(64, STUDIES)}
-    for name, rows in tables.items():
-        print(f"{name}, % of {STUDIES} studies\n{(100 * pd.DataFrame(rows).T).round(1).to_string()}\n")
+# For each table: its simulation, the names of that function's first arguments, and their values in each row.
+TABLES = {
+    "independent": (independent, ["scores", "trials"], [(name, n) for name in SCORES for n in (5, 10, 30, 64, 300)]),
+    "power": (power, ["trials"], [(10,), (30,), (64,)]),
+    "diverging": (diverging, ["share that diverges", "trials"], [(0.1, 20), (0.1, 100), (0.5, 20), (0.5, 100)]),
+    "repeats": (repeated, ["graphs", "repeats"], [(6, 10), (20, 3), (100, 3)]),
+    "correlation": (correlated, ["graphs an arm", "Pearson's r"], [(8, 0.0), (8, 0.6), (25, 0.0), (25, 0.6)]),
+    "resampled": (
+        resampled,
+        ["learner", "trials"],
+        [("least squares", 10), ("least squares", 100), ("least squares", 1000), ("nearest neighbour", 100)],
+    ),
+    "selection": (selection, ["trials"], [(64,)]),
+}
+
+
+def main(names: list[str]) -> None:
+    for name in names:
+        simulate, arguments, cases = TABLES[name]
+        percentages = pd.DataFrame([simulate(*case, STUDIES) for case in cases]).map(lambda rate: f"{100 * rate:.1f}")
+        table = Table(pd.concat([pd.DataFrame(cases, columns=arguments).astype(str), percentages], axis=1))
+        print(f"{name}, % of {STUDIES} studies\n{table}\n", flush=True)
+        write_block("docs/statistics.md", name, table.markdown())
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["independent", "resampled", "selection"])
+    main(sys.argv[1:] or list(TABLES))

@@ -31,11 +31,14 @@ class ArmResult:
 
     def read(self, name: str, default: Any = np.nan) -> np.ndarray:
         """This arm's part of a variable or coordinate."""
-        if name not in self.result.variables:
+        variable = self.result.variables.get(name)
+        if variable is None:
             return np.asarray(default)
-        variable = self.result.variables[name]
-        part = variable[tuple(self.index.get(str(dimension), slice(None)) for dimension in variable.dims)]
-        return np.moveaxis(part.values, part.dims.index("trial"), 0) if "trial" in part.dims else part.values
+        # NumPy indexes many times faster than xarray, which tells on a result of a thousand arms.
+        place = [self.index.get(str(dimension), slice(None)) for dimension in variable.dims]
+        part = variable.values[(*place, ...)]
+        left = [dimension for dimension in variable.dims if dimension not in self.index]
+        return part.swapaxes(left.index("trial"), 0) if "trial" in left else part
 
     def moved(self, index: dict[str, int]) -> "ArmResult":
         """The arm that differs from this one only as `index` says."""
@@ -121,7 +124,7 @@ class ArmResult:
         if metric in CONVERGENCE_METRICS:
             return self._convergence(metric, epoch)
         values = self.read(metric) if epoch is None else self._at_epoch(metric, epoch)
-        return np.broadcast_to(values.astype(float), self.result.sizes.get("trial", 1))
+        return np.broadcast_to(values.astype(float), self.graphs.shape)
 
     def curve(self, metric: str) -> np.ndarray:
         """The scores as [trial, epoch]."""

@@ -18,7 +18,7 @@ LATEX_ESCAPES = str.maketrans(
     | {"<": r"\textless{}", ">": r"\textgreater{}", "×": r"$\times$", "σ": r"$\sigma$"}
 )
 SAMPLING_NOTES = {
-    "fixed": "On a fixed split, intervals and tests are over initialisations only, and say nothing of other data.",
+    "fixed": "On a fixed split, intervals are over graphs and initialisations only, and say nothing of other data.",
     "resampled": "Resampled splits share rows, so their intervals and tests carry Nadeau and Bengio's correction.",
 }
 

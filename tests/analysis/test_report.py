@@ -52,3 +52,19 @@ def test_formulas_are_neutralised_and_numbers_left_alone(made_up, tmp_path):
     trials = pd.read_csv(write_trials(result, tmp_path / "trials.csv"))
     assert list(trials.arm) == [f"'{formula}" for formula in formulas] + harmless
     assert set(trials.kick) == {-0.5}
+
+
+def test_latex_tables_keep_labels_as_text(made_up, tmp_path):
+    write_report(made_up(arm=["[a]", "50% & $x_1^{~}#\n\\input<"]), tmp_path)
+    rows = (tmp_path / "overview.tex").read_text("utf-8").splitlines()[4:6]
+    assert [row.split(" & 20")[0] for row in rows] == [
+        "{}[a]",
+        r"50\% \& \$x\_1\textasciicircum{}\{\textasciitilde{}\}\# \textbackslash{}input\textless{}",
+    ]
+
+
+def test_varied_graphs_and_unequal_classes_get_their_sections(made_up, tmp_path):
+    result = made_up(tested=True, p=[0, 1]).drop_dims("epoch")
+    result = result.assign(clustering=result.d_global, path_length=result.error)
+    paths = write_report(result.assign(test_balanced_accuracy=result.test_accuracy - 0.1), tmp_path).paths
+    assert {"structure.png", "balanced.png", "balanced.tex"} <= {path.name for path in paths}

@@ -1,6 +1,7 @@
 """The look that all figures share. Nothing here goes through pyplot or changes its settings."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ PANEL_WIDTH, PANEL_HEIGHT = 4.3, 3.6
 DPI = 150
 MAX_LABEL_LENGTH = 40
 MAX_TICKS = 9
+CHARACTERS_ALONG_AN_AXIS = 36
 
 
 class InlineFigure(Figure):
@@ -35,7 +37,8 @@ def new_figure(width: float, height: float, title: str = "", warning: str = "") 
     figure = InlineFigure(figsize=(width, height), dpi=DPI, layout="constrained", facecolor="white")
     figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.08)
     if title:
-        figure.suptitle(plain(title, int(width * 13)), x=0.008, ha="left", fontsize=10, color=MUTED)
+        lines = textwrap.fill(plain(title, int(width * 26)), int(width * 13))
+        figure.suptitle(lines, x=0.008, ha="left", fontsize=10, color=MUTED)
     add_warning(figure, warning)
     return figure
 
@@ -136,9 +139,11 @@ def _evenly_spaced(values: np.ndarray) -> bool:
 
 def _spread_out(values: np.ndarray, places: np.ndarray) -> np.ndarray:
     """The values whose labels do not run into the one before."""
+    widths = [len(f"{value:,g}") * np.ptp(places) / CHARACTERS_ALONG_AN_AXIS for value in values]
     kept = [0]
     for i, place in enumerate(places):
-        if place - places[kept[-1]] > np.ptp(places) / (1.3 * MAX_TICKS):
+        needed = max(np.ptp(places) / (1.3 * MAX_TICKS), (widths[i] + widths[kept[-1]]) / 2)
+        if place - places[kept[-1]] > needed:
             kept.append(i)
     return values[kept]
 

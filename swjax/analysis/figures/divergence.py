@@ -12,7 +12,6 @@ from swjax.analysis.metrics import describe, is_final_score
 from swjax.analysis.statistics.intervals import Estimate
 
 NO_MEAN = Estimate(np.nan, np.nan, np.nan, 0)
-EDGE = 0.025  # of the panel
 
 
 def has_no_mean(arm: ArmResult, metric: str, epoch: int | None = None) -> bool:
@@ -40,11 +39,9 @@ def mark_diverged(
     """Crosses at `places` along the axis that does not hold the score. `upright` if the score is on the y axis."""
     if len(places) == 0 or not is_final_score(metric):
         return
-    edge = np.full(len(places), EDGE if describe(metric).direction > 0 else 1 - EDGE)
-    style: dict[str, Any] = {"marker": "x", "s": 40, "color": colour, "linewidths": 1.8, "zorder": 5}
+    edge = np.full(len(places), 0 if describe(metric).direction > 0 else 1)
+    style: dict[str, Any] = {"marker": "x", "s": 40, "color": colour, "linewidths": 1.8, "zorder": 6}
     if upright:
-        ax.scatter(places, edge, transform=ax.get_xaxis_transform(), **style)
-        ax.margins(y=0.1)  # room for the crosses
+        ax.scatter(places, edge, transform=ax.get_xaxis_transform(), clip_on=False, **style)
     else:
-        ax.scatter(edge, places, transform=ax.get_yaxis_transform(), **style)
-        ax.margins(x=0.1)
+        ax.scatter(edge, places, transform=ax.get_yaxis_transform(), clip_on=False, **style)

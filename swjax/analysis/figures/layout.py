@@ -14,7 +14,7 @@ from swjax.analysis.metrics import REWIRING_DIMENSIONS
 
 MAX_ROWS = 6
 MAX_LINES = len(PALETTE)
-SAMPLING_CAPTIONS = {"fixed": " over initialisations only", "resampled": " corrected for resampling"}
+SAMPLING_CAPTIONS = {"fixed": " on one split", "resampled": " corrected for resampling"}
 
 Row = TypeVar("Row")
 
@@ -91,7 +91,5 @@ def what_means_are_over(arms: Sequence[ArmResult]) -> str:
         return f"one {unit}"
     samplings = {arm.sampling for arm in arms}
     qualifier = " or".join(text for sampling, text in SAMPLING_CAPTIONS.items() if sampling in samplings)
-    if arms[0].has_repeats:
-        qualifier = qualifier.replace("over initialisations only", "on one split")
     at_most = "up to " if any(arm.count("not_run") for arm in arms) else ""
     return f"means of {at_most}{count:,} {unit}s with 95% intervals{qualifier}"

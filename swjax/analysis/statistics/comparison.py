@@ -97,6 +97,7 @@ def _row(pairing: Pairing, pair: Pair, evidence: Evidence) -> dict[str, Any]:
         "effect_size": rank_biserial(ranked.values),
         "p": evidence.p,
         "p_wilcoxon": wilcoxon_test(*ranked),
+        "judged_by": evidence.grounds,
         "diverged": int(own_diverged.sum()),
         "baseline_diverged": int(other_diverged.sum()),
         "sampling": pair.arm.sampling,
@@ -133,18 +134,15 @@ def difference_of(row: Any) -> Estimate:
     return Estimate(row.difference, row.low, row.high, getattr(row, "graphs", row.trials))
 
 
-def has_meaningless_mean(row: Any) -> bool:
+def _holds_diverged_scores(row: Any) -> bool:
     """Whether a row's difference holds the last finite scores of diverged trials, which may be anything."""
     return is_final_score(row.metric) and bool(row.diverged or row.baseline_diverged)
 
 
 def verdict_text(row: Any) -> str:
-    """A row's verdict, with divergence named where it points the same way."""
-    if row.verdict == "worse" and row.diverged > row.baseline_diverged:
-        return "worse: diverges"
-    if row.verdict == "better" and row.diverged < row.baseline_diverged:
-        return "better: baseline diverges"
-    return row.verdict
+    """A row's verdict, which names divergence where that decided it."""
+    reasons = {"worse": ": diverges", "better": ": baseline diverges"} if row.judged_by == "divergence" else {}
+    return row.verdict + reasons.get(row.verdict, "")
 
 
 def comparison_table(pairing: Pairing, frame: pd.DataFrame) -> Table:
@@ -154,7 +152,7 @@ def comparison_table(pairing: Pairing, frame: pd.DataFrame) -> Table:
         "Differences are arm minus baseline, with 95% paired bootstrap intervals. Verdicts follow the p-values, which"
         " carry Holm's correction for the whole table; the intervals do not. Effect is the rank-biserial correlation."
     ]
-    if any(map(has_meaningless_mean, frame.itertuples())):
+    if any(map(_holds_diverged_scores, frame.itertuples())):
         notes.append("A diverged trial loses to any other in the tests. In the means it keeps its last finite score.")
     if pairing.tune:
         notes.append(f"Each arm's {pairing.tune} was chosen on half of the trials, and is compared on the other half.")
@@ -180,7 +178,7 @@ def _cells(row: Any) -> dict[str, str]:
         "verdict": verdict_text(row),
         "note": row.note,
     }
-    if has_meaningless_mean(row) and row.trials in (row.diverged, row.baseline_diverged):
+    if _holds_diverged_scores(row) and row.trials in (row.diverged, row.baseline_diverged):
         cells["difference"] = NOT_APPLICABLE
         cells["mean"] = "diverged" if row.diverged == row.trials else cells["mean"]
     return cells

@@ -1,7 +1,6 @@
 """Spearman's rank correlation, with an interval that allows for points that share their luck."""
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
 from swjax.analysis.statistics.intervals import LEVEL, Estimate
@@ -44,8 +43,12 @@ def rank_correlation(x: np.ndarray, y: np.ndarray, clusters: np.ndarray) -> Esti
 
 
 def _spearman(x: np.ndarray, y: np.ndarray) -> float:
-    """Through pandas, since every sweep draws a figure and `scipy.stats` is slow to import."""
-    ranks = pd.DataFrame({"x": x, "y": y}).rank().to_numpy().T
-    if len(x) < 2 or not np.ptp(ranks, axis=1).all():
-        return np.nan
-    return float(np.corrcoef(ranks)[0, 1])
+    x, y = _ranks(x), _ranks(y)
+    spread = np.linalg.norm(x) * np.linalg.norm(y)
+    return float(np.clip(x @ y / spread, -1, 1)) if spread else np.nan
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """Mean ranks, centred on 0. Every sweep imports this module, and `scipy.stats` would slow its start."""
+    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return (np.cumsum(counts) - counts / 2 - len(values) / 2)[places]

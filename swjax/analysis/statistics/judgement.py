@@ -24,9 +24,13 @@ def weigh(pair: Pair) -> Evidence:
     scores = _evidence_of_scores(pair)
     direction = describe(pair.metric).direction
     extra_failures = pair.sample(np.subtract(*pair.diverged(), dtype=float)).values
-    if direction == 0 or np.count_nonzero(extra_failures) < MIN_UNTIED_PAIRS:
+    if direction == 0 or not extra_failures.any():
         return scores
     divergence = Evidence(share_test(extra_failures), -direction * np.sign(extra_failures.sum()), "divergence")
+    if _only_one_ever_trains(pair):
+        return divergence
+    if np.count_nonzero(extra_failures) < MIN_UNTIED_PAIRS:
+        return scores
     # Two tests are two chances of a false finding, so each p is doubled.
     scores, divergence = (each._replace(p=min(1.0, 2 * each.p)) for each in (scores, divergence))
     if divergence.p >= LEVEL:
@@ -52,19 +56,20 @@ def verdict(pair: Pair, evidence: Evidence, adjusted_p: float) -> str:
     if not paired.any():
         return "no data"
     direction = describe(pair.metric).direction
-    own, other = (diverged[paired] for diverged in pair.diverged())
-    # An arm that never trains needs no test, however few the trials.
-    if direction and own.all() and other.all():
+    if direction and all(diverged[paired].all() for diverged in pair.diverged()):
         return "both diverged"
-    if direction and own.all() and not other.any():
-        return "worse"
-    if direction and other.all() and not own.any():
-        return "better"
-    if adjusted_p >= LEVEL:
+    # An arm that never trains is worse without a test, however few the trials.
+    if adjusted_p >= LEVEL and not (direction and _only_one_ever_trains(pair)):
         return "no clear difference"
     if direction == 0:
         return "higher" if evidence.sign > 0 else "lower"
     return "better" if direction == evidence.sign else "worse"
+
+
+def _only_one_ever_trains(pair: Pair) -> bool:
+    """Whether one of the two diverged in every trial, and the other in none."""
+    paired = np.sum(~np.isnan(pair.trial_differences(pair.metric)))
+    return sorted(diverged.sum() for diverged in pair.diverged()) == [0, paired]
 
 
 def _evidence_of_scores(pair: Pair) -> Evidence:

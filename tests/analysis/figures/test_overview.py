@@ -1,11 +1,9 @@
 import matplotlib as mpl
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
-from swjax.analysis.figures.drawing import topology_figure
-from swjax.analysis.figures.network import draw_network
 from swjax.analysis.figures.overview import overview_figures, plot
-from swjax.errors import InputError
 
 
 def titles(figure):
@@ -79,18 +77,26 @@ def test_labels_stay_plain(made_up):
     assert [text.get_text() for text in figure.axes[0].get_legend().get_texts()] == ["_hidden", r"\$\nonsense{\$"]
 
 
-def test_shortcuts_are_drawn_apart_between_the_right_neurons():
-    mask = np.zeros((5, 5), bool)
-    mask[0, 2] = mask[1, 3] = True
-    adjacent, shortcuts, _ = draw_network(mask, (2, 1, 2)).collections
-    assert adjacent.get_segments()[0].tolist() == [[0, 0.5], [1, 0]]
-    assert shortcuts.get_segments()[0][[0, -1]].tolist() == [[0, -0.5], [2, 0.5]]
-    with pytest.raises(InputError, match="does not fit"):
-        draw_network(mask, (2, 2))
+def test_the_best_curve_is_chosen_on_validation_rows_among_arms_that_do_not_diverge(made_up):
+    result = made_up(tested=True, q=[1, 2, 3], optimizer=["esla", "hls"])
+    result.test_accuracy.loc[1] = result.validation_accuracy.loc[3] = 1.0
+    result.validation_accuracy.loc[2] = 0.99
+    result.status.loc[3] = "non_finite"
+    legend = plot(result).axes[0].get_legend()
+    assert [text.get_text() for text in legend.get_texts()[:2]] == ["esla, q=2", "hls, q=2"]
 
 
-def test_an_infinite_length_is_explained(made_up):
-    measures = made_up(n_rewire=[0, 10])[["d_global", "d_local"]]
-    figure = topology_figure(measures, [("regular", np.eye(3, k=1, dtype=bool), (1, 1, 1))])
-    assert titles(figure) == ["Global connectivity length", "Local connectivity length"]
-    assert "infinite" in figure.axes[-1].get_xlabel()
+def test_an_arm_that_blew_up_is_a_cross_and_leaves_the_scale_alone(made_up):
+    result = made_up(q=[1, 2, 3])
+    result.error.loc[3, 0] = 1e30
+    final = plot(result).axes[1]
+    assert final.get_ylim()[1] < 1
+    assert final.collections[-1].get_offsets().tolist() == [[3, 1]]
+
+
+@pytest.mark.parametrize(("x", "label"), [(None, "q"), ("kick", "kick"), ("epoch", "epoch")])
+def test_one_panel_can_be_drawn_on_the_users_axes(made_up, x, label):
+    figure = Figure()
+    ax = figure.subfigures(2)[0].add_subplot()
+    assert plot(made_up(q=[1, 2, 3], kick=[0, 1]), x=x, ax=ax) is figure
+    assert (figure.axes, ax.get_xlabel()) == ([ax], label)

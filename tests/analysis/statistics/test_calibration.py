@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 from scipy import stats
 
-SIMULATE = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "calibration.py"))
+BENCHMARKS = Path(__file__).parents[3] / "benchmarks"
+with pytest.MonkeyPatch.context() as patch:
+    patch.syspath_prepend(BENCHMARKS)
+    SIMULATE = runpy.run_path(str(BENCHMARKS / "calibration.py"))
 
 
 def assert_calibrated(rates, studies):
@@ -26,6 +29,29 @@ def test_more_splits_of_one_table_do_not_make_a_null_difference_significant(tria
     rates = SIMULATE["resampled"]("least squares", trials, 80)
     assert rates.pop("uncorrected") > 0.3
     assert_calibrated(rates, 80)
+
+
+def test_few_skewed_trials_are_covered():
+    assert_calibrated(SIMULATE["independent"]("exponential", 8, 200), 200)
+
+
+def test_repeats_of_a_graph_do_not_count_as_graphs():
+    rates = SIMULATE["repeated"](8, 10, 120)
+    assert rates.pop("uncorrected") > 0.25
+    assert rates.pop("mean share between graphs") == pytest.approx(0.5, abs=0.1)
+    assert_calibrated(rates, 120)
+
+
+def test_arms_that_diverge_equally_often_hold_the_level():
+    rates = SIMULATE["diverging"](0.3, 64, 100)
+    assert rates.pop("one diverges: found worse for it") > 0.95
+    assert_calibrated(rates, 100)
+
+
+def test_a_correlation_allows_for_arms_that_share_their_luck():
+    rates = SIMULATE["correlated"](10, 0.6, 100)
+    assert rates.pop("uncorrected") < rates["correlation covered"]
+    assert_calibrated(rates, 100)
 
 
 def test_many_comparisons_and_tuning_hold_the_level():

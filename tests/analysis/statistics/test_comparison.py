@@ -139,3 +139,16 @@ def test_the_papers_table_by_hand(made_up):
     ]
     early = convergence_frame(pair_arms(result, epoch=100))
     assert (list(early.convergence), list(early.capped_epochs)) == ([0, 1, 0], [100, 100, 100])
+
+
+def test_without_validation_tuning_chooses_on_the_training_rows(made_up):
+    result = made_up(tested=True, n_rewire=[0, 10, 20]).drop_vars("validation_accuracy")
+    result.test_accuracy.loc[20], result.error.loc[10] = 1.0, 0.0
+    assert compare(result, 0, tune="n_rewire").n_rewire.item() == 10
+
+
+def test_accuracies_one_row_apart_tie_despite_float32(made_up):
+    result = made_up(tested=True, arm=["a", "b"])
+    correct = 150 + np.arange(20)
+    result.test_accuracy[:] = np.float32([correct, correct + np.repeat([1, -1], [15, 5])]) / np.float32(174)
+    assert compare(result).p_wilcoxon["b"] == pytest.approx(0.0414, abs=5e-5)

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from swjax.analysis.statistics import intervals, significance
+from swjax.analysis.statistics.correlation import rank_correlation
 
 SKEWED = np.random.default_rng(0).lognormal(size=40)
 SYMMETRIC = np.append(SKEWED, -SKEWED) + 0.3
@@ -79,3 +82,32 @@ def test_any_differences_get_an_answer_that_ignores_their_sign(steps, overlap):
     for test in (significance.t_test, significance.wilcoxon_test, significance.mcnemar_test):
         assert 0 <= test(differences) <= test(differences, overlap) <= 1
         assert test(differences, overlap) == pytest.approx(test(-differences, overlap))
+
+
+@pytest.mark.parametrize(("up", "down"), [(15, 5), (230, 190)])
+def test_wilcoxon_on_equal_steps_is_the_sign_test(up, down):
+    differences = np.repeat([1.0, -1.0], [up, down])
+    assert significance.wilcoxon_test(differences) == pytest.approx(stats.binomtest(down, up + down).pvalue)
+
+
+@given(st.lists(st.sampled_from([-3, -2, -1, 1, 2, 3]), min_size=1, max_size=10))
+def test_wilcoxon_with_ties_matches_every_way_to_flip_the_signs(steps):
+    ranks = stats.rankdata(np.abs(steps))
+    sums = np.array(list(itertools.product([-1, 1], repeat=len(steps)))) @ ranks
+    expected = np.mean(np.abs(sums) >= abs(np.sign(steps) @ ranks))
+    assert significance.wilcoxon_test(np.array(steps)) == pytest.approx(expected)
+
+
+def test_wilcoxon_on_many_pairs_matches_scipy():
+    differences = np.random.default_rng(0).normal(0.1, 1, 500)
+    assert significance.wilcoxon_test(differences) == pytest.approx(stats.wilcoxon(differences).pvalue, rel=0.01)
+
+
+def test_rank_correlation_matches_scipy_with_ties_and_infinities():
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(5, size=40), np.append(rng.normal(size=38), [np.inf, np.inf])
+    estimate = rank_correlation(x, y, np.arange(40))
+    assert estimate.mean == pytest.approx(stats.spearmanr(x, y).statistic)
+    assert rank_correlation(x, y, np.arange(40) % 4)[1:3] == (-1, 1)
+    assert np.isnan(rank_correlation(0 * x, y, np.arange(40)).mean)
+    assert rank_correlation(y, y, np.arange(40)).low < 1

@@ -82,3 +82,18 @@ def test_what_every_sweep_imports_stays_light():
     modules = "swjax.analysis.figures.overview, swjax.analysis.statistics.summary"
     code = f"import sys, {modules}; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize(("majority", "shown"), [(0.9, True), (0.5, False), (np.nan, False)])
+def test_balanced_accuracy_shows_where_classes_are_unequal(made_up, majority, shown):
+    result = made_up(tested=True)
+    result.constant_test_accuracy[:] = majority
+    result["test_balanced_accuracy"] = result.test_accuracy + 0 * majority
+    result["constant_test_balanced_accuracy"] = 0.5 + 0 * result.test_balanced_accuracy
+    assert ("balanced" in format_summary(result)) == shown
+
+
+def test_means_add_the_hidden_measures_that_are_present(made_up):
+    measures = made_up(wiring=["a", "b"], p=[0, 1])[["d_global"]]
+    text = format_means(measures.assign(hidden_clustering=measures.d_global), ["d_global", "absent"])
+    assert text.splitlines()[0].split() == ["wiring", "p", "D_global", "hidden", "clustering"]

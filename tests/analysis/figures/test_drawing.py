@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from swjax.analysis.figures.drawing import topology_figure
+from swjax.analysis.figures.network import draw_network
+from swjax.errors import InputError
+
+
+def test_shortcuts_are_drawn_apart_between_the_right_neurons():
+    mask = np.zeros((5, 5), bool)
+    mask[0, 2] = mask[1, 3] = True
+    adjacent, shortcuts, _ = draw_network(mask, (2, 1, 2)).collections
+    assert adjacent.get_segments()[0].tolist() == [[0, 0.5], [1, 0]]
+    assert shortcuts.get_segments()[0][[0, -1]].tolist() == [[0, -0.5], [2, 0.5]]
+    with pytest.raises(InputError, match="does not fit"):
+        draw_network(mask, (2, 2))
+
+
+def test_an_infinite_length_is_explained(made_up):
+    measures = made_up(n_rewire=[0, 10])[["d_global", "d_local"]]
+    figure = topology_figure(measures, [("regular", np.eye(3, k=1, dtype=bool), (1, 1, 1))])
+    assert [ax.get_title("left") for ax in figure.axes[1:]] == [
+        "Global connectivity length",
+        "Local connectivity length",
+    ]
+    assert "infinite" in figure.axes[-1].get_xlabel()
+
+
+@pytest.mark.parametrize("layers", [(2, 8, 1), None])
+def test_a_hidden_graph_stands_on_a_ring(layers):
+    mask = np.zeros((11, 11), bool)
+    mask[:2, 2:10] = mask[2:10, 10] = True
+    mask[2:10, 2:10] = np.eye(8, k=1)
+    ends, inner, neurons = draw_network(mask, layers).collections
+    assert (len(ends.get_segments()), len(inner.get_segments())) == (24, 7)
+    np.testing.assert_allclose(np.linalg.norm(neurons.get_offsets()[2:10], axis=1), 1)
+
+
+def test_layers_are_inferred_from_a_layered_mask():
+    mask = np.zeros((5, 5), bool)
+    mask[:2, 2] = mask[2, 3:] = True
+    assert draw_network(mask).collections[-1].get_offsets()[:, 0].tolist() == [0, 0, 1, 2, 2]
+    with pytest.raises(InputError, match="square"):
+        draw_network(mask[1:])
+
+
+@pytest.mark.parametrize("dimensions", [{}, {"wiring": ["a", "b"]}, {"wiring": ["a", "b"], "p": [0, 1], "k": [2, 4]}])
+def test_a_survey_may_have_any_dimensions(made_up, dimensions):
+    measures = made_up(**dimensions)[["d_global"]]
+    figure = topology_figure(measures.assign(hidden_clustering=measures.d_global), [])
+    figure.draw_without_rendering()
+    assert figure.axes[-1].get_title("left") == "Hidden graph's clustering"
