@@ -11,6 +11,7 @@ from swjax.analysis.figures.canvas import WARNING
 from swjax.analysis.metrics import describe, is_final_score
 from swjax.analysis.statistics.intervals import Estimate
 
+CROSSES = "diverged"
 NO_MEAN = Estimate(np.nan, np.nan, np.nan, 0)
 
 
@@ -41,7 +42,14 @@ def mark_diverged(
         return
     edge = np.full(len(places), 0 if describe(metric).direction > 0 else 1)
     style: dict[str, Any] = {"marker": "x", "s": 40, "color": colour, "linewidths": 1.8, "zorder": 6}
+    style["gid"] = CROSSES
     if upright:
         ax.scatter(places, edge, transform=ax.get_xaxis_transform(), clip_on=False, **style)
     else:
         ax.scatter(edge, places, transform=ax.get_yaxis_transform(), clip_on=False, **style)
+
+
+def explain_crosses(ax: Axes) -> None:
+    """For a panel that has no caption above it."""
+    if any(collection.get_gid() == CROSSES for collection in ax.collections):
+        ax.set_xlabel(f"{ax.get_xlabel()} (× diverged)")

@@ -82,7 +82,7 @@ def caption(arms: Sequence[ArmResult], marks: str) -> str:
     shared = [own.pop() for own in values if len(own) == 1]
     diverging = distinct([arm for arm in arms if arm.diverged().any()])
     failed = sum(arm.diverged().sum() for arm in diverging)
-    return " · ".join(filter(None, [*shared, marks, f"× marks diverged trials, {failed:,} in all" if failed else ""]))
+    return " · ".join(filter(None, [*shared, marks, f"{failed:,} trials diverged (×)" if failed else ""]))
 
 
 def what_means_are_over(arms: Sequence[ArmResult]) -> str:

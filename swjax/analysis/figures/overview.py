@@ -23,6 +23,7 @@ from swjax.analysis.arms import (
 )
 from swjax.analysis.figures import panels
 from swjax.analysis.figures.canvas import PANEL_HEIGHT, PANEL_WIDTH, WARNING, colours, new_figure, plain
+from swjax.analysis.figures.divergence import explain_crosses
 from swjax.analysis.figures.layout import (
     MAX_LINES,
     Layout,
@@ -85,6 +86,7 @@ def plot(
         layout = choose_layout(result, None if x == "epoch" else x)
         arms = _only_group(_rows(result, layout))
         _single_panel(arms, layout, metric or shared_metric(arms), x)(ax)
+    explain_crosses(ax)
     if notice := partial_notice(result):
         ax.text(0.5, 0.02, notice, transform=ax.transAxes, ha="center", fontsize=8, fontweight="bold", color=WARNING)
     return cast(Figure, ax.figure.figure)  # the whole figure, also from within a subfigure

@@ -196,8 +196,8 @@ def draw_histogram(ax: Axes, line: Line, metric: str, title: str) -> None:
     # NumPy cannot divide up a single huge value.
     limits = (scores.min() - 0.01 * abs(scores.min()), scores.max() + 0.01 * abs(scores.max())) if scores.size else None
     ax.hist(scores, bins=20, range=limits, color=line.colour, edgecolor="white")
-    mark_diverged(ax, [diverged.sum()] if diverged.any() else [], metric, upright=False)
-    dress(ax, title, describe(metric).title, "graphs" if arm.has_repeats else "trials")
+    left_out = f" (without {diverged.sum():,} that diverged)" if diverged.any() else ""
+    dress(ax, title, describe(metric).title + left_out, "graphs" if arm.has_repeats else "trials")
     ax.yaxis.set_major_locator(ticker.MaxNLocator(integer=True))
     format_x(ax, metric)
 

@@ -25,7 +25,7 @@ from swjax.analysis.figures.canvas import (
     new_figure,
     scale_y,
 )
-from swjax.analysis.figures.divergence import mark_diverged
+from swjax.analysis.figures.divergence import CROSSES, mark_diverged
 from swjax.analysis.figures.layout import MAX_LINES, caption, in_pages, name_row
 from swjax.analysis.metrics import describe
 from swjax.analysis.statistics.structure import correlation, graph_points, structure_groups
@@ -90,7 +90,7 @@ def draw_map(ax: Axes, arms: Sequence[ArmResult], x: str, y: str, metric: str) -
     dress(ax, f"Mean {about.title} of {len(sound):,} graphs", describe(x).title + left_out, describe(y).title)
     ax.grid(False)
     if len(diverged):
-        ax.scatter(diverged["x"], diverged["y"], marker="x", s=24, color=WARNING, linewidths=1.2, zorder=4)
+        ax.scatter(diverged["x"], diverged["y"], marker="x", s=24, color=WARNING, linewidths=1.2, zorder=4, gid=CROSSES)
     if sound.empty:
         return
     bins = int(np.clip(np.sqrt(len(sound) / GRAPHS_A_BIN), 3, MAX_BINS))

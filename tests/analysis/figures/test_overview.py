@@ -68,7 +68,7 @@ def test_one_diverged_trial_can_be_drawn(made_up):
     result.error[0] = 3e38
     figure = plot(result)
     assert titles(figure) == ["Learning curve", "Final training error"]
-    assert "diverged trials, 1 in all" in figure.get_suptitle()
+    assert figure.axes[1].get_xlabel() == "training error (without 1 that diverged)"
 
 
 def test_labels_stay_plain(made_up):
@@ -92,6 +92,7 @@ def test_an_arm_that_blew_up_is_a_cross_and_leaves_the_scale_alone(made_up):
     final = plot(result).axes[1]
     assert final.get_ylim()[1] < 1
     assert final.collections[-1].get_offsets().tolist() == [[3, 1]]
+    assert plot(result, ax=Figure().add_subplot()).axes[0].get_xlabel() == "q (× diverged)"
 
 
 @pytest.mark.parametrize(("x", "label"), [(None, "q"), ("kick", "kick"), ("epoch", "epoch")])
