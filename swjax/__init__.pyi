@@ -38,6 +38,7 @@ from .topology.measures import d_local as d_local
 from .topology.measures import dead_neurons as dead_neurons
 from .topology.measures import global_efficiency as global_efficiency
 from .topology.measures import graph_measures as graph_measures
+from .topology.measures import hidden_measures as hidden_measures
 from .topology.measures import local_efficiency as local_efficiency
 from .topology.measures import path_length as path_length
 from .topology.wirings import regular as regular

@@ -1,28 +1,32 @@
-"""Graph measures of a mask. Efficiencies follow Latora and Marchiori, as in Simard et al. 2005, Eqs. 1 to 3."""
+"""Graph measures of a mask. Efficiencies follow Latora and Marchiori, as in Simard et al. 2005, Eqs. 1 to 3.
 
-import functools
+All ignore self-links. They are computed on the host, by a callback under `jit` and `vmap`.
+"""
+
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from swjax.errors import InputError
-from swjax.topology.batching import batch_max
-from swjax.topology.layers import Layers, Sizes, layer_of, sizes_for_mask
-from swjax.topology.paths import WORD, Paths, feeders_of, ranks, search
-from swjax.topology.wirings import Mask
+from swjax.topology import structure
+from swjax.topology.hidden import hidden_graph
+from swjax.topology.layers import Layers, sizes_for_mask
+from swjax.topology.paths import Graphs
+
+Scalar = Float[Array, ""]
 
 
 class DeadNeurons(NamedTuple):
     """Counts of neurons, other than inputs, that nothing feeds; and, other than outputs, with no path to an output."""
 
-    no_input: Array
-    no_output: Array
+    no_input: Int[Array, ""]
+    no_output: Int[Array, ""]
 
 
-def global_efficiency(mask: ArrayLike, directed: bool = True) -> Array:
+def global_efficiency(mask: ArrayLike, directed: bool = True) -> Scalar:
     """The mean of 1 / distance over ordered pairs of neurons. D_global is its inverse.
 
     Example:
@@ -30,10 +34,10 @@ def global_efficiency(mask: ArrayLike, directed: bool = True) -> Array:
         >>> round(float(global_efficiency(swjax.regular("1-1-1"))), 4)  # (1 + 1 + 1/2) / 6
         0.4167
     """
-    return _efficiency(_all_paths(_links(mask, directed)))
+    return _on_host(structure.distances, mask, directed)["efficiency"]
 
 
-def local_efficiency(mask: ArrayLike, layers: Layers, directed: bool = True, layer_mates: bool = True) -> Array:
+def local_efficiency(mask: ArrayLike, layers: Layers, directed: bool = True, layer_mates: bool = True) -> Scalar:
     """The mean efficiency of each neuron's subgraph. D_local is its inverse.
 
     The subgraph holds the neuron's in- and out-neighbours and, as in the paper, its layer mates, but not the neuron
@@ -44,10 +48,11 @@ def local_efficiency(mask: ArrayLike, layers: Layers, directed: bool = True, lay
         >>> float(local_efficiency(swjax.regular("5x5"), "5x5", layer_mates=False))
         0.0
     """
-    return _local_efficiency(_links(mask, directed), sizes_for_mask(layers, np.shape(mask)), layer_mates)
+    sizes = sizes_for_mask(layers, np.shape(mask))
+    return _on_host(lambda graphs: structure.local_efficiency(graphs, sizes, layer_mates), mask, directed)["efficiency"]
 
 
-def d_global(mask: ArrayLike, directed: bool = True) -> Array:
+def d_global(mask: ArrayLike, directed: bool = True) -> Scalar:
     """The global connectivity length, 1 / `global_efficiency`; infinite where that is 0.
 
     Example:
@@ -58,7 +63,7 @@ def d_global(mask: ArrayLike, directed: bool = True) -> Array:
     return 1 / global_efficiency(mask, directed)
 
 
-def d_local(mask: ArrayLike, layers: Layers, directed: bool = True, layer_mates: bool = True) -> Array:
+def d_local(mask: ArrayLike, layers: Layers, directed: bool = True, layer_mates: bool = True) -> Scalar:
     """The local connectivity length, 1 / `local_efficiency`; infinite where that is 0.
 
     Example:
@@ -69,7 +74,7 @@ def d_local(mask: ArrayLike, layers: Layers, directed: bool = True, layer_mates:
     return 1 / local_efficiency(mask, layers, directed, layer_mates)
 
 
-def clustering_coefficient(mask: ArrayLike) -> Array:
+def clustering_coefficient(mask: ArrayLike) -> Scalar:
     """Watts and Strogatz's C: the mean share of a neuron's pairs of neighbours that are linked, ignoring direction.
 
     Example:
@@ -77,13 +82,10 @@ def clustering_coefficient(mask: ArrayLike) -> Array:
         >>> float(clustering_coefficient(swjax.all_forward("1-1-1")))
         1.0
     """
-    links = _links(mask, directed=False).astype(jnp.float32)
-    degree = links.sum(1)
-    closed = (jnp.matmul(links, links, precision="highest") * links).sum(1)
-    return (closed / jnp.maximum(degree * (degree - 1), 1)).mean()
+    return _on_host(structure.clustering, mask)["clustering"]
 
 
-def path_length(mask: ArrayLike, directed: bool = True) -> Array:
+def path_length(mask: ArrayLike, directed: bool = True) -> Scalar:
     """Watts and Strogatz's L: the mean distance between neurons that a path joins; infinite if none does.
 
     Example:
@@ -91,7 +93,7 @@ def path_length(mask: ArrayLike, directed: bool = True) -> Array:
         >>> round(float(path_length(swjax.regular("1-1-1"))), 4)
         1.3333
     """
-    return _mean_distance(_all_paths(_links(mask, directed)))
+    return _on_host(structure.distances, mask, directed)["path_length"]
 
 
 def dead_neurons(mask: ArrayLike, layers: Layers) -> DeadNeurons:
@@ -103,91 +105,66 @@ def dead_neurons(mask: ArrayLike, layers: Layers) -> DeadNeurons:
         >>> int(dead_neurons(mask, "1-2-1").no_input)
         1
     """
-    links = _links(mask)
-    sizes = sizes_for_mask(layers, links.shape)
-    return _dead_neurons(links, _reaches_output(_all_paths(links, sizes[0]), sizes), sizes)
+    sizes = sizes_for_mask(layers, np.shape(mask))
+    measures = _on_host(lambda graphs: structure.whole_network(graphs, sizes), mask)
+    return DeadNeurons(measures["no_input_neurons"], measures["no_output_neurons"])
 
 
 def graph_measures(mask: ArrayLike, layers: Layers) -> dict[str, Array]:
-    """Every directed measure that a sweep records for a trial, from one search of the graph.
+    """Every directed measure that a sweep records for a trial.
+
+    As in a sweep, `d_local` is estimated from a sample of subgraphs if the graph is very large.
 
     Example:
         >>> import swjax
         >>> int(graph_measures(swjax.regular("5x5"), "5x5")["live_links"])
         100
     """
-    links = _links(mask)
-    sizes = sizes_for_mask(layers, links.shape)
-    paths = _all_paths(links, sizes[0])
-    from_inputs = jax.tree.map(lambda sums: sums[:, : -(-sizes[0] // WORD)], paths)
-    input_to_output = jax.tree.map(lambda sums: sums[-sizes[-1] :], from_inputs)
-    reaches_output = _reaches_output(paths, sizes)
-    dead = _dead_neurons(links, reaches_output, sizes)
-    return {
-        "d_global": 1 / _efficiency(paths),
-        "d_local": d_local(links, sizes),
-        "clustering": clustering_coefficient(links),
-        "path_length": _mean_distance(paths),
-        "links": links.sum(),
-        "live_links": (links & from_inputs.reached.any(1)[:, None] & reaches_output[None, :]).sum(),
-        "no_input_neurons": dead.no_input,
-        "no_output_neurons": dead.no_output,
-        "io_path_length": _mean_distance(input_to_output),
-        "io_pairs_joined": input_to_output.number.sum() / (sizes[0] * sizes[-1]),
-    }
+    sizes = sizes_for_mask(layers, np.shape(mask))
+    return _on_host(lambda graphs: structure.recorded(graphs, sizes), mask)
 
 
-def _links(mask: ArrayLike, directed: bool = True) -> Mask:
-    links = jnp.asarray(mask, bool)
+def hidden_measures(mask: ArrayLike, layers: Layers) -> dict[str, Scalar]:
+    """The usual undirected measures of the graph among the hidden neurons, each NaN where it is undefined.
+
+    They are `hidden_clustering`; `hidden_path_length`, over the pairs that a path joins; `small_world_index`, which is
+    σ = (C / C_random) / (L / L_random) against random graphs with as many neurons and links; and
+    `degree_heterogeneity`, the standard deviation of the degrees over their mean.
+
+    Example:
+        >>> import swjax
+        >>> ring = swjax.watts_strogatz(jax.random.key(0), "5-6x6-5", p=0)
+        >>> round(float(hidden_measures(ring, "5-6x6-5")["hidden_clustering"]), 4)
+        0.6667
+
+    Reference:
+        Humphries and Gurney, Network 'small-world-ness', 2008.
+    """
+    sizes = sizes_for_mask(layers, np.shape(mask))
+    return _on_host(lambda graphs: hidden_graph(graphs, sizes), mask)
+
+
+def _links(mask: ArrayLike, directed: bool = True) -> Array | np.ndarray:
+    links = mask.astype(bool) if isinstance(mask, jax.core.Tracer) else np.asarray(mask, bool)
     if links.ndim != 2 or links.shape[0] != links.shape[1]:
         raise InputError(f"a mask is square, not of shape {links.shape}; use jax.vmap for a stack of masks")
     return links if directed else links | links.T
 
 
-def _own_bits(n_neurons: int, n_inputs: int) -> np.ndarray:
-    """[neuron, word] with one bit for each neuron. The inputs share no word with the others."""
-    place = np.arange(n_neurons)
-    place[n_inputs:] += -n_inputs % WORD
-    return np.where(place[:, None] // WORD == np.arange(place[-1] // WORD + 1), 1 << place[:, None] % WORD, 0).astype(
-        np.uint32
-    )
+def _on_host(
+    measure: Callable[[Graphs], structure.Measures], mask: ArrayLike, directed: bool = True
+) -> dict[str, Array]:
+    """Applies a measure of stacks of graphs to one mask. Under `vmap` it gets the whole batch at once."""
 
+    def of_masks(masks: ArrayLike) -> structure.Measures:
+        *batch, n, _ = np.shape(masks)
+        measures = structure.in_batches(measure, np.asarray(masks).reshape(-1, n, n))
+        return {
+            name: values.astype(np.float32 if values.dtype.kind == "f" else np.int32).reshape(batch)
+            for name, values in measures.items()
+        }
 
-@functools.partial(jax.jit, static_argnames="n_inputs")
-def _all_paths(links: Mask, n_inputs: int = 0) -> Paths:
-    return search(feeders_of(links), jnp.asarray(_own_bits(len(links), n_inputs)))
-
-
-def _efficiency(paths: Paths) -> Array:
-    n = len(paths.closeness)
-    return paths.closeness.sum() / max(n * (n - 1), 1)
-
-
-def _mean_distance(paths: Paths) -> Array:
-    count = paths.number.sum()
-    return jnp.where(count > 0, paths.distance.sum() / jnp.maximum(count, 1), jnp.inf)
-
-
-def _reaches_output(paths: Paths, sizes: Sizes) -> Array:
-    return (jnp.bitwise_or.reduce(paths.reached[-sizes[-1] :])[None] & _own_bits(sum(sizes), sizes[0])).any(1)
-
-
-def _dead_neurons(links: Mask, reaches_output: Array, sizes: Sizes) -> DeadNeurons:
-    return DeadNeurons(no_input=(~links[:, sizes[0] :].any(0)).sum(), no_output=(~reaches_output).sum())
-
-
-@functools.partial(jax.jit, static_argnames=("sizes", "layer_mates"))
-def _local_efficiency(links: Mask, sizes: Sizes, layer_mates: bool) -> Array:
-    # Word s of each neuron searches the subgraph of neuron s, from 32 of its members at a time.
-    layer = jnp.asarray(layer_of(sizes))
-    members = (links | links.T | ((layer[:, None] == layer[None, :]) & layer_mates)) & ~jnp.eye(len(links), dtype=bool)
-    feeders, rank = feeders_of(links), ranks(members)
-    n_members = rank[-1] + members[-1].astype(jnp.int32)
-
-    def add_searches(turn: Array, closeness: Array) -> Array:
-        start = jnp.where(members & (rank // WORD == turn), jnp.uint32(1) << (rank % WORD).astype(jnp.uint32), 0)
-        return closeness + search(feeders, start, allowed=members).closeness
-
-    n_turns = batch_max(-(-n_members.max() // WORD))
-    closeness = jax.lax.fori_loop(0, n_turns, add_searches, jnp.zeros(links.shape, jnp.float32))
-    return (closeness.sum(0) / jnp.maximum(n_members * (n_members - 1), 1).astype(jnp.float32)).mean()
+    links = _links(mask, directed)
+    if not isinstance(links, jax.core.Tracer):
+        return {name: jax.device_put(value) for name, value in of_masks(links).items()}
+    return jax.pure_callback(of_masks, of_masks(np.zeros(links.shape, bool)), links, vmap_method="expand_dims")
