@@ -3,6 +3,7 @@ from .analysis.figures.overview import plot as plot
 from .analysis.statistics.comparison import compare as compare
 from .analysis.statistics.summary import summarize as summarize
 from .errors import InputError as InputError
+from .optim.restarts import best_params as best_params
 from .optim.restarts import esla_restart as esla_restart
 from .optim.restarts import rprop_restart as rprop_restart
 from .optim.restarts import with_restarts as with_restarts

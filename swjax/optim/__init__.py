@@ -1,1 +1,1 @@
-"""The Rprop rule, its noise schedules, and restarts. Knows nothing else of swjax."""
+"""The Rprop rule, its noise schedules, and restarts. Knows nothing of networks or sweeps."""

@@ -1,26 +1,32 @@
 """Restarts from fresh weights when progress stalls. Our extension: the ESLA paper leaves it as future work."""
 
+import numbers
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, ArrayLike, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray, UInt32
 
+from swjax.errors import InputError
 from swjax.optim.hashing import Places, mix, seed_of, uniform_leaves
+from swjax.optim.leaves import check_real
 from swjax.optim.rule import esla, rprop
 
 
 class RestartState(NamedTuple):
-    """`best_params` are those with the lowest loss of any attempt: use them when training ends."""
+    """`best_params` are those with the lowest loss of any attempt: use them when training ends.
+
+    The function `best_params` finds them inside a chained, masked or partitioned optimiser.
+    """
 
     inner_state: optax.OptState
-    seed: Array
-    restarts: Array
-    age: Array  # Updates in this attempt.
-    attempt_value: Array  # The lowest loss of this attempt,
-    earlier_value: Array  # and what that was at the last check.
-    best_value: Array
+    seed: UInt32[Array, ""]
+    restarts: Int[Array, ""]
+    age: Int[Array, ""]  # Updates in this attempt.
+    attempt_value: Float[Array, ""]  # The lowest loss of this attempt,
+    earlier_value: Float[Array, ""]  # and what that was at the last check.
+    best_value: Float[Array, ""]
     best_params: optax.Params
 
 
@@ -51,14 +57,26 @@ def with_restarts(
         >>> int(state.restarts), state.best_params.tolist()
         (1, [0.0, 0.0, 0.0])
     """
+    if isinstance(patience, numbers.Real) and not (patience >= 1 and patience % 1 == 0):
+        raise InputError(f"patience={patience} must be a whole number, at least 1")
+    if isinstance(min_progress, numbers.Real) and not 0 <= float(min_progress) < 1:
+        raise InputError(f"min_progress={min_progress} must be at least 0 and below 1")
     inner = optax.with_extra_args_support(inner)
 
     def init(params: optax.Params) -> RestartState:
+        check_real(params)
         zero, unknown = jnp.zeros((), jnp.int32), jnp.full((), jnp.inf, jnp.float32)
         seed = mix(seed_of(key), 0)  # A stream apart from that of an inner optimiser with the same key.
-        return RestartState(inner.init(params), seed, zero, zero, unknown, unknown, unknown, params)
+        state = RestartState(inner.init(params), seed, zero, zero, unknown, unknown, unknown, params)
+        return jax.tree.map(jnp.copy, state)  # No two leaves may share a buffer, if they are to be donated to `jit`.
 
-    def update(grads: Any, state: RestartState, params: Any, *, value: ArrayLike, **extra: Any) -> tuple[Any, Any]:
+    def update(
+        grads: Any, state: RestartState, params: Any = None, *, value: ArrayLike | None = None, **extra: Any
+    ) -> tuple[Any, RestartState]:
+        if params is None or value is None:
+            raise InputError("restarts need the parameters and the loss: call update(grads, state, params, value=loss)")
+        # A whole Equinox model may come as the parameters, though only its floats came to `init`.
+        params = jax.tree.map(_if_trained, state.best_params, params, is_leaf=_is_placeholder)
         updates, inner_state = inner.update(grads, state.inner_state, params, value=value, **extra)
         loss, age = jnp.asarray(value, jnp.float32), state.age + 1
         attempt_value = jnp.fmin(state.attempt_value, loss)
@@ -110,9 +128,35 @@ def rprop_restart(key: PRNGKeyArray, learning_rate: ArrayLike = 0.1) -> optax.Gr
 
 
 def best_params(state: optax.OptState, params: optax.Params) -> optax.Params:
-    """The best weights of a restarting optimiser, wherever it sits in a chain; `params` for any other."""
+    """`params`, with the best weights of every restarting optimiser in `state` in place of those that it trains.
+
+    It looks inside chains, `optax.masked` and `optax.multi_transform`. There an optimiser's own `best_params` has
+    placeholders for the leaves that it does not train. These keep their latest values, so the whole may be a mixture
+    of different steps.
+
+    Example:
+        >>> tx = optax.masked(rprop_restart(jax.random.key(0)), {"a": True, "b": False})
+        >>> state = tx.init({"a": 1.0, "b": 2.0})
+        >>> jax.tree.map(float, best_params(state, {"a": 10.0, "b": 20.0}))
+        {'a': 1.0, 'b': 20.0}
+    """
     nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, RestartState))
-    return next((node.best_params for node in nodes if isinstance(node, RestartState)), params)
+    for node in reversed(nodes):  # Where two train one leaf, the first has the last word.
+        if isinstance(node, RestartState):
+            params = jax.tree.map(_unless_placeholder, node.best_params, params, is_leaf=_is_placeholder)
+    return params
+
+
+def _is_placeholder(node: Any) -> bool:
+    return node is None or isinstance(node, optax.MaskedNode)
+
+
+def _if_trained(best: Any, latest: Any) -> Any:
+    return best if _is_placeholder(best) else latest
+
+
+def _unless_placeholder(best: Any, latest: Any) -> Any:
+    return latest if _is_placeholder(best) else best
 
 
 def _fresh_weights(seed: Array, params: optax.Params, scale: ArrayLike, places: Places | None) -> optax.Params:

@@ -18,12 +18,15 @@ import numbers
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import chex
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, ArrayLike, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Int, PRNGKeyArray, UInt32
 
+from swjax.errors import InputError
 from swjax.optim.hashing import Places, mix, seed_of, uniform_leaves
+from swjax.optim.leaves import check_real
 from swjax.optim.schedules import noise_schedule, temperature_schedule
 
 _GROWTH, _SHRINKAGE = 1.2, 0.5
@@ -33,8 +36,8 @@ _MIN_STEP, _MAX_STEP = 1e-6, 50.0
 class RpropState(NamedTuple):
     """Updates so far, the noise seed taken from the key, and each weight's step size and last direction."""
 
-    count: Array  # type: ignore[assignment]  # optax's usual name, though it hides tuple.count
-    seed: Array
+    count: Int[Array, ""]  # type: ignore[assignment]  # optax's usual name, though it hides tuple.count
+    seed: UInt32[Array, ""]
     step_sizes: optax.Updates
     directions: optax.Updates
 
@@ -130,10 +133,11 @@ def esla(
 
 def _sign_descent(learning_rate: ArrayLike, noise: _Noise | None) -> optax.GradientTransformationExtraArgs:
     if callable(learning_rate):
-        raise ValueError("learning_rate is the first step size, which the rule then adapts; it cannot be a schedule")
+        raise InputError("learning_rate is the first step size, which the rule then adapts; it cannot be a schedule")
     _check_ranges(learning_rate=learning_rate)
 
     def init(params: optax.Params) -> RpropState:
+        check_real(params)
         zeros = jax.tree.map(lambda leaf: jnp.zeros_like(leaf, _working_dtype(leaf)), params)
         return RpropState(
             count=jnp.zeros((), jnp.int32),
@@ -146,15 +150,17 @@ def _sign_descent(learning_rate: ArrayLike, noise: _Noise | None) -> optax.Gradi
         grads: optax.Updates, state: RpropState, params: Any = None, *, places: Places | None = None, **_: Any
     ) -> tuple[Any, RpropState]:
         if noise and params is None:
-            raise ValueError("the weight decay of hls and esla needs the parameters: call update(grads, state, params)")
+            raise InputError("the weight decay of hls and esla needs the parameters: call update(grads, state, params)")
+        check_real(grads, "gradient")
         count = optax.safe_increment(state.count)
         tree: Any
         leaves, tree = jax.tree.flatten(grads)
         level = noise.level(count) if noise else None
         coins = uniform_leaves(mix(state.seed, count), grads, places) if noise else []
         updates, step_sizes, directions = [], tree.flatten_up_to(state.step_sizes), tree.flatten_up_to(state.directions)
-        weights = tree.flatten_up_to(params) if noise else []
+        weights = _leaves_beside(grads, params) if noise else []
         for i, leaf in enumerate(leaves):
+            chex.assert_shape(step_sizes[i], jnp.shape(leaf))
             dtype = step_sizes[i].dtype
             gradient, kick = jnp.asarray(leaf, dtype), jnp.zeros((), dtype)
             if noise:
@@ -165,6 +171,14 @@ def _sign_descent(learning_rate: ArrayLike, noise: _Noise | None) -> optax.Gradi
         return tree.unflatten(updates), RpropState(count, state.seed, *map(tree.unflatten, (step_sizes, directions)))
 
     return optax.GradientTransformationExtraArgs(init, update)
+
+
+def _leaves_beside(grads: optax.Updates, params: optax.Params) -> list[Any]:
+    """The parameters that have a gradient. A whole Equinox model has others, whose gradient is None."""
+    paired = jax.tree.map(
+        lambda grad, leaf: None if grad is None else leaf, grads, params, is_leaf=lambda node: node is None
+    )
+    return jax.tree.leaves(paired)
 
 
 def _perturbations(noise: _Noise, level: Any, coin: Array, weight: Array, step_size: Array) -> tuple[Array, Array]:
@@ -192,4 +206,4 @@ def _check_ranges(**values: ArrayLike) -> None:
     for name, value in values.items():
         least = 1 if name == "q" else 0
         if isinstance(value, numbers.Real) and not value >= least:
-            raise ValueError(f"{name}={value} must be at least {least}")
+            raise InputError(f"{name}={value} must be at least {least}")

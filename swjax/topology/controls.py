@@ -7,8 +7,17 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
-from swjax.topology.layers import Layers, Sizes, count_regular_links, layer_slices, parse_layers, sizes_for_mask, spans
-from swjax.topology.wirings import Mask, choose_links, mask_of, present_first, random_walk
+from swjax.topology.layers import Layers, Sizes, count_regular_links, layer_slices, parse_layers, spans
+from swjax.topology.wirings import (
+    Mask,
+    as_count,
+    as_mask,
+    choose_links,
+    mask_of,
+    present_first,
+    random_walk,
+    within_layers,
+)
 
 _SWAPS_PER_LINK = 20
 
@@ -49,14 +58,16 @@ def input_output(layers: Layers) -> Mask:
 
 
 def random_dag(key: PRNGKeyArray, layers: Layers, n_links: ArrayLike | None = None) -> Mask:
-    """`n_links` forward links drawn uniformly; by default as many as the regular network has.
+    """`n_links` links between layers, drawn uniformly; by default as many as the regular network has.
 
     Example:
         >>> int(random_dag(jax.random.key(0), "5x5").sum())
         100
     """
     sizes = parse_layers(layers)
-    return choose_links(key, spans(sizes) > 0, count_regular_links(sizes) if n_links is None else n_links)
+    return choose_links(
+        key, spans(sizes) > 0, count_regular_links(sizes) if n_links is None else as_count(n_links, "n_links")
+    )
 
 
 def newman_watts(key: PRNGKeyArray, layers: Layers, n_added: ArrayLike) -> Mask:
@@ -67,7 +78,7 @@ def newman_watts(key: PRNGKeyArray, layers: Layers, n_added: ArrayLike) -> Mask:
         120
     """
     span = spans(parse_layers(layers))
-    return choose_links(key, span > 1, n_added) | (span == 1)
+    return choose_links(key, span > 1, as_count(n_added, "n_added")) | (span == 1)
 
 
 def cut_only(key: PRNGKeyArray, layers: Layers, n_cut: ArrayLike) -> Mask:
@@ -78,35 +89,38 @@ def cut_only(key: PRNGKeyArray, layers: Layers, n_cut: ArrayLike) -> Mask:
         80
     """
     adjacent = spans(parse_layers(layers)) == 1
-    return ~choose_links(key, adjacent, n_cut) & adjacent
+    return ~choose_links(key, adjacent, as_count(n_cut, "n_cut")) & adjacent
 
 
 def span_shuffle(key: PRNGKeyArray, mask: ArrayLike, layers: Layers) -> Mask:
     """Redraws the links uniformly, keeping how many advance one layer, how many two, and so on.
 
+    Links within a layer stay as they are.
+
     Example:
         >>> int(span_shuffle(jax.random.key(0), residual("5x5"), "5x5").sum())
         115
     """
-    span = spans(sizes_for_mask(layers, np.shape(mask))).ravel()
+    links, sizes = as_mask(mask, layers)
+    span = spans(sizes).ravel()
     pairs = np.flatnonzero(span > 0)
     by_span = jnp.asarray(pairs[np.argsort(span[pairs], kind="stable")])
     shuffled = by_span[jnp.lexsort((jax.random.bits(key, by_span.shape, jnp.uint32), np.sort(span[pairs])))]
-    linked = jnp.asarray(mask, bool).ravel()[by_span]
-    return jnp.zeros(len(span), bool).at[shuffled].set(linked).reshape(np.shape(mask))
+    return links.ravel().at[shuffled].set(links.ravel()[by_span]).reshape(links.shape)
 
 
 def degree_shuffle(key: PRNGKeyArray, mask: ArrayLike, layers: Layers) -> Mask:
     """Swaps the targets of random pairs of links, keeping every neuron's in- and out-degree.
 
-    It tries 20 swaps for each link, and skips those that would repeat a link or not run forward.
+    It tries 20 swaps for each link, and skips those that would repeat a link or not run to a later layer. Links
+    within a layer stay as they are.
 
     Example:
         >>> mask = residual("5x5")
         >>> bool((degree_shuffle(jax.random.key(0), mask, "5x5").sum(0) == mask.sum(0)).all())
         True
     """
-    return _degree_shuffle(key, jnp.asarray(mask, bool), sizes_for_mask(layers, np.shape(mask)))
+    return _degree_shuffle(key, *as_mask(mask, layers))
 
 
 @functools.partial(jax.jit, static_argnames="sizes")
@@ -126,4 +140,4 @@ def _degree_shuffle(key: PRNGKeyArray, mask: Mask, sizes: Sizes) -> Mask:
     free = (~mask & (spans(sizes) > 0)).ravel()
     pairs, _ = random_walk(key, swap, (pairs, free), _SWAPS_PER_LINK * n_links, (0, 0), (n_links, n_links))
     linked = jnp.arange(len(pairs), dtype=jnp.int32) < n_links
-    return mask_of(jnp.where(linked, pairs, 0), n_links, len(mask))
+    return mask_of(jnp.where(linked, pairs, 0), n_links, len(mask)) | within_layers(mask, sizes)

@@ -6,7 +6,7 @@ lower number to the higher. Networks of one shape therefore differ in nothing bu
 """
 
 import functools
-import numbers
+from typing import Any
 
 import chex
 import jax
@@ -33,7 +33,7 @@ def watts_strogatz(key: PRNGKeyArray, layers: Layers, p: ArrayLike) -> Mask:
     Reference:
         Watts and Strogatz, Collective dynamics of 'small-world' networks, 1998.
     """
-    if np.ndim(p) or (isinstance(p, numbers.Real) and not 0 <= float(p) <= 1):
+    if np.ndim(p) or not (isinstance(p, jax.core.Tracer) or 0 <= np.asarray(p) <= 1):
         raise InputError(f"p={p} must be one probability, from 0 to 1")
     return _with_regular_ends(_rewired_ring(key, p, *count_hidden(layers)), layers)
 
@@ -77,7 +77,7 @@ def _rewired_ring(key: PRNGKeyArray, p: ArrayLike, n_neurons: int, n_links: int)
     def neuron_of(word: UInt32[Array, ""]) -> Array:
         return ((word >> 8) % n_neurons).astype(jnp.int32)  # The low bits of `_next_word` are poor.
 
-    def move(graph: Array, link: tuple[Array, ...]) -> tuple[Array, None]:
+    def move(graph: Array, link: tuple[Any, ...]) -> tuple[Array, None]:
         first, second, chosen, word = link
         taken = graph[first]
         moves = chosen & ~taken.all()
@@ -115,7 +115,7 @@ def _grown_graph(key: PRNGKeyArray, n_neurons: int, n_links: int) -> Bool[Array,
     brought = np.full(len(newcomers), m)
     brought[_spread(n_links - m * (n_neurons - m), len(newcomers))] += 1
 
-    def attach(degrees: Array, arrival: tuple[Array, ...]) -> tuple[Array, Array]:
+    def attach(degrees: Array, arrival: tuple[Any, ...]) -> tuple[Array, Array]:
         # The largest of degree / waiting time are a sample without replacement, in proportion to degree.
         newcomer, count, waits = arrival
         best = jax.lax.top_k(degrees / waits, m + 1)[1]

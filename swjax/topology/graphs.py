@@ -30,6 +30,8 @@ def to_networkx(mask: ArrayLike, layers: Layers, weights: ArrayLike | None = Non
     """
     graph = nx.DiGraph()
     sizes = sizes_for_mask(layers, np.shape(mask))
+    if weights is not None and np.shape(weights) != np.shape(mask):
+        raise InputError(f"weights of shape {np.shape(weights)} do not fit a mask of shape {np.shape(mask)}")
     graph.add_nodes_from((neuron, {"layer": layer}) for neuron, layer in enumerate(layer_of(sizes).tolist()))
     links = np.argwhere(np.asarray(mask)).tolist()
     if weights is None:
@@ -111,7 +113,7 @@ def embed(graph: nx.Graph, n_inputs: int, n_outputs: int, ends: str = ENDS[0]) -
     mask = np.zeros((sum(sizes), sum(sizes)), bool)
     mask[hidden, hidden] = links
     mask[: hidden.start, hidden] = True if ends == "all" else ~links.any(0)
-    mask[hidden, hidden.stop :] = True if ends == "all" else ~links.any(1)[:, None]
+    mask[hidden, hidden.stop :] = True if ends == "all" else ~links.any(1, keepdims=True)
     return mask, sizes
 
 

@@ -5,18 +5,18 @@ layer, and a link runs from a lower number to a higher, never to an input.
 """
 
 import functools
-import numbers
 from collections.abc import Callable
 from typing import TypeVar
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, Bool, Int, PRNGKeyArray
 
 from swjax.errors import InputError
 from swjax.topology.batching import batch_max
-from swjax.topology.layers import Layers, Sizes, check_feed_forward, parse_layers, sizes_for_mask, spans
+from swjax.topology.layers import Layers, Sizes, check_feed_forward, layer_of, parse_layers, sizes_for_mask, spans
 
 Mask = Bool[Array, "neurons neurons"]
 State = TypeVar("State")
@@ -37,6 +37,22 @@ def as_mask(mask: ArrayLike, layers: Layers) -> tuple[Mask, Sizes]:
     return jnp.asarray(mask, bool), sizes
 
 
+def as_count(count: ArrayLike, name: str) -> Int[Array, ""]:
+    """A user's number of links or steps. It must be whole and at least 0, unless tracing hides its value.
+
+    Example:
+        >>> int(as_count(3.0, "n_cut"))
+        3
+    """
+    if np.ndim(count):
+        raise InputError(f"{name} must be one number, not of shape {np.shape(count)}; use jax.vmap for several")
+    if not isinstance(count, jax.core.Tracer):
+        value = np.asarray(count)
+        if value.dtype.kind not in "iuf" or not (0 <= value < 2**31 and value % 1 == 0):
+            raise InputError(f"{name}={count} must be a whole number, at least 0 and below 2**31")
+    return jnp.asarray(count, jnp.int32)
+
+
 def regular(layers: Layers) -> Mask:
     """The mask of the regular network: each layer fully linked to the next.
 
@@ -51,19 +67,16 @@ def rewire(key: PRNGKeyArray, mask: ArrayLike, layers: Layers, n_rewire: ArrayLi
     """Moves a link `n_rewire` times, keeping the link count.
 
     A step cuts a link drawn uniformly from the present ones, then adds one drawn uniformly from the absent ones, the
-    one just cut among them. With one key, the graph at 40 steps continues the graph at 20. The key, the mask and the
-    count may be traced.
+    one just cut among them. With one key, the graph at 40 steps continues the graph at 20. Only links between layers
+    move: those within a layer stay as they are. The key, the mask and the count may be traced.
 
     Example:
         >>> mask = rewire(jax.random.key(0), regular("5x8"), "5x8", 28)
         >>> int(mask.sum())
         175
     """
-    if isinstance(n_rewire, numbers.Real) and not (n_rewire >= 0 and float(n_rewire).is_integer()):
-        raise InputError(f"n_rewire={n_rewire} must be a whole number, at least 0")
-    return _rewire(
-        key, jnp.asarray(mask, bool), jnp.asarray(n_rewire, jnp.int32), sizes_for_mask(layers, np.shape(mask))
-    )
+    links, sizes = as_mask(mask, layers)
+    return _rewire(key, links, as_count(n_rewire, "n_rewire"), sizes)
 
 
 @functools.partial(jax.jit, static_argnames="sizes")
@@ -76,11 +89,18 @@ def _rewire(key: PRNGKeyArray, mask: Mask, n_rewire: Array, sizes: Sizes) -> Mas
         return pairs.at[places].set(pairs[places[::-1]])
 
     pairs = random_walk(key, move, pairs, n_rewire, low=(0, n_links - 1), high=(n_links, len(pairs)))
-    return mask_of(pairs, n_links, len(mask))
+    return mask_of(pairs, n_links, len(mask)) | within_layers(mask, sizes)
+
+
+def within_layers(mask: Mask, sizes: Sizes) -> Mask:
+    """The links within layers, which wirings that move links between layers hand on as they are."""
+    layer = jnp.asarray(layer_of(sizes))
+    return mask & (layer[:, None] == layer[None, :])
 
 
 def present_first(mask: Mask, sizes: Sizes) -> tuple[Array, Array]:
-    """Every pair that may be linked, as i * N + j, with the linked ones first; and how many those are."""
+    """Every pair in different layers, as i * N + j, with the linked ones first; and how many those are."""
+    chex.assert_shape(mask, (sum(sizes), sum(sizes)))
     pairs = jnp.asarray(np.flatnonzero(spans(sizes) > 0), jnp.int32)
     present = mask.ravel()[pairs]
     linked_so_far = jnp.cumsum(present, dtype=jnp.int32)
@@ -91,6 +111,7 @@ def present_first(mask: Mask, sizes: Sizes) -> tuple[Array, Array]:
 
 def mask_of(pairs: Array, n_links: Array, n_neurons: int) -> Mask:
     """The inverse of `present_first`."""
+    chex.assert_rank([pairs, n_links], [1, 0])
     linked = jnp.arange(len(pairs), dtype=jnp.int32) < n_links
     return jnp.zeros(n_neurons**2, bool).at[pairs].set(linked).reshape(n_neurons, n_neurons)
 

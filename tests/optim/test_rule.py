@@ -146,3 +146,31 @@ def test_bad_use():
     tx = swjax.hls(KEY)
     with pytest.raises(ValueError, match="needs the parameters"):
         tx.update(jnp.ones(2), tx.init(jnp.ones(2)))
+
+
+@every_optimizer
+@pytest.mark.parametrize(
+    ("leaf", "message"), [(jnp.ones(2) * 1j, "complex"), (jnp.arange(2), "int32"), (KEY, "key"), ("tanh", "str")]
+)
+def test_leaves_that_cannot_be_trained_are_named(factory, leaf, message):
+    with pytest.raises(swjax.InputError, match=rf"parameter \['odd'\] is {message}"):
+        factory().init({"fine": 1.0, "odd": leaf})
+
+
+@every_optimizer
+def test_an_equinox_model(factory):
+    eqx = pytest.importorskip("equinox")
+    model, tx = eqx.nn.MLP(1, 1, 3, 1, jnp.tanh, key=KEY), factory()
+    with pytest.raises(swjax.InputError, match=r"\.activation .* equinox.filter"):
+        tx.init(model)
+
+    @eqx.filter_jit
+    def step(model, state):
+        loss, grads = eqx.filter_value_and_grad(lambda model: (model(jnp.ones(1))[0] - 2) ** 2)(model)
+        updates, state = tx.update(grads, state, model, value=loss)
+        return eqx.apply_updates(model, updates), state
+
+    state = tx.init(eqx.filter(model, eqx.is_inexact_array))
+    for _ in range(40):
+        model, state = step(model, state)
+    assert swjax.best_params(state, model)(jnp.ones(1))[0] == pytest.approx(2, abs=0.05)

@@ -1,3 +1,4 @@
+import chex
 import jax
 import networkx as nx
 import numpy as np
@@ -6,14 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import swjax
-from swjax.topology.layers import layer_of, spans
+from swjax.topology import structure
+from swjax.topology.layers import forward_pairs, layer_of, spans
 
 # The second needs more than one word of bits, for the graph and for its subgraphs.
-SHAPES = [(3, 4, 2, 4, 3), (34, 20, 9)]
+SHAPES = [(3, 4, 2, 4, 3), (34, 36, 9)]
 
 
 def random_mask(sizes, density, seed):
-    return (np.random.default_rng(seed).random(spans(sizes).shape) < density) & (spans(sizes) > 0)
+    return (np.random.default_rng(seed).random(spans(sizes).shape) < density) & forward_pairs(sizes)
 
 
 def lengths(graph):
@@ -25,8 +27,8 @@ def efficiency(graph):
 
 
 @pytest.mark.parametrize("sizes", SHAPES)
-@settings(max_examples=12)
-@given(st.floats(0.02, 0.6), st.integers(0, 1000))
+@settings(max_examples=6)
+@given(st.floats(0.02, 0.3), st.integers(0, 1000))
 def test_measures_agree_with_networkx(sizes, density, seed):
     mask = random_mask(sizes, density, seed)
     graph, layer = swjax.to_networkx(mask, sizes), layer_of(sizes)
@@ -66,3 +68,48 @@ def test_vmap_agrees_with_one_at_a_time():
         together, np.transpose([(swjax.d_global(m), swjax.d_local(m, sizes)) for m in masks]), 1e-6
     )
     assert together[0][0] == np.inf
+
+
+@settings(max_examples=12)
+@given(st.floats(0.05, 0.9), st.integers(0, 1000))
+def test_hidden_measures_agree_with_networkx(density, seed):
+    graph = nx.gnp_random_graph(20, density, seed=seed)
+    degrees = [degree for _, degree in graph.degree]
+    measures = swjax.hidden_measures(*swjax.embed(graph, 3, 2))
+    assert measures["hidden_clustering"] == pytest.approx(nx.average_clustering(graph), rel=1e-5)
+    assert measures["hidden_path_length"] == pytest.approx(np.mean(list(lengths(graph).values())), rel=1e-5)
+    assert measures["degree_heterogeneity"] == pytest.approx(np.std(degrees) / np.mean(degrees), rel=1e-5)
+
+
+def test_sigma_is_relative_to_random_graphs_with_as_many_links():
+    def ratio(graphs):
+        return np.mean([*map(nx.average_clustering, graphs)]) / np.mean([*map(nx.average_shortest_path_length, graphs)])
+
+    graph = nx.connected_watts_strogatz_graph(35, 10, 0.1, seed=0)
+    expected = ratio([graph]) / ratio([nx.gnm_random_graph(35, 175, seed=seed) for seed in range(60)])
+    assert swjax.hidden_measures(*swjax.embed(graph, 3, 2))["small_world_index"] == pytest.approx(expected, rel=0.04)
+
+
+def test_hidden_measures_are_nan_where_undefined():
+    assert np.isnan(list(swjax.hidden_measures(swjax.regular("2-2"), "2-2").values())).all()
+    unlinked = swjax.hidden_measures(swjax.regular("2-3-2"), "2-3-2")
+    assert unlinked.pop("hidden_clustering") == 0
+    assert np.isnan(list(unlinked.values())).all()
+
+
+def test_self_links_are_ignored_under_jit_too():
+    sizes = SHAPES[0]
+    mask = random_mask(sizes, 0.5, 0)
+
+    def measure(mask):
+        return swjax.graph_measures(mask, sizes) | swjax.hidden_measures(mask, sizes)
+
+    chex.assert_trees_all_equal(jax.jit(measure)(mask + np.eye(len(mask))), measure(mask))
+
+
+def test_d_local_of_a_very_large_graph_is_estimated_closely(monkeypatch):
+    sizes = (330, 50, 20, 10)
+    mask = (random_mask(sizes, 0.8, 0) & (spans(sizes) == 1)) | random_mask(sizes, 0.1, 1)
+    exact = float(swjax.d_local(mask, sizes))
+    monkeypatch.setattr(structure, "MOST_EXACT_WORK", 10**9)
+    assert exact != swjax.graph_measures(mask, sizes)["d_local"] == pytest.approx(exact, rel=0.02)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import swjax
-from swjax.topology.layers import spans
+from swjax.topology.layers import forward_pairs, spans
 
 SIZES = (3, 4, 2, 4, 3)
 SPAN = spans(SIZES)
@@ -99,3 +99,36 @@ def test_fixed_shortcuts_by_hand():
     assert shortcuts(swjax.residual("2-1-3-1")) == [[0, 3], [1, 4], [2, 6]]
     assert shortcuts(swjax.input_output("2-1-3-1")) == [[0, 6], [1, 6]]
     assert len(shortcuts(swjax.all_forward("2-1-3-1"))) == 9
+
+
+TAKE_A_MASK = [lambda key, mask, layers: swjax.rewire(key, mask, layers, 30), swjax.degree_shuffle, swjax.span_shuffle]
+
+
+@pytest.mark.parametrize("wiring", TAKE_A_MASK)
+def test_links_within_layers_stay(wiring):
+    within = forward_pairs(SIZES) & (SPAN == 0)
+    mask = np.asarray(swjax.rewire(KEY, REGULAR, SIZES, 15))
+    np.testing.assert_array_equal(wiring(KEY, mask | within, SIZES), wiring(KEY, mask, SIZES) | within)
+
+
+@pytest.mark.parametrize("wiring", TAKE_A_MASK)
+@pytest.mark.parametrize(
+    ("mask", "message"),
+    [
+        (REGULAR.T, "neuron 3 to 0, .* transposed"),
+        (REGULAR | REGULAR.T, "symmetric"),
+        (REGULAR | np.eye(16, dtype=bool), "neuron 0 to itself"),
+        (REGULAR | np.eye(16, k=1, dtype=bool), "0 to 1, which is an input"),
+        (REGULAR | np.eye(16, k=-15, dtype=bool), "15 to 0, but"),
+    ],
+)
+def test_masks_that_do_not_feed_forward(wiring, mask, message):
+    with pytest.raises(swjax.InputError, match=f"^the mask links .*{message}"):
+        wiring(KEY, jnp.asarray(mask), SIZES)
+
+
+@pytest.mark.parametrize("wiring", [swjax.random_dag, swjax.newman_watts, swjax.cut_only])
+@pytest.mark.parametrize("count", [-1, 0.5, np.nan, jnp.array(-2), [1, 2], "3"])
+def test_counts_are_whole_numbers(wiring, count):
+    with pytest.raises(swjax.InputError, match=r"^n_.* number"):
+        wiring(KEY, SIZES, count)
