@@ -1,4 +1,4 @@
-"""CPU seconds to open a table of just under 100 MB as a task, and to draw one trial's split, on one core.
+"""CPU seconds to open a table of just under 100 MB as a task, and to draw one trial's split.
 
 To time another checkout on the same tables, put it first in PYTHONPATH.
 """
@@ -7,14 +7,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from workload import use_one_core
+import numpy as np
+import pandas as pd
 
-use_one_core()
-
-import numpy as np  # noqa: E402
-import pandas as pd  # noqa: E402
-
-from swjax.tasks.sources import open_task  # noqa: E402
+from swjax.tasks.sources import open_task
 
 
 def measurements(rng: np.random.Generator) -> pd.DataFrame:

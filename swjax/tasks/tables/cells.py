@@ -37,29 +37,28 @@ def is_number(cell: str) -> bool:
 
 
 def numbers_and_words(cells: np.ndarray, decimal: str) -> tuple[np.ndarray, np.ndarray]:
-    """The two arrays of a `Column`. Plain numbers are parsed in bulk, and each other distinct cell once."""
+    """The two arrays of a `Column`. Each distinct cell is parsed once, and plain numbers in bulk."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
-    numbers, words = np.empty(len(cells)), np.full(len(cells), "", object)
-    text = pa.array(cells, pa.large_string())
-    plain = pc.match_substring_regex(text, _PLAIN.replace("[.]", f"[{decimal}]"))
-    rest = ~plain.to_numpy(zero_copy_only=False)
-    numbers[~rest] = pc.replace_substring(text.filter(plain), decimal, ".").cast(pa.float64())
-
-    distinct, codes = factorize(cells[rest])
-    values = np.array([to_number(cell, decimal) for cell in distinct])
-    names = np.array(["" if cell in MISSING else cell for cell in distinct], object)
-    names[~np.isnan(values)] = ""
-    numbers[rest], words[rest] = values[codes], names[codes]
-    return numbers, words
+    encoded = pa.array(cells, pa.large_string()).dictionary_encode()
+    distinct, codes = encoded.dictionary, encoded.indices.to_numpy()
+    numbers, words = np.empty(len(distinct)), np.full(len(distinct), "", object)
+    plain = pc.match_substring_regex(distinct, _PLAIN.replace("[.]", f"[{decimal}]")).to_numpy(zero_copy_only=False)
+    numbers[plain] = pc.replace_substring(distinct.filter(plain), decimal, ".").cast(pa.float64())
+    others = distinct.filter(~plain).to_pylist()
+    numbers[~plain] = [to_number(cell, decimal) for cell in others]
+    words[~plain] = ["" if cell in MISSING else cell for cell in others]
+    words[~np.isnan(numbers)] = ""
+    return numbers[codes], words[codes]
 
 
 def factorize(cells: np.ndarray) -> tuple[list[str], np.ndarray]:
     """The distinct cells in the order in which they first come, and each cell's index among them."""
-    distinct: dict[str, int] = {}
-    codes = np.array([distinct.setdefault(cell, len(distinct)) for cell in cells], int)
-    return list(distinct), codes
+    import pyarrow as pa
+
+    encoded = pa.array(cells, pa.large_string()).dictionary_encode()
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(int)
 
 
 def number_label(number: float) -> str:
@@ -69,4 +68,4 @@ def number_label(number: float) -> str:
 def spelling(word: str) -> str:
     """What is left of a word without its case, spacing, character width and final full stop."""
     folded = unicodedata.normalize("NFKC", word).casefold()
-    return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) != "Cf").rstrip(".")
+    return "".join(c for c in folded if not c.isspace() and unicodedata.category(c) not in ("Cc", "Cf")).rstrip(".")

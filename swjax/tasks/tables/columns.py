@@ -62,7 +62,7 @@ def check_magnitude(table: Table, column: Column) -> None:
 
 def check_categories(table: Table, column: Column) -> None:
     """Refuse numbers, dates and amounts that would quietly become categories."""
-    counts = Counter(column.words[column.is_word])
+    counts = column.word_counts
     numbers = column.numbers[~np.isnan(column.numbers)]
     if len(numbers) >= counts.total() or len(np.unique(numbers)) > len(counts):
         fault = f"is not {'a date' if 'date' in (column.notation or ()) else 'a number'} like the others"
@@ -77,7 +77,7 @@ def check_categories(table: Table, column: Column) -> None:
 
 def check_spellings(table: Table, column: Column) -> None:
     """Refuse one category that is written in two ways."""
-    counts = Counter(column.words[column.is_word])
+    counts = column.word_counts
     spellings: dict[str, str] = {}
     for word in sorted(counts):
         if (other := spellings.setdefault(spelling(word), word)) != word:
@@ -90,7 +90,7 @@ def check_spellings(table: Table, column: Column) -> None:
 
 def check_missing_class(table: Table, target: Column, markers: Collection[str]) -> None:
     """Refuse to drop rows for a word like NA that is as common as a class, or is written as the classes are."""
-    classes = Counter(target.words[target.is_word])
+    classes = target.word_counts
     if not classes or target.notation:
         return
     for word, count in Counter(target.cells[~target.present]).items():

@@ -50,8 +50,8 @@ def _rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:
                     f"{path} line {line} opens a quotation mark that takes in the rows up to line {reader.line_num}: "
                     "remove the mark, or write out what it stands for"
                 )
-            if any(cells := list(map(str.strip, cells))):
-                yield Row(line, cells)
+            if any(stripped := tuple(map(str.strip, cells))):  # the garbage collector passes over tuples of text
+                yield Row(line, stripped)
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path} line {line}: {error}; is a quotation mark left open?") from None

@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ _SAMPLE_ROWS = 200
 
 class Row(NamedTuple):
     line: int
-    cells: list[str]
+    cells: Sequence[str]
 
 
 class Grid(NamedTuple):
@@ -39,6 +40,7 @@ class Hints(NamedTuple):
     decimal: str | None = None
     markers: Collection[str] = ()
     names: Collection[str] | None = None
+    target: str | int | None = None
 
 
 def table_from_grid(path: Path, grid: Grid, hints: Hints) -> Table:
@@ -66,7 +68,7 @@ def table_from_grid(path: Path, grid: Grid, hints: Hints) -> Table:
             )
     decimal = hints.decimal or _decimal_mark(path, body, grid.separators == "semicolons")
 
-    cells = np.array([row.cells[:width] for row in body], object).T
+    cells = np.fromiter(chain.from_iterable(row.cells[:width] for row in body), object).reshape(-1, width).T
     columns = tuple(
         Column(names.cells[i] if names else None, i + 1, cells[i], *numbers_and_words(cells[i], decimal or "."))
         for i in range(width)

@@ -7,7 +7,6 @@ from itertools import chain
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.tasks.tables.cells import factorize
 from swjax.tasks.tables.identifiers import why_identifier
 from swjax.tasks.tables.table import Column, Table, listed
 from swjax.tasks.tables.targets import Targets
@@ -93,8 +92,8 @@ def _rescales(values: np.ndarray, sorted_amounts: np.ndarray) -> bool:
 
 def _leaks_by_order(column: Column, goal: np.ndarray, are_classes: bool, is_only_input: bool) -> bool:
     """Whether the column runs with the rows, and the rows are sorted by the target."""
-    goal = goal[column.present]
-    values = factorize(column.words[column.present])[1] if column.is_word.any() else column.numbers[column.present]
+    rows = column.is_word if column.is_word.any() else column.present
+    values, goal = column.vocabulary[1] if column.is_word.any() else column.numbers[rows], goal[rows]
     if len(values) < _MIN_ORDERED_ROWS or np.count_nonzero(np.diff(values)) < 3:
         return False
     if not (_one_way_share(values) >= 0.9 or (are_classes and _rises_in_each_class(values, goal))):

@@ -58,7 +58,7 @@ def _is_date(word: str) -> bool:
 
 def with_numbers(column: Column, decimal: str | None) -> Column:
     """The column with its dates or amounts as numbers, if most cells share a notation that has only one reading."""
-    words, codes = factorize(column.words[column.is_word])
+    words, codes = column.vocabulary
     sample = [word for word in words[:_SAMPLE] if is_quantity(word)]
     if len(sample) < 3 or not np.isnan(column.numbers).all():
         return column

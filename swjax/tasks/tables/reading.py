@@ -7,11 +7,16 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from swjax.errors import InputError
 from swjax.tasks.files import check_size, has_suffix, read_bytes, reading
+from swjax.tasks.tables.cells import spelling
 from swjax.tasks.tables.delimited import read_delimited
 from swjax.tasks.tables.layout import Grid, Hints, Row, table_from_grid
 from swjax.tasks.tables.table import MAX_COLUMNS, MAX_VALUES, Table, listed, shown
+
+_TOP_ROWS = 20
 
 
 def read_table(path: Path, hints: Hints) -> Table:
@@ -23,28 +28,40 @@ def read_table(path: Path, hints: Hints) -> Table:
     if path.suffix.lower() in (".xls", ".xlsb", ".ods"):
         raise InputError(f"{path} is a kind of workbook that swjax does not read: save it as .xlsx or CSV")
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return table_from_grid(path, _read_workbook(path, hints.decimal or "."), hints)
+        return table_from_grid(path, _read_workbook(path, hints), hints)
     return table_from_grid(path, read_delimited(path, may_be_one_column=hints.names is not None), hints)
 
 
-def _read_workbook(path: Path, decimal: str) -> Grid:
-    """The first sheet that holds anything."""
+def _read_workbook(path: Path, hints: Hints) -> Grid:
+    """The first sheet that names a column that is needed, or else the largest."""
     import pandas as pd
 
     content = io.BytesIO(read_bytes(path))
+    needed = {spelling(str(name)) for name in hints.names or [hints.target]}
+    sheets = {}
     # openpyxl warns of the styles and rules that it leaves out, which do not touch the values.
     with reading(path), warnings.catch_warnings(action="ignore", category=UserWarning):
         check_size(path, sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
         with pd.ExcelFile(content, engine="openpyxl") as book:
             for sheet in book.book.worksheets:
                 _check_shape(path, sheet.max_row or 0, sheet.max_column or 0)
-                frame = pd.read_excel(book, sheet.title, header=None, dtype=object, na_filter=False)
-                if not frame.empty:
-                    break
-            others = listed(shown(str(name)) for name in book.sheet_names if name != sheet.title)
-    rows = [Row(line, [_as_text(cell, decimal) for cell in cells]) for line, cells in enumerate(frame.to_numpy(), 1)]
+                sheets[sheet.title] = pd.read_excel(
+                    book, sheet.title, header=None, dtype=object, na_filter=False
+                ).values
+        named = [title for title, cells in sheets.items() if _names_any(cells, needed)]
+        title = named[0] if named else max(sheets, key=lambda each: sheets[each].size)
+    decimal = hints.decimal or "."
+    rows = [Row(line, [_as_text(cell, decimal) for cell in cells]) for line, cells in enumerate(sheets[title], 1)]
+    others = listed(shown(other) for other in sheets if other != title)
     notes = [f"other sheets left unread: {others}"] if others else []
-    return Grid([row for row in rows if any(row.cells)], f"sheet {shown(sheet.title)}", notes)
+    return Grid([row for row in rows if any(row.cells)], f"sheet {shown(title)}", notes)
+
+
+def _names_any(cells: np.ndarray, names: set[str]) -> bool:
+    """Whether the wordiest row near the top has one of the names. A list of the columns has them further down."""
+    tops = ([spelling(cell) for cell in row if isinstance(cell, str) and cell] for row in cells[:_TOP_ROWS])
+    header = max(tops, key=len, default=[])
+    return not names.isdisjoint(header)
 
 
 def _as_text(cell: Any, decimal: str) -> str:

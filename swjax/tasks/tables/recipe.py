@@ -1,6 +1,7 @@
 """How a table's raw rows became inputs. It is stored with a run, and applied again to rows to predict from."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.tasks.tables.cells import MISSING, factorize, number_label, spelling
 from swjax.tasks.tables.columns import check_magnitude, without_markers
-from swjax.tasks.tables.notations import Notation, in_notation
+from swjax.tasks.tables.notations import Notation, in_notation, with_numbers
 from swjax.tasks.tables.table import Column, Table, listed, shown
 
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}  # a frame holds as numbers what its CSV holds as words
@@ -105,7 +106,7 @@ def _matching_columns(table: Table, recipe: Recipe) -> list[Column]:
     is_numbered = {column.name for column in columns} == set(map(str, range(len(columns))))  # pandas' own labels
     absent = [name for name in recipe.names if not table.named(name)]
     if recipe.names and not absent:
-        return [_by_name(table, each, recipe) for each in recipe.ingredients]
+        return _by_name(table, recipe)
     if absent and has_names and not is_numbered:
         raise InputError(f"{table.source} has no column {listed(map(shown, absent))}, which the network needs")
 
@@ -122,16 +123,14 @@ def _matching_columns(table: Table, recipe: Recipe) -> list[Column]:
     raise InputError(f"{table.source} has {len(columns)} columns, but the network takes {len(positions)}: {labels}")
 
 
-def _by_name(table: Table, ingredient: Ingredient, recipe: Recipe) -> Column:
+def _by_name(table: Table, recipe: Recipe) -> list[Column]:
     """Columns that share a name, or have a blank one, are taken in their order."""
-    namesakes = [each for each in recipe.ingredients if each.name == ingredient.name]
-    found = table.named(ingredient.name or "")
-    if len(found) != len(namesakes):
-        name = shown(ingredient.name or "")
-        raise InputError(
-            f"{table.source} has {len(found)} columns named {name}, but the network takes {len(namesakes)}"
-        )
-    return found[namesakes.index(ingredient)]
+    names = [each.name or "" for each in recipe.ingredients]
+    for name, needed in Counter(names).items():
+        if (found := len(table.named(name))) != needed:
+            raise InputError(f"{table.source} has {found} columns named {shown(name)}, but the network takes {needed}")
+    namesakes = {name: iter(table.named(name)) for name in names}
+    return [next(namesakes[name]) for name in names]
 
 
 def _numbers(table: Table, column: Column, ingredient: Ingredient) -> np.ndarray:
@@ -139,7 +138,11 @@ def _numbers(table: Table, column: Column, ingredient: Ingredient) -> np.ndarray
     if ingredient.notation:
         if "date" in ingredient.notation and (bare := ~np.isnan(column.numbers)).any():
             raise InputError(f"{table.first_place(bare)}: {column.numbers[bare][0]:g} in {column} is not a date")
-        column = without_markers(in_notation(column, ingredient.notation), ingredient.missing)
+        read = in_notation(column, ingredient.notation)
+        if read.is_word.any() and "date" in ingredient.notation:  # unlike a unit, another format means the same
+            own = with_numbers(column, table.decimal)
+            read = own if "date" in (own.notation or ()) else read
+        column = without_markers(read, ingredient.missing)
     numbers = column.numbers.copy()
     numbers[column.is_word] = [_TRUTH_VALUES.get(word.casefold(), np.nan) for word in column.words[column.is_word]]
     if (unread := column.is_word & np.isnan(numbers)).any():

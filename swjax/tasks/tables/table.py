@@ -1,6 +1,7 @@
 """Columns of cells, from a file or from arrays, before any of them is an input or a target."""
 
 import difflib
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.tasks.tables.cells import number_label, spelling
+from swjax.tasks.tables.cells import factorize, number_label, spelling
 
 MAX_MAGNITUDE = 1e30  # leaves room below the largest float32
 MAX_COLUMNS = 20_000
@@ -64,9 +65,19 @@ class Column:
         is_number, is_word = ~np.isnan(self.numbers), self.is_word
         codes = np.full(len(self.numbers), -1)
         numbers, codes[is_number] = np.unique(self.numbers[is_number], return_inverse=True)
-        words = {word: code for code, word in enumerate(sorted(set(self.words[is_word])), len(numbers))}
-        codes[is_word] = [words[word] for word in self.words[is_word]]
-        return [*map(number_label, numbers), *words], codes
+        words, word_codes = self.vocabulary
+        codes[is_word] = len(numbers) + np.argsort(np.argsort(np.array(words, object)))[word_codes]
+        return [*map(number_label, numbers), *sorted(words)], codes
+
+    @cached_property
+    def vocabulary(self) -> tuple[list[str], np.ndarray]:
+        """The distinct words in the order in which they first come, and the index among them of each word."""
+        return factorize(self.words[self.is_word])
+
+    @property
+    def word_counts(self) -> Counter[str]:
+        words, codes = self.vocabulary
+        return Counter(dict(zip(words, np.bincount(codes).tolist(), strict=True)))
 
     def take(self, rows: np.ndarray) -> "Column":
         """The rows that a mask marks."""
@@ -121,8 +132,16 @@ class Table:
 
     def named(self, name: str) -> list[Column]:
         """The columns of this name or, if there are none, of this name spelled another way."""
-        exact = [column for column in self.columns if column.name == name]
-        return exact or [column for column in self.columns if column.name and spelling(column.name) == spelling(name)]
+        alike = self._by_spelling.get(spelling(name), [])
+        return [column for column in alike if column.name == name] or alike
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, list[Column]]:
+        index: dict[str, list[Column]] = {}
+        for column in self.columns:
+            if column.name is not None:
+                index.setdefault(spelling(column.name), []).append(column)
+        return index
 
     def find_name(self, name: str) -> Column:
         """The one column of this name."""

@@ -38,7 +38,9 @@ def _sums(columns: list[np.ndarray]) -> np.ndarray:
     n_sums, n_numbers = np.zeros((2, len(columns[0])), int)
     towers = np.zeros(len(n_sums), bool)
     for numbers in columns:
-        values = np.nan_to_num(numbers, posinf=0, neginf=0).clip(-MAX_MAGNITUDE, MAX_MAGNITUDE)
+        values = np.where(np.abs(numbers) < MAX_MAGNITUDE, numbers, 0)
+        if not values.any():
+            continue
         n_numbers += values != 0
         rows = np.flatnonzero(_meets(values, np.cumsum(values) - values))
         if len(rows) > 2:  # a series that doubles

@@ -57,10 +57,10 @@ def test_the_limit_holds_after_unpacking(tmp_path, monkeypatch, name):
 
 def test_a_workbook_says_which_sheet_was_read(tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
-        for name, frame in {"blank": pd.DataFrame(), "data": FRAME, "more": FRAME[:5]}.items():
+        for name, frame in {"about": pd.DataFrame({"column": list(FRAME)}), "data": FRAME, "more": FRAME[:5]}.items():
             frame.to_excel(book, sheet_name=name, index=False)
     summary = open_task(tmp_path / "t.xlsx", target="y").summary
-    assert "24 rows" in summary and "sheet 'data'" in summary and "left unread: 'blank', 'more'" in summary
+    assert "24 rows" in summary and "sheet 'data'" in summary and "left unread: 'about', 'more'" in summary
 
 
 @given(st.text("£€−µ±≥→✓éß東京да", min_size=1, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
