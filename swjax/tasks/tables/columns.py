@@ -9,7 +9,7 @@ import numpy as np
 
 from swjax.errors import InputError
 from swjax.tasks.tables.cells import MISSING, factorize, spelling, to_number
-from swjax.tasks.tables.notations import are_bands, is_quantity
+from swjax.tasks.tables.notations import are_bands, quantities_among
 from swjax.tasks.tables.table import MAX_MAGNITUDE, Column, Table, shown
 
 _MISSING_WORDS = [marker for marker in MISSING if marker.isalpha()]
@@ -67,7 +67,7 @@ def check_categories(table: Table, column: Column) -> None:
     if len(numbers) >= counts.total() or len(np.unique(numbers)) > len(counts):
         fault = f"is not {'a date' if 'date' in (column.notation or ()) else 'a number'} like the others"
         raise _refusal(table, column, next(iter(counts)), f"{fault}: correct it, name it in --missing")
-    quantities = list(filter(is_quantity, counts))
+    quantities = quantities_among(counts)
     is_mostly = 2 * sum(counts[word] for word in quantities) > counts.total() or 2 * len(quantities) > len(counts)
     if is_mostly and not are_bands(quantities):
         fault = "looks like a date or has a unit, but the column has no single reading"

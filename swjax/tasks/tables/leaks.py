@@ -94,7 +94,7 @@ def _leaks_by_order(column: Column, goal: np.ndarray, are_classes: bool, is_only
     """Whether the column runs with the rows, and the rows are sorted by the target."""
     rows = column.is_word if column.is_word.any() else column.present
     values, goal = column.vocabulary[1] if column.is_word.any() else column.numbers[rows], goal[rows]
-    if len(values) < _MIN_ORDERED_ROWS or np.count_nonzero(np.diff(values)) < 3:
+    if len(values) < _MIN_ORDERED_ROWS or np.count_nonzero(np.diff(values)) < 2:
         return False
     if not (_one_way_share(values) >= 0.9 or (are_classes and _rises_in_each_class(values, goal))):
         return False

@@ -29,7 +29,14 @@ _MONEY = re.compile(r"[A-Z]{3}( \d+|\d+\.\d\d)")
 _MONTHS = {name.casefold() for name in (*calendar.month_name, *calendar.month_abbr) if name}
 
 
-def is_quantity(word: str) -> bool:
+def quantities_among(words: Collection[str]) -> list[str]:
+    """Labels count from about 1, as in "Store 12". Many words whose numbers do not, as in "kr 120", are amounts."""
+    numbered = {word: int(match[1]) for word in words if (match := re.fullmatch(r"\D+[ .](\d{1,12})", word))}
+    are_amounts = len(numbered) > _MAX_BANDS and max(numbered.values()) > 3 * len(numbered)
+    return [word for word in words if _is_quantity(word) or (are_amounts and word in numbered)]
+
+
+def _is_quantity(word: str) -> bool:
     """Whether the digits in a word measure something, rather than number a label."""
     if not (label := _LABEL.fullmatch(word)):
         return any(map(str.isdigit, word))
@@ -59,7 +66,7 @@ def _is_date(word: str) -> bool:
 def with_numbers(column: Column, decimal: str | None) -> Column:
     """The column with its dates or amounts as numbers, if most cells share a notation that has only one reading."""
     words, codes = column.vocabulary
-    sample = [word for word in words[:_SAMPLE] if is_quantity(word)]
+    sample = [word for word in words[:_SAMPLE] if _is_quantity(word)]
     if len(sample) < 3 or not np.isnan(column.numbers).all():
         return column
     notations = list(_notations(sample, decimal))
@@ -71,7 +78,7 @@ def with_numbers(column: Column, decimal: str | None) -> Column:
     rivals = [reading for reading, count in zip(readings, counts, strict=True) if count == counts[best]]
     unread = [word for word, number in zip(words, readings[best], strict=True) if math.isnan(number)]
     is_ambiguous = any(not np.array_equal(rival, readings[best], equal_nan=True) for rival in rivals)
-    if is_ambiguous or 2 * counts[best] <= len(codes) or any(map(is_quantity, unread)):
+    if is_ambiguous or 2 * counts[best] <= len(codes) or any(map(_is_quantity, unread)):
         return column
     return in_notation(column, notations[best])
 

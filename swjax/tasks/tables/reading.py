@@ -37,7 +37,7 @@ def _read_workbook(path: Path, hints: Hints) -> Grid:
     import pandas as pd
 
     content = io.BytesIO(read_bytes(path))
-    needed = {spelling(str(name)) for name in hints.names or [hints.target]}
+    needed = set(map(spelling, hints.names or [str(hints.target)]))
     sheets = {}
     # openpyxl warns of the styles and rules that it leaves out, which do not touch the values.
     with reading(path), warnings.catch_warnings(action="ignore", category=UserWarning):

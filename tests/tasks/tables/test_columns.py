@@ -39,6 +39,7 @@ def test_dates_with_one_reading_are_one_input(open_text, pattern):
         [f"{['Jan', 'Feb', 'Mar'][day % 3]}-24" for day in DAYS],
         [f"{day % 28 + 1}. März 2024" for day in DAYS],
         [f"Q{day % 4 + 1} {2000 + day % 7}" for day in DAYS],
+        [f"kr {abs(amount)}" for amount in AMOUNTS],
         [f"{day % 5 + 8}:30" for day in DAYS],
         [f"{abs(amount)} {'kg' if amount % 2 else 'lb'}" for amount in AMOUNTS],
         [f"{day % 6 + 1} {'kg' if day % 2 else 'lb'}" for day in DAYS],
