@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import swjax
-from swjax.settings.definitions import check
+from swjax.settings.checking import check
 from swjax.sweeps.streams import data_generator
 from swjax.sweeps.sweep import Sweep
 
@@ -36,12 +36,12 @@ class Timing(NamedTuple):
 def workload_of(settings: dict[str, Any]) -> Workload:
     untrained = swjax.sweep(**settings | {"epochs": 0, "progress": False})
     networks = [swjax.network(untrained, trial=trial) for trial in range(settings["trials"])]
-    (arm,) = Sweep(check(settings)).grid.cells
-    rows = [arm.task.draw(data_generator(arm.settings["seed"], trial)).train for trial in range(len(networks))]
+    (arm,) = Sweep(check(settings)).cells
+    rows = [arm.task.draw(data_generator(arm.settings.seed, trial)).train for trial in range(len(networks))]
     columns = zip(
         *((n.mask, n.params["w"], n.params["b"], *r) for n, r in zip(networks, rows, strict=True)), strict=True
     )
-    return Workload(arm.sizes, arm.settings["learning_rate"], *(np.array(column, np.float32) for column in columns))
+    return Workload(arm.net.sizes, arm.used["learning_rate"], *(np.array(column, np.float32) for column in columns))
 
 
 def best_of(run: Callable[[], Any], repeats: int = 2, warm_up: Callable[[], Any] | None = None) -> tuple[float, Any]:

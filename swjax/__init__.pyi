@@ -44,6 +44,7 @@ from .topology.measures import local_efficiency as local_efficiency
 from .topology.measures import path_length as path_length
 from .topology.wirings import regular as regular
 from .topology.wirings import rewire as rewire
+from .training.schedules.options import jit as jit
 from .training.single import Training as Training
 from .training.single import apply as apply
 from .training.single import init_params as init_params

@@ -7,8 +7,9 @@ import sys
 import numpy as np
 
 import swjax
-from swjax.settings.definitions import check, with_defaults
-from swjax.sweeps.plan.arms import expand
+from swjax.settings.checking import check
+from swjax.settings.grid import Grid
+from swjax.sweeps.plan.arms import resolve_arms
 from swjax.sweeps.streams import data_generator
 
 SMALL = {"layers": "3x4", "patterns": 6, "n_rewire": 8, "optimizer": "sgd", "trials": 16, "epochs": 30}
@@ -21,9 +22,8 @@ def sweep(**settings):
 
 def splits(**settings):
     """Each trial's data."""
-    settings = with_defaults(check(SMALL | settings))
-    task = expand(settings).cells[0].task
-    return [task.draw(data_generator(settings["seed"], trial)) for trial in range(settings["trials"])]
+    arm = resolve_arms(Grid.of(check(SMALL | settings)))[0]
+    return [arm.task.draw(data_generator(arm.settings.seed, trial)) for trial in range(arm.settings.trials)]
 
 
 def flags(**settings):

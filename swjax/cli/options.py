@@ -8,24 +8,27 @@ from pathlib import Path
 from absl import flags
 
 from swjax.errors import InputError
-from swjax.settings.definitions import SETTINGS, Settings
+from swjax.settings.definitions import SETTINGS
 from swjax.settings.values import boolean
+from swjax.sweeps.parts.tables import BUILT_IN
 
 
 def define_settings(flag_values: flags.FlagValues, names: Iterable[str], **helps: str) -> None:
     """Flags stay text, and unset unless given, so that settings are converted in one place and configs show through."""
     for name in names:
         setting = SETTINGS[name]
-        default = "" if setting.default in (None, ()) or setting.default is False else f" Default: {setting.default}."
+        if setting.role == "options":  # They go to Python functions, which a command cannot name.
+            continue
+        text = setting.description + (f" Built in: {', '.join(BUILT_IN[name])}." if name in BUILT_IN else "")
         define = flags.DEFINE_boolean if setting.convert is boolean else flags.DEFINE_string
-        define(name, None, helps.get(name, setting.help + default), flag_values=flag_values, module_name="swjax")
+        define(name, None, helps.get(name, text), flag_values=flag_values, module_name="swjax")
 
 
 def define_text(flag_values: flags.FlagValues, name: str, help_text: str) -> None:
     flags.DEFINE_string(name, None, help_text, flag_values=flag_values, module_name="swjax")
 
 
-def given_settings(flag_values: flags.FlagValues, arguments: list[str]) -> Settings:
+def given_settings(flag_values: flags.FlagValues, arguments: list[str]) -> dict[str, str | bool]:
     if arguments:
         raise InputError(f"unexpected argument {arguments[0]!r}; flags look like --n_rewire=0,20, with no spaces")
     return {name: flag_values[name].value for name in SETTINGS if name in flag_values and flag_values[name].present}

@@ -8,7 +8,7 @@ from absl import flags
 from swjax.cli import options
 from swjax.cli.cache import use_compilation_cache
 from swjax.replication.selection import GROUPS, select
-from swjax.settings.definitions import check
+from swjax.settings.checking import check
 
 USAGE = "[--quick] [--only=NAME,...] [--out=FOLDER]"
 

@@ -43,13 +43,13 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
         try:
             _run_and_show(sweep)
         except KeyboardInterrupt:
-            out = Path(sweep.settings["out"]).parent if name else sweep.settings["out"]
+            out = Path(sweep.settings.out).parent if name else sweep.settings.out
             raise KeyboardInterrupt(f"The same command with --out={out} carries on.") from None
 
 
 def _run_and_show(sweep: "Sweep") -> None:
     result, folder = sweep.run(), sweep.folder
-    if sweep.settings["dry_run"] or folder is None:
+    if sweep.settings.dry_run or folder is None:
         return
     if result.attrs["partial"]:
         done = int((result["status"] != "not_run").sum())

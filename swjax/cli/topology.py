@@ -7,7 +7,9 @@ from absl import flags
 from swjax.cli import options
 from swjax.cli.cache import use_compilation_cache
 from swjax.errors import InputError
-from swjax.settings.definitions import GRAPH_SETTINGS, check
+from swjax.settings.checking import check
+from swjax.settings.definitions import GRAPH_SETTINGS
+from swjax.topology.layers import parse_layers
 
 USAGE = "[--layers=5x5] [--n_rewire=0,10,20,50,100] [flags]"
 _SHOWN = ("d_global", "d_local", "clustering", "path_length", "no_input_neurons", "no_output_neurons")
@@ -33,6 +35,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     use_compilation_cache()
     import numpy as np
 
+    from swjax.analysis.arms import list_arms
     from swjax.analysis.figures.drawing import topology_figure
     from swjax.analysis.page import save_figure
     from swjax.analysis.statistics.summary import format_means
@@ -40,10 +43,15 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
 
     measures = survey(**settings)
     print(format_means(measures, _SHOWN), end="\n\n")
-    chosen = measures["example"][
-        np.unique(np.linspace(0, measures.sizes["n_rewire"] - 1, _EXAMPLES).round().astype(int))
-    ]
-    examples = [(f"{mask['n_rewire'].item():,} rewirings", mask.values, measures.attrs["layers"]) for mask in chosen]
+    arms = list_arms(measures)
+    chosen = [arms[number] for number in np.unique(np.linspace(0, len(arms) - 1, _EXAMPLES).round().astype(int))]
+    examples = []
+    for arm in chosen:
+        layers = arm.read("layers").item()
+        n = sum(parse_layers(layers))
+        title = ", ".join(filter(None, (arm.name([name]) for name in arm.index if name != "n_rewire")))
+        rewirings = f"{arm.labels['n_rewire']:,} rewirings" if "n_rewire" in arm.index else ""
+        examples.append((", ".join(filter(None, (title, rewirings))), arm.read("example")[:n, :n], layers))
     try:
         folder.mkdir(parents=True, exist_ok=True)
         measures.drop_vars("example").to_dataframe().to_csv(folder / "topology.csv")

@@ -10,14 +10,14 @@ import xarray as xr
 
 from swjax.errors import InputError
 from swjax.replication.esla.landscape import descend
+from swjax.settings.checking import Given, override
 from swjax.settings.config import PRESETS, read_config
-from swjax.settings.definitions import Settings, override
 from swjax.sweeps.survey import survey
 from swjax.sweeps.sweep import Sweep
 from swjax.tasks import proben1
 
 # For a quick run: the jobs to keep, each with the settings that it changes. None keeps the preset whole.
-Cuts = Mapping[str, Settings] | None
+Cuts = Mapping[str, Given] | None
 
 
 class Plan(NamedTuple):
@@ -55,9 +55,9 @@ def plan_landscape(preset: str, cuts: Cuts, *_: object) -> Plan:
     return Plan({"": functools.partial(descend, **_cut({"": _own_table(preset)}, cuts)[""])}, {})
 
 
-def _own_table(preset: str) -> Settings:
+def _own_table(preset: str) -> Given:
     return tomllib.loads((PRESETS / f"{preset}.toml").read_text("utf-8"))["reproduce"]
 
 
-def _cut(named: dict[str, Settings], cuts: Cuts) -> dict[str, Settings]:
+def _cut(named: dict[str, Given], cuts: Cuts) -> dict[str, Given]:
     return named if cuts is None else {name: override(named[name], changes) for name, changes in cuts.items()}

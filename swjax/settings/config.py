@@ -3,13 +3,15 @@
 import os
 import re
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from swjax.errors import InputError
-from swjax.settings.definitions import SETTINGS, Settings, check, override
+from swjax.settings.checking import Given, check, override
+from swjax.settings.definitions import SETTINGS
 from swjax.settings.values import Own, suggestion
 
 _PACKAGE = Path(__file__).parents[1]
@@ -21,7 +23,7 @@ def preset_names() -> list[str]:
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
-def read_config(config: str | os.PathLike | None, given: Settings) -> dict[str, Settings]:
+def read_config(config: str | os.PathLike | None, given: Mapping[str, Any]) -> dict[str, Given]:
     """The sweeps of a preset or file by name, each under the `given` settings. A lone sweep's name is "".
 
     `[sweeps.NAME]` tables share the settings above them, and "CONFIG:NAME" picks one.
@@ -52,7 +54,7 @@ def read_config(config: str | os.PathLike | None, given: Settings) -> dict[str, 
     return sweeps if len(sweeps) > 1 else {"": sweeps.popitem()[1]}
 
 
-def rerun_config(settings: Settings) -> str:
+def rerun_config(settings: Given) -> str:
     """A config that gives the same results from any folder. A Python object leaves a note of what to pass again."""
     return f"# Run again with: swjax sweep --config=config.toml\n{tomli_w.dumps(_portable(settings))}"
 
@@ -67,7 +69,7 @@ def _locate(config: str) -> tuple[Path, str]:
     raise InputError(f"config={config!r} is neither a file nor a preset{hint}")
 
 
-def _under(settings: Settings, winners: Settings) -> Settings:
+def _under(settings: Given, winners: Given) -> Given:
     """The winners beat a config's arms too."""
     if "arms" in settings:
         arms = {label: override(own, winners) for label, own in settings["arms"].items()}
@@ -75,19 +77,24 @@ def _under(settings: Settings, winners: Settings) -> Settings:
     return override(settings, winners)
 
 
-def _portable(settings: Settings) -> Settings:
-    kept: Settings = {}
+def _portable(settings: Given) -> Given:
+    kept: Given = {}
     for name, value in settings.items():
         if name == "arms":
             kept[name] = {label: _portable(own) for label, own in value.items()}
-        elif value not in (None, ()) and SETTINGS[name].role != "run":
-            kept[name] = _portable_value(value, is_path=name in ("task", "test_file"))
+        elif value not in (None, (), {}) and SETTINGS[name].role != "run":
+            kept[name] = _portable_value(value, is_path=name in ("task", "test_file", "wiring"))
     return kept
 
 
 def _portable_value(value: Any, is_path: bool) -> Any:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_portable_value(item, is_path) for item in value]
+    if isinstance(value, dict):
+        return {name: _portable_value(item, is_path) for name, item in value.items()}
+    if not isinstance(value, Own | str | int | float):
+        return "<from Python>"
     if isinstance(value, Own):
         return {value.label: _portable_value(value.value, is_path) if isinstance(value.value, str) else "<from Python>"}
-    return str(Path(value).resolve()) if is_path and os.path.isfile(value) else value  # noqa: PTH113
+    is_file = is_path and isinstance(value, str) and os.path.isfile(value)  # noqa: PTH113 (never raises)
+    return str(Path(str(value)).resolve()) if is_file else value

@@ -5,9 +5,12 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Iterable
+import reprlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from swjax.topology.layers import format_widths, parse_layers, parse_widths
 
@@ -18,6 +21,32 @@ class Own:
 
     label: str
     value: Any
+
+
+Part = str | Own
+
+
+def label_of(value: Any) -> Any:
+    """A converted value as coordinates and files show it."""
+    if isinstance(value, list | tuple):
+        return [label_of(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(name): label_of(item) for name, item in value.items()}
+    if isinstance(value, np.generic):
+        return value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    return value.label if isinstance(value, Own) else reprlib.repr(value)
+
+
+def source_of(part: Part) -> Any:
+    """The name or the object behind a wiring, task or optimiser."""
+    return part.value if isinstance(part, Own) else part
+
+
+def name_of(part: Part) -> str:
+    """A built-in part's own name, whatever its arm is labelled; and the label of a user's object."""
+    return source_of(part) if isinstance(source_of(part), str) else label_of(part)
 
 
 @dataclass(frozen=True)
@@ -76,6 +105,16 @@ def column(value: Any) -> str | int:
 
 def marker(value: Any) -> str:
     return str(value) if isinstance(value, numbers.Real) else text(value)
+
+
+def decimal(value: Any) -> str:
+    return Choice((".", ","))(value)
+
+
+def options(value: Any) -> dict[str, Any]:
+    if not isinstance(value, Mapping) or not all(isinstance(name, str) and name.isidentifier() for name in value):
+        raise ValueError("must map the names of arguments to their values, as in {'p': [0, 0.1]}")
+    return dict(value)
 
 
 def layers(value: Any) -> str:

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.training.schedule import compiler_options
+from swjax.training.schedules.options import compiler_options
 
 
 def on_host() -> AbstractContextManager:
@@ -42,12 +42,19 @@ class Batched:
     """`function(each, shared)` for every row of the arrays in `each`, in batches of one size. NumPy in and out.
 
     Such functions run once a trial, so compiling them takes longer than running them: most are left unoptimised.
+    One that `is_mapped` takes a whole batch itself.
     """
 
-    def __init__(self, function: Callable[[Any, Any], Any], n_neurons: int, optimize: bool = False) -> None:
+    def __init__(
+        self, function: Callable[[Any, Any], Any], n_neurons: int, optimize: bool = False, is_mapped: bool = False
+    ) -> None:
         self.size = 64 if n_neurons <= 40 else 16 if n_neurons <= 160 else 1
-        options = compiler_options("matmul", "cpu") | {"xla_backend_optimization_level": int(optimize)}
-        self._function = CompiledOnce(jax.vmap(function, (0, None)), compiler_options=options)
+        options = compiler_options("cpu", library_sums=not optimize or not is_mapped) | {
+            "xla_backend_optimization_level": int(optimize)
+        }
+        self._function = CompiledOnce(
+            function if is_mapped else jax.vmap(function, (0, None)), compiler_options=options
+        )
 
     def __call__(self, each: Any, shared: Any = None) -> Any:
         count = len(jax.tree.leaves(each)[0])

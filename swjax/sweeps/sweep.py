@@ -1,20 +1,22 @@
 """A sweep from end to end: plan it, run what is still to do, and gather the result."""
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from swjax.errors import InputError
 from swjax.results.extension import carried_on, check_extends
 from swjax.results.folder import Arrays, Folder
+from swjax.settings.checking import Given
 from swjax.settings.config import read_config, rerun_config
-from swjax.settings.definitions import Settings, with_defaults
+from swjax.settings.grid import Grid
+from swjax.settings.keywords import SweepKeywords
 from swjax.sweeps.plan import budget
-from swjax.sweeps.plan.arms import expand
+from swjax.sweeps.plan.arms import resolve_arms
 from swjax.sweeps.plan.description import describe
 from swjax.sweeps.plan.groups import group_arms
 from swjax.sweeps.plan.pieces import Piece, cut
 from swjax.sweeps.run.allocation import reporting_exhaustion
-from swjax.sweeps.run.hardware import find_workers
+from swjax.sweeps.run.hardware import describe_hardware, find_workers
 from swjax.sweeps.run.shares import find_share
 from swjax.sweeps.run.workers import run_pieces
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
 
-def sweep(*, config: str | os.PathLike | None = None, **settings: Any) -> "xr.Dataset":
+def sweep(*, config: str | os.PathLike | None = None, **settings: Unpack[SweepKeywords]) -> "xr.Dataset":
     """Trains every arm for `trials` paired trials, and returns the results as an `xarray.Dataset`.
 
     A list, range or 1-D array makes its setting a dimension of the result. `swjax sweep --help` and docs/settings.md
@@ -46,37 +48,38 @@ class Sweep:
     """Making one checks all that can be checked, and writes nothing."""
 
     @reporting_exhaustion()
-    def __init__(self, checked: Settings) -> None:
-        self.settings = with_defaults(checked)
+    def __init__(self, given: Given) -> None:
+        self.grid = Grid.of(given)
+        self.settings = self.grid.shared
         self.share = find_share(
-            shard=self.settings["shard"],
-            distributed=self.settings["distributed"],
-            coordinator=self.settings["coordinator"],
-            out=self.settings["out"],
-            dry_run=self.settings["dry_run"],
+            shard=self.settings.shard,
+            distributed=self.settings.distributed,
+            coordinator=self.settings.coordinator,
+            out=self.settings.out,
+            dry_run=self.settings.dry_run,
         )
-        self.workers = find_workers(self.settings["platform"])
-        self.grid = expand(self.settings)
-        out = self.settings["out"]
+        self.workers = find_workers(self.settings.platform)
+        self.cells = resolve_arms(self.grid)
+        out = self.settings.out
         self.folder = Folder(out, writer="{}-of-{}".format(*self.share)) if out else None
         self._plan()
 
     def run(self) -> "xr.Dataset":
         with reporting_exhaustion(kept_in=self.folder.path if self.folder else None):
-            if self.settings["dry_run"]:
+            if self.settings.dry_run:
                 sizes = self._result_bytes, self._peak_bytes
                 print(budget.describe_plan(self.grid, self.groups, self._pieces(), *sizes, len(self.workers)))
                 return self._assemble([])
             if self.folder:
                 return self._run_in(self.folder)
-            return self._assemble(run_pieces(self._pieces(), self.workers, None, self.settings["progress"]))
+            return self._assemble(run_pieces(self._pieces(), self.workers, None, self.settings.progress))
 
     def _run_in(self, folder: Folder) -> "xr.Dataset":
         with folder.claimed():
             with folder.exclusive():
                 self._plan()  # Another process may have started the run since.
-                folder.write_manifest(self.manifest, rerun_config(self.settings))
-            run_pieces(self._pieces(), self.workers, folder, self.settings["progress"])
+                folder.write_manifest(self.manifest, rerun_config(self.grid.with_defaults))
+            run_pieces(self._pieces(), self.workers, folder, self.settings.progress)
             from swjax.results.dataset import gather  # xarray is slow to import, and training need not wait for it.
 
             return gather(folder, self.manifest)
@@ -87,22 +90,24 @@ class Sweep:
         return assemble(self.manifest, records)
 
     def _plan(self) -> None:
-        n_trials, device = self.settings["trials"], self.workers[0]
+        n_trials, device = self.settings.trials, self.workers[0]
         stored = self.folder and self.folder.read_manifest()
         layouts = {key: arm["layout"] for key, arm in stored["arms"].items()} if stored else {}
-        self.groups = group_arms(self.grid.arms.values(), n_trials, device.platform, len(self.workers), layouts)
-        self.manifest = describe(self.settings, self.grid, self.groups, f"{device.platform}: {device.device_kind}")
+        self.groups = group_arms(
+            {arm.key: arm for arm in self.cells}.values(), describe_hardware(self.workers), layouts
+        )
+        self.manifest = describe(self.grid, self.cells, self.groups, f"{device.platform}: {device.device_kind}")
         if self.folder and stored:
             check_extends(stored, self.manifest, self.folder)
             self.manifest = carried_on(stored, self.manifest)
         elif self.folder:
             self.folder.check_unused()
-        self._result_bytes = budget.result_bytes(self.grid, n_trials, self.settings["epochs"])
+        self._result_bytes = budget.result_bytes(self.cells)
         working = budget.working_bytes(self.groups, n_trials, len(self.workers))
         self._peak_bytes = budget.check_memory(self._result_bytes, working)
 
     def _pieces(self) -> list[Piece]:
-        n_trials = self.settings["trials"]
+        n_trials = self.settings.trials
         done = self.folder.finished_trials(n_trials) if self.folder else {}
         checkpoints = self.folder.list_checkpoints(n_trials) if self.folder else []
         return cut(self.groups, n_trials, done, [*checkpoints], self.share, len(self.workers))

@@ -1,47 +1,52 @@
-"""Activation functions, each with its slope in terms of its output."""
+"""The table of activation functions. Imports JAX only on use, since the settings take their choices from it."""
 
-import math
+from __future__ import annotations
+
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import jax
-import jax.numpy as jnp
-from jaxtyping import Array
+if TYPE_CHECKING:
+    from jax import Array
 
 
 class Activation(NamedTuple):
+    """`slope` takes the function's output.
+
+    Attributes:
+        gain: Initial weights that follow the fan-in have a standard deviation of gain / √fan-in.
+        power: Roughly the mean square of such a hidden neuron's output, for SGD's default rate.
+    """
+
     function: Callable[[Array], Array]
     slope: Callable[[Array], Array]
+    gain: float
+    power: float
 
 
-# The minimax polynomial for 2^f on [-1/2, 1/2], with a relative error of 9e-8.
-_C1, _C2, _C3, _C4, _C5 = 0.693146978, 0.240222421, 0.0555073374, 0.00967151264, 0.00132647291
-
-
-@jax.custom_jvp
 def _sigmoid(net: Array) -> Array:
-    """1 / (1 + 2^t) in fewer dependent operations than XLA's, on which a small network spends a third of its time."""
-    if net.dtype != jnp.float32:
-        return jax.lax.logistic(net)
-    t = jnp.clip(net * -math.log2(math.e), -126, 127)
-    whole = jax.lax.round(t, jax.lax.RoundingMethod.TO_NEAREST_EVEN)
-    f = t - whole
-    two_to_f = (1 + _C1 * f) + f * f * ((_C2 + _C3 * f) + f * f * (_C4 + _C5 * f))
-    # Adding 2^23 leaves the biased exponent in the low bits, from where it is shifted into place.
-    two_to_whole = ((whole + (2.0**23 + 127)).view(jnp.int32) << 23).view(jnp.float32)
-    return 1 / (1 + two_to_f * two_to_whole)
+    from swjax.training.sigmoid import sigmoid
+
+    return sigmoid(net)
 
 
-def _sigmoid_slope(out: Array) -> Array:
-    return out * (1 - out)
+def _tanh(net: Array) -> Array:
+    return net.__array_namespace__().tanh(net)
 
 
-_sigmoid.defjvps(lambda tangent, out, _net: tangent * _sigmoid_slope(out))
+def _relu(net: Array) -> Array:
+    return net.__array_namespace__().where(net <= 0, 0, net)
+
+
+def _one(out: Array) -> Array:
+    return out.__array_namespace__().ones_like(out)
+
 
 ACTIVATIONS = {
-    "sigmoid": Activation(_sigmoid, _sigmoid_slope),
-    "tanh": Activation(jnp.tanh, lambda out: 1 - out**2),
-    "relu": Activation(jax.nn.relu, lambda out: (out > 0).astype(out.dtype)),
-    "softsign": Activation(jax.nn.soft_sign, lambda out: (1 - jnp.abs(out)) ** 2),
-    "linear": Activation(lambda net: net, jnp.ones_like),
+    "sigmoid": Activation(_sigmoid, lambda out: out * (1 - out), gain=2.0, power=0.35),
+    "tanh": Activation(_tanh, lambda out: 1 - out**2, gain=1.0, power=0.4),
+    "relu": Activation(_relu, lambda out: (out > 0).astype(out.dtype), gain=2**0.5, power=1.0),
+    "softsign": Activation(lambda net: net / (1 + abs(net)), lambda out: (1 - abs(out)) ** 2, gain=1.0, power=0.25),
+    "linear": Activation(lambda net: net, _one, gain=1.0, power=1.0),
 }
+# A softmax is linear outputs that are then normalised together.
+OUTPUT_ACTIVATIONS = ACTIVATIONS | {"softmax": ACTIVATIONS["linear"]}

@@ -1,9 +1,8 @@
 """One network as pure functions, for users to `jit` and `vmap`. Patterns are rows, and parameters are dense."""
 
-import functools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import jax
+import chex
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -11,18 +10,21 @@ from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from swjax.errors import InputError
 from swjax.optim.hashing import seed_of
-from swjax.topology.layers import Layers, Sizes, layer_of, sizes_for_mask
-from swjax.training import trial
+from swjax.topology.layers import Layers
+from swjax.topology.wirings import as_mask
+from swjax.training import vectorized
 from swjax.training.batches import Batch
-from swjax.training.loss import loss_and_gradient
-from swjax.training.marks import marks_until
-from swjax.training.network import Architecture, Dense, forward, to_dense, to_layers
-from swjax.training.schedule import Schedule
-from swjax.training.step import keep, masked_update
+from swjax.training.losses import usual_output
+from swjax.training.marks import MAX_EPOCHS, marks_until
+from swjax.training.network import Architecture, Dense, draw_parameters, fan_in_ranges, keep, parameter_masks
+from swjax.training.step import optax_rule, restarts, restarts_refused
+from swjax.training.trial import Protocol
 
 
 class Training(NamedTuple):
     """The outcome of `train`: the final weights, a `Status` code, and the errors at the epochs in `epoch`.
+
+    To train on, give `train` or `train_step` the `params` and the `opt_state`.
 
     Example:
         >>> Training._fields[:2]
@@ -35,12 +37,16 @@ class Training(NamedTuple):
     epoch: Array
     error_curve: Array
     mse_curve: Array
+    opt_state: optax.OptState
 
 
-def init_params(key: PRNGKeyArray, mask: ArrayLike, layers: Layers, init_scale: ArrayLike = 0.5) -> Dense:
+def init_params(
+    key: PRNGKeyArray, mask: ArrayLike, layers: Layers, init_scale: ArrayLike | None = 0.5, activation: str = "sigmoid"
+) -> Dense:
     """Weights `w` [N, N] and biases `b` [N], uniform in ±`init_scale`; 0 for absent links and for the inputs.
 
-    With one key, a link has the same weight in every mask that holds it.
+    With one key, a link has the same weight in every mask that holds it. With `init_scale=None` that weight is scaled
+    to suit its neuron's fan-in and the hidden `activation`, as in a sweep on your own data.
 
     Example:
         >>> import swjax
@@ -48,9 +54,11 @@ def init_params(key: PRNGKeyArray, mask: ArrayLike, layers: Layers, init_scale: 
         >>> params["w"].shape, int((params["w"] != 0).sum())
         ((6, 6), 9)
     """
-    sizes = sizes_for_mask(layers, np.shape(mask))
-    draws = jax.random.uniform(key, (sum(sizes) + 1, sum(sizes)), jnp.float32, -1, 1) * jnp.float32(init_scale)
-    return keep(parameter_masks(mask, sizes), {"w": draws[1:], "b": draws[0]})
+    links, sizes = as_mask(mask, layers)
+    if init_scale is None:
+        return draw_parameters(key, links, sizes, fan_in_ranges(links, Architecture(sizes, 1, activation)))
+    chex.assert_rank(jnp.asarray(init_scale), 0)
+    return draw_parameters(key, links, sizes, jnp.full(sum(sizes), init_scale, jnp.float32))
 
 
 def apply(
@@ -69,8 +77,8 @@ def apply(
         >>> apply(params, swjax.regular("1-1"), jnp.array([[3.0]]), "1-1", output_activation="linear").tolist()
         [[7.0]]
     """
-    net = _architecture(mask, layers, activation, output_activation)
-    outputs = _outputs(keep(parameter_masks(mask, net.sizes), params), _columns(x, net.sizes[0], "x", params), net)
+    links, net = _network(params, mask, layers, activation, output_activation, "squared")
+    outputs = vectorized.outputs(params, links, _columns(x, net.sizes[0], "x", params), net)
     return outputs.T.reshape(*np.shape(x)[:-1], net.sizes[-1])
 
 
@@ -83,9 +91,13 @@ def train_step(
     layers: Layers,
     optimizer: optax.GradientTransformation,
     activation: str = "sigmoid",
-    output_activation: str = "sigmoid",
+    output_activation: str | None = None,
+    loss: str = "squared",
 ) -> tuple[Dense, optax.OptState, Array]:
-    """One update on one batch. Returns the new parameters and state, and the loss ½ Σ (output − y)² before it.
+    """One update on one batch. Returns the new parameters and state, and the summed loss before it.
+
+    `loss` is "squared", ½ Σ (output − y)², or "cross_entropy". The outputs are sigmoids by default, but a softmax
+    under cross-entropy if there are several.
 
     Example:
         >>> import swjax
@@ -95,10 +107,13 @@ def train_step(
         >>> float(loss), float(params["w"][0, 1])
         (0.125, 0.125)
     """
-    net = _architecture(mask, layers, activation, output_activation)
-    masks = parameter_masks(mask, net.sizes)
-    loss, grads = _loss_and_gradient(keep(masks, params), _batch(x, y, net.sizes, params), net)
-    return *masked_update(optimizer, grads, opt_state, params, masks, loss), loss
+    links, net = _network(params, mask, layers, activation, output_activation, loss)
+    masks = parameter_masks(links, net.sizes)
+    value, grads = vectorized.loss_and_gradient(params, links, _batch(x, y, net, params), net)
+    updates, opt_state = optax_rule(lambda _: optimizer).update(
+        None, keep(masks, grads), opt_state, params, value, None
+    )
+    return optax.apply_updates(params, keep(masks, updates)), opt_state, value  # type: ignore[return-value]
 
 
 def train(
@@ -114,9 +129,13 @@ def train(
     batch_size: int = 0,
     target_mse: ArrayLike | None = None,
     activation: str = "sigmoid",
-    output_activation: str = "sigmoid",
+    output_activation: str | None = None,
+    loss: str = "squared",
+    opt_state: optax.OptState | None = None,
 ) -> Training:
-    """One whole trial, as a sweep runs it. `key` orders the mini-batches.
+    """One whole trial, as a sweep runs it. `key` orders the mini-batches, and `opt_state` continues an earlier call.
+
+    Under `vmap`, the trials train in tiles on the schedule that a sweep would choose. See `train_step` for `loss`.
 
     Example:
         >>> import swjax
@@ -127,48 +146,40 @@ def train(
         >>> swjax.Status(int(done.status)).name
         'TARGET_REACHED'
     """
-    net = _architecture(mask, layers, activation, output_activation)
-    batch, masks = _batch(x, y, net.sizes, params), parameter_masks(mask, net.sizes)
-    protocol = trial.Protocol(
-        net, Schedule(), batch_size * (batch_size < batch.size), has_target=target_mse is not None
-    )
-    target = jnp.asarray(0.0 if target_mse is None else target_mse)
-    problem = trial.Problem(to_layers(masks, net), {"train": batch}, None, seed_of(key), target, jnp.zeros(()))
-    layered: Any = to_layers(keep(masks, params), net)
-    state = trial.begin(layered, optimizer.init(layered), protocol, problem)
-    limit, marks = jnp.int32(epochs), marks_until(epochs)
-    update = functools.partial(masked_update, optimizer)
-    state = trial.advance(state, problem, jnp.int32(-1), limit, limit, protocol, update)
-    error, mse = state.curves[: len(marks)].T
-    return Training(
-        to_dense(state.kept, net), state.learner.status, state.learner.epochs_run, jnp.asarray(marks), error, mse
-    )
+    for name, count in (("epochs", epochs), ("batch_size", batch_size)):
+        if not isinstance(count, int | np.integer) or not 0 <= count <= MAX_EPOCHS:
+            raise InputError(f"{name}={count} must be a plain whole number from 0 to {MAX_EPOCHS:,}")
+    links, net = _network(params, mask, layers, activation, output_activation, loss)
+    batch = _batch(x, y, net, params)
+    params = keep(parameter_masks(links, net.sizes), params)
+    opt_state = optimizer.init(params) if opt_state is None else opt_state
+    has_target = target_mse is not None
+    protocol = Protocol(batch_size if batch_size < batch.size else 0, has_target=has_target, keeps_state=has_target)
+    if protocol.batch_size and restarts(opt_state):
+        raise restarts_refused(f"batch_size={batch_size}")
+
+    target = jnp.asarray(0.0 if target_mse is None else target_mse, batch.y.dtype)
+    chex.assert_rank(target, 0)
+    inputs = vectorized.Inputs(params, opt_state, links, batch, seed_of(key), target, [])
+    done = vectorized.train(inputs, optimizer, net, protocol, epochs)
+    marks = marks_until(epochs)
+    error, mse = done.curves[: len(marks)].T
+    return Training(done.params, done.status, done.epochs_run, jnp.asarray(marks), error, mse, done.opt_state)
 
 
-def parameter_masks(mask: ArrayLike, sizes: Sizes) -> Dense:
-    """Which weights and biases exist."""
-    layer = jnp.asarray(layer_of(sizes))
-    return {"w": jnp.asarray(mask, bool) & (layer[:, None] < layer[None, :]), "b": layer > 0}
+def _network(
+    params: Dense, mask: ArrayLike, layers: Layers, activation: str, output_activation: str | None, loss: str
+) -> tuple[Array, Architecture]:
+    links, sizes = as_mask(mask, layers)
+    if np.shape(params["w"]) != links.shape:
+        raise InputError(f"the weights have shape {np.shape(params['w'])}, but the mask has {links.shape}")
+    chex.assert_shape(params["b"], (sum(sizes),))
+    output_activation = output_activation or usual_output(loss, sizes[-1])
+    return links, Architecture(sizes, len(sizes) - 1, activation, output_activation, loss)
 
 
-@functools.partial(jax.jit, static_argnames="net")
-def _outputs(params: Dense, x: Array, net: Architecture) -> Array:
-    return forward(to_layers(params, net), x, net, Schedule())[-1]
-
-
-@functools.partial(jax.jit, static_argnames="net")
-def _loss_and_gradient(params: Dense, batch: Batch, net: Architecture) -> tuple[Array, Dense]:
-    (loss, _), grads = loss_and_gradient(to_layers(params, net), batch, net, Schedule())
-    return loss, to_dense(grads, net)
-
-
-def _architecture(mask: ArrayLike, layers: Layers, activation: str, output_activation: str) -> Architecture:
-    sizes = sizes_for_mask(layers, np.shape(mask))
-    return Architecture(sizes, len(sizes) - 1, activation, output_activation)
-
-
-def _batch(x: ArrayLike, y: ArrayLike, sizes: Sizes, params: Dense) -> Batch:
-    batch = Batch(_columns(x, sizes[0], "x", params), _columns(y, sizes[-1], "y", params))
+def _batch(x: ArrayLike, y: ArrayLike, net: Architecture, params: Dense) -> Batch:
+    batch = Batch(_columns(x, net.sizes[0], "x", params), _columns(y, net.sizes[-1], "y", params))
     if batch.size != batch.y.shape[1]:
         raise InputError(f"x has {batch.size} patterns, but y has {batch.y.shape[1]}")
     return batch

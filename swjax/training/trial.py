@@ -4,8 +4,7 @@ A trial advances between any two epochs with the same result however its life is
 save it, and move it to another tile. The trials of a tile share the epoch and nothing else.
 """
 
-import functools
-from collections.abc import Callable, Container
+from collections.abc import Container
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,43 +15,52 @@ from jaxtyping import Array
 
 from swjax.optim.hashing import mix
 from swjax.optim.restarts import best_params
+from swjax.topology.batching import batch_max
 from swjax.training.batches import Batch, pattern_numbers, reorder, shuffled_order, window
-from swjax.training.loss import loss_and_gradient, scores
 from swjax.training.marks import MARKS
-from swjax.training.network import Architecture, Layered
-from swjax.training.schedule import Schedule, settle
+from swjax.training.objective import Objective
+from swjax.training.schedules.base import Params, Schedule, Wires
 from swjax.training.status import Status
+from swjax.training.step import Rule, Stepper
 
 PARTS = ("train", "validation", "test")
 
 # Prechelt's criteria look at strips of five epochs, and want their mean error 0.01% above their least.
 STRIP, _MIN_PROGRESS = 5, 1e-4
 
-# (grads, opt_state, params, masks, loss) -> (params, opt_state)
-Update = Callable[[Layered, Any, Layered, Layered, Array], tuple[Layered, Any]]
+Data = dict[str, Batch]  # By part.
 
 
 @dataclass(frozen=True)
 class Protocol:
-    """What is fixed when a trial is compiled."""
+    """The rules of a trial that are fixed when it is compiled."""
 
-    net: Architecture
-    schedule: Schedule
     batch_size: int = 0
     add_patterns: int = 0
     has_target: bool = False
     keeps_best: bool = False  # The results describe the weights that were best on validation.
     stops_early: bool = False
     classifies: bool = False
-    has_units: bool = False  # The network sees scaled targets.
+    keeps_state: bool = False  # The optimiser's state stops changing when the trial ends.
+
+    @property
+    def may_end_early(self) -> bool:
+        return self.has_target or self.stops_early
+
+    def score_names(self, parts: Container[str]) -> list[str]:
+        """The columns of `Trial.curves`, given the parts of the data."""
+        accuracies = ["accuracy", "balanced_accuracy"] if self.classifies else []
+        held_out = [f"{part}_{name}" for part in PARTS[1:] if part in parts for name in ("error", *accuracies)]
+        return ["error", "mse", *accuracies, *held_out]
 
 
 class Problem(NamedTuple):
-    """What a trial is given. `data` has "train", and may have "validation" and "test"."""
+    """What a trial is given, and never changes."""
 
-    masks: Layered
-    data: dict[str, Batch]
+    wires: Wires
+    data: Data  # Those parts that the trials do not share.
     unit: Array | None  # Each target's unit, where the network sees scaled targets.
+    arguments: Any  # The optimiser's.
     order_seed: Array
     target_mse: Array
     max_generalization_loss: Array
@@ -61,168 +69,209 @@ class Problem(NamedTuple):
 class Learner(NamedTuple):
     """What changes in every epoch."""
 
-    params: Layered
+    params: Params
     opt_state: Any
     status: Array
     epochs_run: Array
     strip_sum: Array
     strip_min: Array
 
+    @property
+    def running(self) -> Array:
+        return self.status == Status.NOT_RUN.value
+
+    def ended(self, condition: Array, reason: Status) -> "Learner":
+        return self._replace(status=jnp.where(self.running & condition, reason.value, self.status))
+
 
 class Trial(NamedTuple):
     """A trial's whole state. Once it is `closed`, `kept` and the curves hold its result, and no longer change."""
 
     learner: Learner
-    kept: Layered
+    kept: Params
     best_validation: Array
-    curves: Array  # [mark, score]
+    curves: Array  # [mark, score]. Marks that are still to come hold the latest point.
     closed: Array
 
 
-def score_names(protocol: Protocol, parts: Container[str]) -> list[str]:
-    """The columns of `Trial.curves`, given the parts of the data."""
-    names = []
-    for part in PARTS:
-        if part in parts:
-            own = ["error", *["mse"] * (part == "train"), *["accuracy"] * protocol.classifies]
-            names += own if part == "train" else [f"{part}_{name}" for name in own]
-    return names
+class Epochs(NamedTuple):
+    """A call trains from `start` (−1 at first) to `until`, of the `limit` epochs that the trial may take in all."""
+
+    start: Any
+    until: Any
+    limit: Any
 
 
-def begin(params: Layered, opt_state: Any, protocol: Protocol, problem: Problem) -> Trial:
-    """A trial before epoch 0."""
-    lanes = problem.order_seed.shape
-    zero, unknown = jnp.zeros(lanes, jnp.int32), jnp.full(lanes, jnp.inf, params[0]["b"].dtype)
-    curves = jnp.broadcast_to(unknown, (len(MARKS), len(score_names(protocol, problem.data)), *lanes))
+def begin(params: Params, opt_state: Any, n_scores: int) -> Trial:
+    """One trial before epoch 0."""
+    zero = jnp.zeros((), jnp.int32)
+    unknown = jnp.full((), jnp.inf, jax.tree.leaves(params)[0].dtype)
     learner = Learner(params, opt_state, zero, zero, jnp.zeros_like(unknown), unknown)
-    return Trial(learner, params, unknown, curves, jnp.zeros(lanes, bool))
+    return Trial(learner, params, unknown, jnp.broadcast_to(unknown, (len(MARKS), n_scores)), jnp.zeros((), bool))
 
 
-def advance(
-    trial: Trial, problem: Problem, epoch: Array, until: Array, limit: Array, protocol: Protocol, update: Update
+def advance_tile(
+    schedule: Schedule, protocol: Protocol, rule: Rule, trials: Trial, problems: Problem, shared: Data, epochs: Epochs
 ) -> Trial:
-    """Trains from `epoch` (−1 at first) to `until`, of the `limit` epochs that the trial may take in all."""
-    marks = jnp.minimum(jnp.asarray(MARKS, jnp.int32), limit)
-    one_epoch = functools.partial(_epoch, problem=problem, limit=limit, protocol=protocol, update=update)
+    """Trains a tile, whose trials lie along the schedule's `trial_axis`. Sweeps and `swjax.train` both run this."""
 
-    def to_next_stop(carry: tuple[Array, Trial]) -> tuple[Array, Trial]:
-        epoch, trial = carry
-        slot = (marks <= epoch).sum()
-        stop = jnp.minimum(marks[slot], until)
-        if protocol.keeps_best:
-            stop = jnp.minimum(stop, (epoch // STRIP + 1) * STRIP)
-        learner = _loop(one_epoch, trial.learner, jnp.maximum(epoch, 0), stop, protocol.schedule.stride)
-        trial = trial._replace(learner=learner)
-        if protocol.keeps_best:
-            trial = _validate(trial, problem, stop, limit, protocol)
-        record = functools.partial(_record, problem=problem, slot=slot, last=stop == limit, protocol=protocol)
-        return stop, jax.lax.cond(stop == marks[slot], record, lambda trial: trial, trial)
+    def advance(own: tuple[Trial, Problem], shared: Data) -> Trial:
+        trial, problem = own
+        problem = problem._replace(data=problem.data | shared)
+        places = schedule.places(problem.wires) if rule.elementwise else None
+        step = Stepper(rule, problem.arguments, schedule, problem.wires, places)
+        objective = Objective(schedule, problem.wires, problem.unit)
+        return _Course(protocol, problem, objective, step, epochs.limit).advance(trial, epochs.start, epochs.until)
 
-    return jax.lax.while_loop(lambda carry: carry[0] < until, to_next_stop, (epoch, trial))[1]
+    return schedule.over_tile(advance, (trials, problems), shared)
 
 
-def _loop(
-    one_epoch: Callable[[Array, Learner], Learner], learner: Learner, start: Array, stop: Array, stride: int
-) -> Learner:
-    def one_stride(number: Array, learner: Learner) -> Learner:
-        return jax.lax.fori_loop(0, stride, lambda i, learner: one_epoch(start + number * stride + i, learner), learner)
+@dataclass(frozen=True)
+class _Course:
+    """All that stays the same over a trial's epochs."""
 
-    if stride == 1:
-        return jax.lax.fori_loop(start, stop, one_epoch, learner)
-    learner = jax.lax.fori_loop(0, (stop - start) // stride, one_stride, learner)
-    return jax.lax.fori_loop(stop - (stop - start) % stride, stop, one_epoch, learner)
+    protocol: Protocol
+    problem: Problem
+    objective: Objective
+    step: Stepper
+    limit: Array
+
+    def advance(self, trial: Trial, start: Array, until: Array) -> Trial:
+        marks = jnp.minimum(jnp.asarray(MARKS, jnp.int32), self.limit)
+
+        def to_next_stop(carry: tuple[Array, Trial]) -> tuple[Array, Trial]:
+            epoch, trial = carry
+            slot = (marks <= epoch).sum()
+            stop = jnp.minimum(marks[slot], until)
+            if self.protocol.keeps_best:
+                stop = jnp.minimum(stop, (epoch // STRIP + 1) * STRIP)
+            trial = trial._replace(learner=self._train(trial.learner, jnp.maximum(epoch, 0), stop))
+            shown = self._best_of_restarts(trial.learner)
+            if self.protocol.keeps_best:
+                trial, shown = self._validate(trial, shown, stop)
+            return stop, jax.lax.cond(
+                stop == marks[slot], lambda: self._record(trial, shown, slot, stop == self.limit), lambda: trial
+            )
+
+        def goes_on(carry: tuple[Array, Trial]) -> Array:
+            epoch, trial = carry
+            return (epoch < until) & (batch_max((~trial.closed).sum()) > 0)
+
+        return jax.lax.while_loop(goes_on, to_next_stop, (start, trial))[1]
+
+    def _train(self, learner: Learner, start: Array, stop: Array) -> Learner:
+        stride = self.objective.schedule.stride
+        if stride == 1:
+            return jax.lax.fori_loop(start, stop, self._epoch, learner)
+
+        def one_stride(number: Array, learner: Learner) -> Learner:
+            first = start + number * stride
+            return jax.lax.fori_loop(0, stride, lambda i, learner: self._epoch(first + i, learner), learner)
+
+        learner = jax.lax.fori_loop(0, (stop - start) // stride, one_stride, learner)
+        return jax.lax.fori_loop(stop - (stop - start) % stride, stop, self._epoch, learner)
+
+    def _epoch(self, epoch: Array, learner: Learner) -> Learner:
+        protocol, patterns = self.protocol, self.problem.data["train"]
+        if protocol.add_patterns:
+            patterns = patterns._replace(counted=self._first_epochs()[pattern_numbers(patterns)] <= epoch)
+        whole = self.objective.evaluate(learner.params, patterns)
+        mse = whole.squares / (patterns.size * len(patterns.y))
+        if protocol.has_target:
+            reached = (mse <= self.problem.target_mse) & self._has_all_patterns(epoch)
+            learner = learner.ended(reached, Status.TARGET_REACHED)
+
+        masks = self.problem.wires.present
+        if protocol.may_end_early:
+            masks = jax.tree.map(lambda mask: mask & jnp.broadcast_to(learner.running, mask.shape), masks)
+        if protocol.batch_size:
+            params, opt_state = self._mini_batches(learner, patterns, masks, epoch)
+        else:
+            params, opt_state = self.step(whole.grads, learner.opt_state, learner.params, masks, whole.loss)
+        if protocol.keeps_state:
+            opt_state = optax.tree.where(learner.running, opt_state, learner.opt_state)
+
+        if protocol.stops_early:
+            learner = learner._replace(strip_sum=learner.strip_sum + mse, strip_min=jnp.minimum(learner.strip_min, mse))
+        epochs_run = learner.epochs_run + learner.running.astype(jnp.int32)
+        return learner._replace(params=params, opt_state=opt_state, epochs_run=epochs_run)
+
+    def _mini_batches(self, learner: Learner, patterns: Batch, masks: Params, epoch: Array) -> tuple[Params, Any]:
+        size = self.protocol.batch_size
+        shuffled = reorder(patterns, shuffled_order(mix(self.problem.order_seed, epoch), patterns.size))
+
+        def one_batch(number: Array, state: tuple[Params, Any]) -> tuple[Params, Any]:
+            params, opt_state = state
+            own = self.objective.evaluate(params, self.objective.schedule.settle(window(shuffled, number, size)))
+            return self.step(own.grads, opt_state, params, masks, own.loss)
+
+        return jax.lax.fori_loop(0, -(-patterns.size // size), one_batch, (learner.params, learner.opt_state))
+
+    def _first_epochs(self) -> Array:
+        """Sequential learning adds patterns in each of a run of equal stages: the epoch at which each comes in."""
+        n_patterns, added = self.problem.data["train"].size, self.protocol.add_patterns
+        n_stages = -(-n_patterns // added)
+        stage = jnp.arange(n_patterns, dtype=jnp.int32) // added
+        return stage * (self.limit // n_stages) + jnp.minimum(stage, self.limit % n_stages)
+
+    def _has_all_patterns(self, epoch: Array) -> Array | bool:
+        """No stopping rule may judge a trial on some of its patterns."""
+        return self._first_epochs()[-1] <= epoch if self.protocol.add_patterns else True
+
+    def _best_of_restarts(self, learner: Learner) -> Params:
+        rule, schedule = self.step.rule, self.step.schedule
+
+        def best(wires: Wires, opt_state: Any, params: Params) -> Params:
+            return rule.packed(schedule, wires, best_params(opt_state, rule.seen(schedule, wires, params)))
+
+        find = best if rule.elementwise else self.step.per_trial(best)
+        return find(self.problem.wires, learner.opt_state, learner.params)
+
+    def _validate(self, trial: Trial, params: Params, epoch: Array) -> tuple[Trial, Params]:
+        """Keeps the weights if they are the best so far, after each strip and at the end; and applies early stopping.
+
+        Also gives the weights that the curves show: those that a trial which ended now would have kept.
+        """
+        learner = trial.learner
+        error = self.objective.scores(params, self.problem.data["validation"])["mse"]
+        better = ~trial.closed & (error < trial.best_validation)
+        shown = optax.tree.where(better, params, trial.kept)
+        strip_ends = (epoch % STRIP == 0) & (epoch > 0)
+        due = strip_ends | (epoch == self.limit) | ~learner.running
+        best = jnp.where(due & better, error, trial.best_validation)
+        if self.protocol.stops_early:
+            overfits = error > best * (1 + self.problem.max_generalization_loss / 100)
+            stalls = learner.strip_sum <= STRIP * learner.strip_min * (1 + _MIN_PROGRESS)
+            judged = strip_ends & jnp.isfinite(learner.strip_sum) & self._has_all_patterns(epoch - STRIP)
+            learner = learner.ended(judged & (overfits | stalls), Status.STOPPED_EARLY)._replace(
+                strip_sum=jnp.where(strip_ends, 0, learner.strip_sum),
+                strip_min=jnp.where(strip_ends, jnp.inf, learner.strip_min),
+            )
+        kept = optax.tree.where(due, shown, trial.kept)
+        return trial._replace(learner=learner, kept=kept, best_validation=best), shown
+
+    def _record(self, trial: Trial, params: Params, slot: Array, last: Array) -> Trial:
+        """Writes one point of the curves. A trial whose scores have gone non-finite keeps the point before."""
+        measured = {
+            name if part == "train" else f"{part}_{name}": value
+            for part, batch in self.problem.data.items()
+            for name, value in self.objective.scores(params, batch).items()
+        }
+        point = jnp.stack([measured[name] for name in self.protocol.score_names(self.problem.data)])
+        lanes = trial.closed.shape
+        sound = _all_finite((point, params), lanes)
+
+        learner = trial.learner.ended(~(sound & _all_finite(trial.learner.params, lanes)), Status.NON_FINITE)
+        if self.protocol.has_target:
+            learner = learner.ended(last & (measured["mse"] <= self.problem.target_mse), Status.TARGET_REACHED)
+        learner = learner.ended(last, Status.OUT_OF_EPOCHS)
+
+        fresh = sound & ~trial.closed
+        to_come = jax.lax.broadcasted_iota(jnp.int32, trial.curves.shape, 0) >= slot
+        curves = jnp.where(to_come & jnp.broadcast_to(fresh, to_come.shape), point[None], trial.curves)
+        kept = trial.kept if self.protocol.keeps_best else optax.tree.where(fresh, params, trial.kept)
+        return trial._replace(learner=learner, kept=kept, curves=curves, closed=~learner.running)
 
 
-def _epoch(
-    epoch: Array, learner: Learner, problem: Problem, limit: Array, protocol: Protocol, update: Update
-) -> Learner:
-    net, schedule, whole = protocol.net, protocol.schedule, problem.data["train"]
-    patterns = _patterns_so_far(whole, epoch, limit, protocol.add_patterns)
-    gradient = functools.partial(loss_and_gradient, net=net, schedule=schedule, unit=problem.unit)
-    # XLA drops whichever of these nothing reads, so a mini-batch epoch pays for no full-batch gradient.
-    (loss, squares), grads = gradient(learner.params, patterns)
-    mse = squares / (whole.size * net.sizes[-1])
-
-    status, masks = learner.status, problem.masks
-    if protocol.has_target:
-        status = _end(status, mse <= problem.target_mse, Status.TARGET_REACHED)
-    running = status == Status.NOT_RUN.value
-    if protocol.has_target or protocol.stops_early:
-        masks = jax.tree.map(lambda mask: mask & jnp.broadcast_to(running, mask.shape), masks)
-
-    def one_batch(number: Array, state: tuple[Layered, Any]) -> tuple[Layered, Any]:
-        params, opt_state = state
-        (loss, _), grads = gradient(params, settle(window(shuffled, number, protocol.batch_size), schedule))
-        return update(grads, opt_state, params, masks, loss)
-
-    if protocol.batch_size:
-        shuffled = reorder(patterns, shuffled_order(mix(problem.order_seed, epoch), whole.size))
-        params, opt_state = jax.lax.fori_loop(0, -(-whole.size // protocol.batch_size), one_batch, learner[:2])
-    else:
-        params, opt_state = update(grads, learner.opt_state, learner.params, masks, loss)
-
-    learner = learner._replace(params=params, opt_state=opt_state, status=status)
-    if protocol.stops_early:
-        learner = learner._replace(strip_sum=learner.strip_sum + mse, strip_min=jnp.minimum(learner.strip_min, mse))
-    return learner._replace(epochs_run=learner.epochs_run + running.astype(jnp.int32))
-
-
-def _patterns_so_far(batch: Batch, epoch: Array, limit: Array, added: int) -> Batch:
-    """Sequential learning: `added` more patterns in each of a run of equal stages."""
-    if not added:
-        return batch
-    n_stages = -(-batch.size // added)
-    stage = jnp.arange(batch.size, dtype=jnp.int32) // added
-    first_epoch = stage * (limit // n_stages) + jnp.minimum(stage, limit % n_stages)
-    return batch._replace(counted=first_epoch[pattern_numbers(batch)] <= epoch)
-
-
-def _validate(trial: Trial, problem: Problem, epoch: Array, limit: Array, protocol: Protocol) -> Trial:
-    """Keeps the weights if they are the best so far, after each strip and at the end; and applies GL."""
-    learner = trial.learner
-    params = best_params(learner.opt_state, learner.params)
-    error = scores(params, problem.data["validation"], protocol.net, protocol.schedule)["mse"]
-    strip_ends = (epoch % STRIP == 0) & (epoch > 0)
-    due = strip_ends | (epoch == limit) | (learner.status != Status.NOT_RUN.value)
-    better = due & ~trial.closed & (error < trial.best_validation)
-    best = jnp.where(better, error, trial.best_validation)
-    if protocol.stops_early:
-        overfits = error > best * (1 + problem.max_generalization_loss / 100)
-        stalls = learner.strip_sum <= STRIP * learner.strip_min * (1 + _MIN_PROGRESS)
-        stops = strip_ends & jnp.isfinite(learner.strip_sum) & (overfits | stalls)
-        learner = learner._replace(
-            status=_end(learner.status, stops, Status.STOPPED_EARLY),
-            strip_sum=jnp.where(strip_ends, 0, learner.strip_sum),
-            strip_min=jnp.where(strip_ends, jnp.inf, learner.strip_min),
-        )
-    return trial._replace(learner=learner, kept=optax.tree.where(better, params, trial.kept), best_validation=best)
-
-
-def _record(trial: Trial, problem: Problem, slot: Array, last: Array, protocol: Protocol) -> Trial:
-    """Writes one point of the curves. A trial that has gone non-finite falls back to the point before."""
-    learner = trial.learner
-    params = trial.kept if protocol.keeps_best else best_params(learner.opt_state, learner.params)
-    measured = {
-        name if part == "train" else f"{part}_{name}": value
-        for part, batch in problem.data.items()
-        for name, value in scores(params, batch, protocol.net, protocol.schedule, problem.unit).items()
-    }
-    point = jnp.stack([measured[name] for name in score_names(protocol, problem.data)])
-    watched = [leaf.reshape(-1, *trial.closed.shape) for leaf in (point, *jax.tree.leaves(learner.params))]
-    finite = jnp.isfinite(jnp.concatenate(watched)).all(0)
-
-    status = _end(learner.status, ~finite, Status.NON_FINITE)
-    if protocol.has_target:
-        status = _end(status, last & (measured["mse"] <= problem.target_mse), Status.TARGET_REACHED)
-    status = _end(status, last, Status.OUT_OF_EPOCHS)
-    fresh = finite & ~trial.closed
-    return trial._replace(
-        learner=learner._replace(status=status),
-        kept=trial.kept if protocol.keeps_best else optax.tree.where(fresh, params, trial.kept),
-        curves=trial.curves.at[slot].set(optax.tree.where(fresh, point, trial.curves[slot - 1])),
-        closed=status != Status.NOT_RUN.value,
-    )
-
-
-def _end(status: Array, condition: Array, reason: Status) -> Array:
-    return jnp.where((status == Status.NOT_RUN.value) & condition, reason.value, status)
+def _all_finite(tree: Any, lanes: tuple[int, ...]) -> Array:
+    return jnp.isfinite(jnp.concatenate([leaf.reshape(-1, *lanes) for leaf in jax.tree.leaves(tree)])).all(0)

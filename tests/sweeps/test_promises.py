@@ -9,11 +9,11 @@ import optax
 import oracles
 import pytest
 from running import SMALL, assert_same_numbers, python, splits, sweep
+from swjax.training.schedule import Schedule
 
 import swjax
 from swjax.sweeps.plan import groups, tuning
 from swjax.sweeps.run import pool, workers
-from swjax.training.schedule import Schedule
 
 
 def networks(result, **arm):

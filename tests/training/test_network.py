@@ -6,14 +6,14 @@ import numpy as np
 import oracles
 import pytest
 from scipy import special, stats
+from swjax.training.loss import loss_and_gradient, scores
+from swjax.training.schedule import Schedule, compiler_options
 
 import swjax
 from swjax.topology.layers import spans
 from swjax.training.activations import ACTIVATIONS
 from swjax.training.batches import Batch, shuffled_order, window
-from swjax.training.loss import loss_and_gradient, scores
 from swjax.training.network import Architecture, to_dense, to_layers
-from swjax.training.schedule import Schedule, compiler_options
 
 SIZES, PATTERNS, TRIALS = (3, 23, 2, 4, 2), 47, 16  # Both the fan-in and the patterns need several kernels.
 SCHEDULES = [Schedule("matmul"), Schedule("matmul", block=20), Schedule("lanes"), Schedule("lanes", block=10)]

@@ -1,22 +1,36 @@
-"""Calls users' functions, which name the arguments that they want."""
+"""Calls the functions behind wirings, optimisers and tasks, which name the arguments that they want."""
 
 import inspect
 from collections.abc import Callable
 from typing import Any
 
 from swjax.errors import InputError
+from swjax.settings.definitions import SETTINGS, Settings
+
+# A function's `seed` is its trial's, and the parts are not each other's business.
+_NOT_OFFERED = ("seed", "wiring", "optimizer", "task", "wiring_options")
 
 
 def named_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """The parameters that a user's function can be given by name."""
+    """The parameters that a function can be given by name."""
     parameters = inspect.signature(function).parameters
     return {name: p for name, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
 
 
-def call_with_named(function: Callable[..., Any], what: str, **offered: Any) -> Any:
-    """Calls a user's function with whichever of the offered values it names."""
+def named_settings(function: Callable[..., Any], settings: Settings) -> dict[str, Any]:
+    """The settings that a function names, of those that have a value."""
+    names = [name for name in named_parameters(function) if name in SETTINGS and name not in _NOT_OFFERED]
+    values = {name: getattr(settings, name) for name in names if SETTINGS[name].role != "run"}
+    return {name: value for name, value in values.items() if value not in (None, ())}
+
+
+def call_with_named(function: Callable[..., Any], what: str, /, **offered: Any) -> Any:
+    """Calls a function with whichever of the offered values it names."""
     parameters = named_parameters(function)
     for name, parameter in parameters.items():
-        if name not in offered and parameter.default is parameter.empty:
-            raise InputError(f"{what} asks for {name!r}, but can be given only {', '.join(offered)}")
+        if name in offered or parameter.default is not parameter.empty:
+            continue
+        if name in SETTINGS and name not in _NOT_OFFERED:
+            raise InputError(f"{what} has no default {name}, so give one")
+        raise InputError(f"{what} asks for {name!r}, but can be given only {', '.join(offered)} and the settings")
     return function(**{name: value for name, value in offered.items() if name in parameters})

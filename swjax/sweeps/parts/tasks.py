@@ -1,26 +1,38 @@
-"""An arm's task and the shape of its network, which settle each other."""
+"""An arm's task: a generated one by name, or the user's file, frame, arrays or function."""
 
 import functools
 import re
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.settings.definitions import Settings, label_of, source_of
-from swjax.settings.values import Own
+from swjax.settings.definitions import TABLE_SETTINGS, Settings
+from swjax.settings.values import Part, label_of, source_of
 from swjax.sweeps.batched import on_host
-from swjax.sweeps.parts.calling import call_with_named
-from swjax.tasks import synthetic
+from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
+from swjax.sweeps.parts.tables import TASKS, GeneratedTask
+from swjax.tasks.functions import function_task
 from swjax.tasks.sources import open_task
 from swjax.tasks.task import Split, Task
-from swjax.topology.layers import Sizes, format_widths, parse_layers, parse_widths
+from swjax.topology.layers import Sizes
 
-TABLE_SETTINGS = ("target", "drop", "keep", "categorical", "missing", "problem", "header", "decimal", "test_file")
-_DEFAULT_PATTERNS = {"random_binary": 20, "argmax": 200}
 _MAX_GENERATED_VALUES = 10**8
+
+
+class OpenTask(NamedTuple):
+    """A task, with one split to show its shapes, the settings that it used, and the usual hidden layers for it."""
+
+    task: Task
+    example: Split
+    used: dict[str, Any]
+    hidden: str
+
+    @property
+    def ends(self) -> tuple[int, int]:
+        return self.example.train.x.shape[1], self.example.train.y.shape[1]
 
 
 class Tasks:
@@ -29,91 +41,61 @@ class Tasks:
     def __init__(self) -> None:
         self._opened: dict[Any, tuple[Task, Split]] = {}
 
-    def resolve(self, settings: Settings, sizes: Sizes | None) -> tuple[Task, Split, Sizes, Settings]:
-        """The task, one split to show its shapes, the network's layers, and the settings that the task used."""
-        choice = settings["task"]
-        source = source_of(choice)
-        name = source if isinstance(source, str) else ""
-        used: Settings = {}
+    def open(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
+        """A generated task takes its widths from `sizes`, and two classes take their number of outputs."""
+        source, hidden = source_of(settings.task), GeneratedTask._field_defaults["hidden"]
+        match = (
+            re.fullmatch(rf"({'|'.join(TASKS)})(?:[-_]?([0-9]{{1,3}}))?", source) if isinstance(source, str) else None
+        )
         make: Callable[..., Task]
-        arguments: tuple
-        if name in _DEFAULT_PATTERNS:
-            ends = sizes or (5, 5)
-            used["patterns"] = _count_patterns(settings["patterns"], name, ends)
-            make = synthetic.argmax if name == "argmax" else synthetic.random_binary
-            arguments = (ends[0], used["patterns"]) if name == "argmax" else (ends[0], ends[-1], used["patterns"])
-        elif match := re.fullmatch(r"xor|parity(?:[-_]?([0-9]{1,3}))?", name):
-            if name == "parity" and sizes is None:
-                raise InputError("task=parity takes its bits from layers, such as 3-3-1; or name them, as in parity3")
-            make, arguments = synthetic.parity, (2 if name == "xor" else int(match[1] or (sizes or (0,))[0]),)
+        if match and not (match[2] and TASKS[match[1]].ends):
+            kind = TASKS[match[1]]
+            hidden = kind.hidden
+            make, arguments = kind.make, _generated_arguments(settings, kind, (int(match[2]), 1) if match[2] else sizes)
+            used = {name: value for name, value in arguments.items() if name == "patterns"}
         elif callable(source):
-            make, arguments = _own_task, (choice, settings["problem"])
+            used = named_settings(source, settings)
+            make = _function_task
+            arguments = {"part": settings.task, "problem": settings.problem, "sizes": sizes, "used": (*used.items(),)}
         else:
-            used = {name: settings[name] for name in TABLE_SETTINGS if settings[name] not in (None, ())}
+            used = {
+                name: getattr(settings, name) for name in TABLE_SETTINGS if getattr(settings, name) not in (None, ())
+            }
             one_output = 1 if sizes and sizes[-1] == 1 else None
-            make, arguments = _open, (choice, one_output, *used.items())
+            make, arguments = _data_task, {"part": settings.task, "n_outputs": one_output, **used}
 
-        if (make, arguments) not in self._opened:
-            task = make(*arguments)
-            self._opened[make, arguments] = task, task.draw(np.random.default_rng(0))
-        task, split = self._opened[make, arguments]
-        default_hidden = "5x3" if name in _DEFAULT_PATTERNS else "8"
-        return task, split, _fit_layers(settings, sizes, split, default_hidden), used
+        identity = make, *arguments.items()
+        if identity not in self._opened:
+            task = make(**arguments)
+            self._opened[identity] = task, task.draw(np.random.default_rng(0))
+        return OpenTask(*self._opened[identity], used, hidden)
 
 
-def _count_patterns(patterns: int | None, name: str, ends: Sizes) -> int:
+def _generated_arguments(settings: Settings, kind: GeneratedTask, sizes: Sizes | None) -> dict[str, Any]:
+    ends = sizes or kind.ends
+    if ends is None:
+        name = label_of(settings.task)
+        raise InputError(f"task={name} takes its width from layers, such as 3-3-1; or name it, as in {name}3")
+    patterns = kind.patterns if settings.patterns is None or kind.patterns is None else settings.patterns
     if patterns == 0:
         raise InputError("patterns=0 must be at least 1")
     if (patterns or 0) * (ends[0] + ends[-1]) > _MAX_GENERATED_VALUES:
         raise InputError(f"patterns={patterns} gives more than the limit of {_MAX_GENERATED_VALUES:,} values a trial")
-    return patterns or _DEFAULT_PATTERNS[name]
+    offered = {"n_inputs": ends[0], "n_outputs": ends[-1], "patterns": patterns}
+    return {name: offered[name] for name in named_parameters(kind.make)}
 
 
-def _open(choice: Any, n_outputs: int | None, *options: tuple[str, Any]) -> Task:
-    return open_task(source_of(choice), n_outputs=n_outputs, **dict(options))
+def _data_task(part: Part, **options: Any) -> Task:
+    return open_task(source_of(part), **options)
 
 
-def _fit_layers(settings: Settings, sizes: Sizes | None, split: Split, default_hidden: str) -> Sizes:
-    n_inputs, n_outputs = split.train.x.shape[1], split.train.y.shape[1]
-    if sizes is None:
-        return parse_layers((n_inputs, *parse_widths(settings["hidden"] or default_hidden, "hidden"), n_outputs))
-    if (sizes[0], sizes[-1]) != (n_inputs, n_outputs):
-        raise InputError(
-            f"layers={format_widths(sizes)} does not fit task={label_of(settings['task'])}, which has {n_inputs} "
-            f"inputs and {n_outputs} outputs; hidden takes the ends from the task"
-        )
-    return sizes
+def _function_task(part: Part, problem: str | None, sizes: Sizes | None, used: tuple[tuple[str, Any], ...]) -> Task:
+    offered = dict(used) | ({"layers": sizes} if sizes else {})
+    return function_task(functools.partial(_draw, part, offered), label_of(part), problem, sizes[-1] if sizes else None)
 
 
-def _own_task(own: Own, problem: str | None) -> Task:
-    """A user's function that gives each trial (x, y) or (x, y, x_test, y_test), used as they come."""
-    first = _draw_own(own, None, np.random.default_rng(0))
-    y = first.train.y
-    binary = bool(np.isin(y, (0, 1)).all())
-    one_class_each = binary and (y.shape[1] == 1 or bool((y.sum(1) == 1).all()))
-    kind: Any = problem or ("classification" if one_class_each else "patterns" if binary else "regression")
-    return Task(kind, "generated", functools.partial(_draw_own, own, first))
-
-
-def _draw_own(own: Own, first: Split | None, rng: np.random.Generator) -> Split:
+def _draw(part: Part, offered: dict[str, Any], rng: np.random.Generator) -> Any:
     seed = int(rng.integers(2**32))
     with on_host():
-        drawn = call_with_named(
-            own.value, f"task {own.label!r}", key=jax.random.key(np.uint32(seed)), rng=rng, seed=seed
-        )
-    arrays = [np.asarray(array) for array in drawn] if isinstance(drawn, tuple | list) else []
-    if len(arrays) not in (2, 4) or any(
-        a.ndim not in (1, 2) or a.dtype.kind not in "biuf" or not a.size for a in arrays
-    ):
-        raise InputError(f"task {own.label!r} must return (x, y) or (x, y, x_test, y_test), as numbers in rows")
-    arrays = [array.reshape(len(array), -1) for array in arrays]
-    split = synthetic.split_of(*arrays)
-    if any(
-        len(x) != len(y) or (x.shape[1], y.shape[1]) != (arrays[0].shape[1], arrays[1].shape[1]) for x, y in split[:3]
-    ):
-        raise InputError(f"task {own.label!r} returned shapes that do not match: {[array.shape for array in arrays]}")
-    if not all(np.isfinite(array).all() for array in arrays):
-        raise InputError(f"task {own.label!r} returned values that are not finite")
-    if first and jax.tree.map(np.shape, split) != jax.tree.map(np.shape, first):
-        raise InputError(f"task {own.label!r} must return the same shapes in every trial")
-    return split
+        key = jax.random.key(np.uint32(seed))
+        return call_with_named(source_of(part), f"task {label_of(part)!r}", key=key, rng=rng, seed=seed, **offered)

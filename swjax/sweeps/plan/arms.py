@@ -1,131 +1,137 @@
-"""Settings to arms: the grid of the result, and the distinct pieces of work behind its cells."""
+"""A grid's cells as arms: the distinct pieces of work behind them."""
 
 import functools
 import hashlib
-import itertools
 import json
-import math
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from swjax.errors import InputError
-from swjax.settings.definitions import MAX_ARMS, MAX_TRIALS_IN_ALL, Settings, label_of, name_of, override, source_of
-from swjax.sweeps.parts.optimizers import Optimizer, resolve_optimizer, traced
-from swjax.sweeps.parts.tasks import TABLE_SETTINGS, Tasks
-from swjax.sweeps.parts.wirings import Wiring, layers_of_graphs, resolve_wiring
+from swjax.settings.definitions import TABLE_SETTINGS, Settings
+from swjax.settings.grid import Grid
+from swjax.settings.values import label_of, name_of, source_of
+from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
+from swjax.sweeps.parts.shapes import Shapes
+from swjax.sweeps.parts.wirings import Wiring
+from swjax.sweeps.plan.defaults import stable_rate, with_defaults
 from swjax.tasks.task import Split, Task
-from swjax.topology.layers import Sizes, format_widths, parse_layers
+from swjax.topology.layers import format_widths
+from swjax.training.network import Architecture
+from swjax.training.step import restarts_refused
+from swjax.training.trial import Protocol
 
-_PLAIN_SETTINGS = (
-    "activation",
-    "init_scale",
-    "add_patterns",
-    "epochs",
-    "target_mse",
-    "max_generalization_loss",
-    "seed",
+_ALWAYS_USED = (
+    *("output_activation", "batch_size", "activation", "loss", "init_scale", "add_patterns"),
+    *("epochs", "target_mse", "max_generalization_loss", "repeats", "seed"),
 )
+# Keys in format 1 had neither setting, so leaving these values out lets its runs carry on.
+_LEFT_OUT_OF_KEYS = {("loss", "squared"), ("repeats", 1)}
+_SHAPE_AND_PARTS = {"arm", "layers", "hidden", "wiring", "task", "optimizer", "problem"}
 
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """`settings` holds all that bears on the arm's trials, with defaults filled in, and nothing that does not."""
+    """`settings` has the arm's defaults filled in, and `used` those values that its task, wiring and optimiser take."""
 
     settings: Settings
     task: Task
     example: Split
     wiring: Wiring
     optimizer: Optimizer
-    callables: tuple[Any, ...]  # The user's functions and transformations, which only their identity tells apart.
+    net: Architecture
+    used: dict[str, Any]
+
+    @functools.cached_property
+    def protocol(self) -> Protocol:
+        stops_early = self.settings.max_generalization_loss is not None
+        return Protocol(
+            batch_size=self.settings.batch_size,
+            add_patterns=self.settings.add_patterns,
+            has_target=self.settings.target_mse is not None,
+            keeps_best=stops_early or self.task.sampling == "resampled",
+            stops_early=stops_early,
+            classifies=self.task.kind == "classification",
+        )
 
     @property
-    def sizes(self) -> Sizes:
-        return self.wiring.sizes
+    def callables(self) -> list[Any]:
+        """The user's functions and transformations, which only their identity tells apart."""
+        functions = [
+            source for source in map(source_of, (self.settings.task, self.settings.wiring)) if callable(source)
+        ]
+        return functions if self.optimizer.built_in else [*functions, self.optimizer.source]
+
+    @functools.cached_property
+    def description(self) -> dict[str, Any]:
+        """As JSON, all that bears on the arm's trials, and nothing that does not."""
+        settings, protocol = self.settings, self.protocol
+        described = {"layers": format_widths(self.net.sizes), "wiring": name_of(settings.wiring), "n_rewire": None}
+        described |= {"task": name_of(settings.task), "optimizer": self.optimizer.label}
+        described |= {name: label_of(value) for name, value in self.used.items() if name != "layers"}
+        described |= {name: getattr(settings, name) for name in _ALWAYS_USED}
+        described |= {"data_fingerprint": self.task.fingerprint or None, "masks_fingerprint": self.wiring.fingerprint}
+        # In format 1 such an arm's curves or stopping meant something else, so it must not share a key with that.
+        redefined = protocol.keeps_best or (protocol.add_patterns and protocol.may_end_early)
+        return described | ({"definitions": 2} if redefined else {})
 
     @functools.cached_property
     def key(self) -> str:
-        """Equal for arms that would compute the same. Data counts by its content, wherever its file lies."""
-        by_content = ("task", *TABLE_SETTINGS) if self.task.fingerprint else ()
-        identity = {name: value for name, value in self.settings.items() if name not in by_content}
+        """Equal for arms that would compute the same. Data and graphs count by content, wherever their files lie."""
+        by_content = ["task", *TABLE_SETTINGS] if self.task.fingerprint else []
+        if self.wiring.fingerprint and isinstance(source_of(self.settings.wiring), str):
+            by_content.append("wiring")
+        identity = {
+            name: value
+            for name, value in self.description.items()
+            if name not in by_content and not (isinstance(value, str | int) and (name, value) in _LEFT_OUT_OF_KEYS)
+        }
         if self.callables:
             identity["callables"] = list(map(id, self.callables))
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
 
 
-class Grid(NamedTuple):
-    """The labels along each dimension; each cell's arm, in C order; and the distinct arms by key."""
+def resolve_arms(grid: Grid) -> list[Arm]:
+    """The arm of each cell, in C order. Cells that coincide get arms with equal keys."""
+    shapes, optimizers = Shapes(), Optimizers()
+    arms = [_resolve(cell, shapes, optimizers) for cell in grid.cells()]
+    for arm in arms:
+        if arm.optimizer.prebuilt and "learning_rate" in grid.axes:
+            label = arm.optimizer.label
+            raise InputError(f"optimizer {label!r} is prebuilt and ignores a list of learning_rate; pass a factory")
+    check_all_used(grid, [arm.used for arm in arms])
+    return arms
 
-    dimensions: dict[str, list]
-    cells: list[Arm]
-    arms: dict[str, Arm]
 
-
-def expand(settings: Settings) -> Grid:
-    """Every combination of the settings that are lists, and of the `arms`."""
-    axes = {name: value for name, value in settings.items() if isinstance(value, list)}
-    named = settings.get("arms", {})
-    for label, own in named.items():
-        for name in axes.keys() - (override(axes, own).keys() - own.keys()):
-            raise InputError(f"{name} is a list, but arm {label!r} sets its own")
-    axes = ({"arm": list(named)} if named else {}) | axes
-    _check_count(axes, settings["trials"])
-
-    tasks, trace, cells = Tasks(), functools.cache(traced), []
-    for combination in itertools.product(*axes.values()):
-        cell = settings | dict(zip(axes, combination, strict=True))
-        own = named.get(cell.pop("arm", None), {})
-        cells.append(_resolve(dict.fromkeys(cell) | override(cell, own), tasks, trace))
-    for optimizer in {arm.optimizer for arm in cells}:
-        if optimizer.prebuilt and "learning_rate" in axes:
-            raise InputError(
-                f"optimizer {optimizer.label!r} is prebuilt and ignores a list of learning_rate; pass a factory"
-            )
+def check_all_used(grid: Grid, used_by_arms: list[dict[str, Any]]) -> None:
+    """Refuses what would silently do nothing: a dimension, a table's setting or an option that no arm takes."""
+    used = {name for own in used_by_arms for name in (*own, *own.get("wiring_options", ()))}
+    if not used.isdisjoint(("n_rewire", "rewire_fraction")):
+        used |= {"n_rewire", "rewire_fraction"}
+    used |= {*_SHAPE_AND_PARTS, *_ALWAYS_USED}
+    shown = label_of(grid.with_defaults)
     for name in TABLE_SETTINGS:
-        if settings[name] not in (None, ()) and name != "problem" and not any(name in arm.settings for arm in cells):
-            raise InputError(f"{name} is for tables, and task={label_of(settings['task'])} is not one")
-    return Grid(label_of(axes), cells, {arm.key: arm for arm in cells})
+        if grid.given.get(name, ()) != () and name not in used:
+            raise InputError(f"{name} is for tables, and task={shown['task']} is not one")
+    for name in grid.shared.wiring_options.keys() - used:
+        raise InputError(f"wiring_options has {name!r}, but no wiring function names such an argument")
+    for name in grid.axes:
+        if name not in used:
+            raise InputError(f"{name} is a list, but no arm's wiring, task or optimizer uses it, so all would be equal")
 
 
-def _check_count(axes: dict[str, list], trials: int) -> None:
-    n_arms = math.prod(map(len, axes.values()))
-    if n_arms > MAX_ARMS:
-        raise InputError(f"{' × '.join(axes)} gives {n_arms:,} arms, above the limit of {MAX_ARMS:,}; shorten a list")
-    if n_arms * trials > MAX_TRIALS_IN_ALL:
-        raise InputError(
-            f"{n_arms:,} arms × {trials:,} trials is above the limit of {MAX_TRIALS_IN_ALL:,}; lower trials"
-        )
+def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
+    (task, example, used_by_task, _), wiring = shapes.resolve(given)
+    if given.max_generalization_loss is not None and not len(example.validation.x):
+        raise InputError(f"max_generalization_loss needs validation rows, and task={label_of(given.task)} has none")
 
-
-def _resolve(cell: Settings, tasks: Tasks, trace: Callable[[Optimizer], Optimizer]) -> Arm:
-    sizes = parse_layers(cell["layers"]) if cell["layers"] else None if cell["hidden"] else layers_of_graphs(cell)
-    task, example, sizes, task_settings = tasks.resolve(cell, sizes)
-    if cell["max_generalization_loss"] is not None and not len(example.validation.x):
-        raise InputError(f"max_generalization_loss needs validation rows, and task={label_of(cell['task'])} has none")
-
-    n_rows = len(example.train.x)
-    batch_size = cell["batch_size"] if cell["batch_size"] < n_rows else 0
-    output_activation = cell["output_activation"] or ("linear" if task.kind == "regression" else "sigmoid")
-    wiring = resolve_wiring(cell, sizes)
-    rate = _default_sgd_rate(batch_size or n_rows, sizes, output_activation)
-    optimizer, hyperparameters = resolve_optimizer(cell, rate)
-
-    settings: dict[str, Any] = {"layers": format_widths(sizes), "wiring": wiring.label, "n_rewire": wiring.n_rewire}
-    settings |= {"task": name_of(cell["task"]), **label_of(task_settings), "optimizer": optimizer.label}
-    settings |= hyperparameters | {"output_activation": output_activation, "batch_size": batch_size}
-    settings |= {name: cell[name] for name in _PLAIN_SETTINGS}
-    settings |= {"data_fingerprint": task.fingerprint or None, "masks_fingerprint": wiring.fingerprint}
-    callables = [source for source in (source_of(cell["task"]), wiring.source) if callable(source)]
-    return Arm(
-        settings, task, example, wiring, trace(optimizer), (*callables, *[optimizer.source] * (not optimizer.built_in))
+    settings = with_defaults(given, task, example)
+    assert settings.output_activation and settings.loss and settings.optimizer
+    net = Architecture(
+        wiring.sizes, wiring.span, settings.activation, settings.output_activation, settings.loss, wiring.within
     )
-
-
-def _default_sgd_rate(batch_size: int, sizes: Sizes, output_activation: str) -> float:
-    """The paper's 0.02, lowered where the curvature of a summed loss would make it unstable.
-
-    That curvature grows with the batch, and for outputs that nothing squashes, with all that may feed them. It
-    ignores the wiring, so that arms which differ in that share their rate.
-    """
-    curvature = batch_size / 4 if output_activation == "sigmoid" else batch_size * (1 + sum(sizes[:-1]))
-    return min(0.02, 1 / curvature)
+    rate = functools.partial(stable_rate, net, task, example, settings.batch_size)
+    optimizer, used_by_optimizer = optimizers.resolve(settings.optimizer, settings, net, rate)
+    for name in ("batch_size", "add_patterns"):
+        if optimizer.restarts and 0 < getattr(settings, name) < len(example.train.x):
+            raise restarts_refused(f"{name}={getattr(settings, name)}")
+    return Arm(settings, task, example, wiring, optimizer, net, {**wiring.used, **used_by_task, **used_by_optimizer})

@@ -1,31 +1,36 @@
 """What a sweep will need, worked out before it starts."""
 
-import psutil
+import math
 
 from swjax.errors import InputError
-from swjax.sweeps.plan.arms import Grid
+from swjax.settings.grid import Grid
+from swjax.sweeps.plan import memory
+from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.groups import Group
 from swjax.sweeps.plan.pieces import PIECE_BYTES, Piece
 from swjax.training.marks import marks_until
+from swjax.training.trial import PARTS
 
 MAX_RESULT_BYTES = 64 * 10**9
 _LIBRARIES_BYTES = 5 * 10**8
 _ARMS_LISTED = 40
 
 
-def result_bytes(grid: Grid, n_trials: int, epochs: int) -> int:
-    weights = max(arm.wiring.most_links + sum(arm.sizes) for arm in grid.arms.values())
-    neurons = max(sum(arm.sizes) for arm in grid.arms.values())
-    n_curves = 7 if any(len(arm.example.test.x) for arm in grid.arms.values()) else 3
-    return len(grid.cells) * n_trials * (4 * weights + neurons**2 // 8 + 4 * n_curves * len(marks_until(epochs)) + 200)
+def result_bytes(cells: list[Arm]) -> int:
+    settings = cells[0].settings
+    weights = max(arm.wiring.most_links + arm.net.n_neurons for arm in cells)
+    neurons = max(arm.net.n_neurons for arm in cells)
+    n_curves = max(len(arm.protocol.score_names(PARTS if len(arm.example.test.x) else ())) for arm in cells)
+    trial_bytes = 4 * weights + neurons**2 // 8 + 4 * n_curves * len(marks_until(settings.epochs)) + 200
+    return len(cells) * settings.trials * trial_bytes
 
 
 def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:
     """The pieces in training at one time, each held by the host and by a device."""
     most = 0
     for program, arms in groups:
-        tile_bytes = program.trial_bytes * program.protocol.schedule.tile
-        n_tiles = -(-n_trials * len(arms) // program.protocol.schedule.tile)
+        tile_bytes = program.trial_bytes * program.schedule.tile
+        n_tiles = -(-n_trials * len(arms) // program.schedule.tile)
         most = max(most, 2 * min(n_tiles * tile_bytes, n_workers * max(tile_bytes, PIECE_BYTES)))
     return most
 
@@ -36,25 +41,25 @@ def check_memory(result: int, working: int) -> int:
         raise InputError(
             f"the result would take {_size(result)}, above the limit of {_size(MAX_RESULT_BYTES)}; lower trials"
         )
-    peak, total = _LIBRARIES_BYTES + working + 3 * result, psutil.virtual_memory().total
+    peak, total = _LIBRARIES_BYTES + working + 3 * result, memory.host_memory()
     if peak > total:
         setting = "trials" if 3 * result > working else "patterns or layers"
-        raise InputError(
-            f"this sweep needs about {_size(peak)} of memory, and the machine has {_size(total)}; lower {setting}"
-        )
+        raise InputError(f"this sweep needs about {_size(peak)} of memory, and may use {_size(total)}; lower {setting}")
     return peak
 
 
 def describe_plan(grid: Grid, groups: list[Group], pieces: list[Piece], result: int, peak: int, n_workers: int) -> str:
     """What a dry run prints."""
-    lines = [f"Arms: {len(grid.cells):,}, of which distinct: {len(grid.arms):,}. Programs to compile: {len(groups)}."]
+    n_cells, n_arms = math.prod(map(len, grid.axes.values())), sum(len(group.arms) for group in groups)
+    lines = [f"Arms: {n_cells:,}, of which distinct: {n_arms:,}. Programs to compile: {len(groups)}."]
     for program, arms in groups:
-        schedule = program.protocol.schedule
+        schedule = program.schedule
         for arm in arms:
-            shown = ("layers", "task", "wiring", "n_rewire", "optimizer", *program.optimizer.hyperparameters)
-            names = [name for name in dict.fromkeys([*shown, *grid.dimensions]) if arm.settings.get(name) is not None]
-            settings = " ".join(f"{name}={arm.settings[name]}" for name in names)
-            lines.append(f"  {settings}  ({schedule.layout}, tiles of {schedule.tile})")
+            shown = ("layers", "task", "wiring", "n_rewire", "optimizer", *program.optimizer.traced)
+            described = arm.description | arm.description.get("wiring_options", {})
+            names = [name for name in dict.fromkeys([*shown, *grid.dimensions]) if described.get(name) is not None]
+            settings = " ".join(f"{name}={described[name]}" for name in names)
+            lines.append(f"  {settings}  ({schedule.name}, tiles of {schedule.tile})")
     if len(lines) > _ARMS_LISTED + 1:
         lines[_ARMS_LISTED + 1 :] = [f"  and {len(lines) - _ARMS_LISTED - 1:,} more"]
     seconds = sum(piece.seconds for piece in pieces) / max(1, min(n_workers, len(pieces))) + 5 * len(groups)

@@ -6,29 +6,34 @@ import platform
 from typing import Any
 
 from swjax.results.manifest import FORMAT_VERSION, Manifest
-from swjax.settings.definitions import SETTINGS, Settings, label_of
-from swjax.sweeps.plan.arms import Arm, Grid
-from swjax.sweeps.plan.groups import Group
+from swjax.settings.definitions import SETTINGS
+from swjax.settings.grid import Grid
+from swjax.settings.values import label_of
+from swjax.sweeps.plan.arms import Arm
+from swjax.sweeps.plan.groups import Group, Layout
 
 
-def describe(settings: Settings, grid: Grid, groups: list[Group], device: str) -> Manifest:
-    shown = {name: value for name, value in settings.items() if name == "arms" or SETTINGS[name].role != "run"}
+def describe(grid: Grid, cells: list[Arm], groups: list[Group], device: str) -> Manifest:
+    shown = {
+        name: value for name, value in grid.with_defaults.items() if name == "arms" or SETTINGS[name].role != "run"
+    }
+    summaries = [*(arm.task.summary for arm in cells), *(arm.wiring.summary for arm in cells)]
     return Manifest(
         format_version=FORMAT_VERSION,
         settings=label_of(shown),
         dimensions=list(grid.dimensions.items()),
-        cells=[arm.key for arm in grid.cells],
+        cells=[arm.key for arm in cells],
         arms={arm.key: _describe_arm(arm, program.layout) for program, arms in groups for arm in arms},
-        resumable=not any(arm.callables for arm in grid.cells),
-        data="\n".join(dict.fromkeys(arm.task.summary for arm in grid.cells if arm.task.summary)),
+        resumable=not any(arm.callables for arm in cells),
+        data="\n".join(dict.fromkeys(filter(None, summaries))),
         versions=_versions(),
         device=device,
     )
 
 
-def _describe_arm(arm: Arm, layout: dict[str, Any]) -> dict[str, Any]:
+def _describe_arm(arm: Arm, layout: Layout) -> dict[str, Any]:
     return {
-        "settings": arm.settings,
+        "settings": arm.description,
         "layout": layout,
         "sampling": arm.task.sampling,
         "test_train_ratio": len(arm.example.test.x) / len(arm.example.train.x),

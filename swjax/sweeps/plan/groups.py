@@ -6,42 +6,49 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from swjax.sweeps.parts.optimizers import Optimizer
-from swjax.sweeps.plan import tuning
 from swjax.sweeps.plan.arms import Arm
-from swjax.training.network import Architecture
-from swjax.training.schedule import Schedule
-from swjax.training.trial import PARTS, Protocol
+from swjax.training.schedules import choice
+from swjax.training.schedules.base import Hardware, Schedule, Work
+from swjax.training.trial import PARTS, STRIP, Protocol
+
+Layout = Mapping[str, Any]  # What a resumed run must use again to round in the same way, as JSON.
 
 
 @dataclass(frozen=True)
 class Program:
-    """All that is fixed when a group is compiled."""
+    """All that is fixed when a group is compiled; and the `work` that its estimates rest on."""
 
+    schedule: Schedule
     protocol: Protocol
     optimizer: Optimizer
     rows: tuple[int, ...]  # In each of PARTS.
     shares_data: bool
+    has_units: bool  # The network sees scaled targets.
     platform: str
-
-    @property
-    def batch(self) -> int:
-        return self.protocol.batch_size or self.rows[0]
+    work: Work = dataclasses.field(compare=False)
 
     @property
     def epoch_seconds(self) -> float:
         """An estimate, for one tile."""
-        return tuning.epoch_seconds(self.protocol.net, self.rows[0], self.batch, self.protocol.schedule, self.platform)
+        return choice.epoch_seconds(self.schedule, self.work)
 
     @property
     def trial_bytes(self) -> int:
+        """What one trial takes while it is drawn, trained and recorded."""
+        net = self.schedule.net
         own_rows = 0 if self.shares_data and not self.protocol.batch_size else sum(self.rows)
-        return tuning.trial_bytes(self.protocol.net, own_rows, min(self.batch, self.protocol.schedule.block))
+        floats = 8 * self.schedule.n_parameters + 3 * net.n_neurons**2 + 1024
+        floats += 2 * own_rows * (net.sizes[0] + net.sizes[-1])
+        floats += 4 * net.n_neurons * min(self.work.batch, self.schedule.block)
+        return 4 * floats
 
     @property
-    def layout(self) -> dict[str, Any]:
-        """What a resumed run must use again to round in the same way."""
-        return {"span": self.protocol.net.span, **self.protocol.schedule._asdict()}
+    def layout(self) -> Layout:
+        own = self.schedule
+        return {"span": own.net.span, "layout": own.name, "tile": own.tile, "block": own.block, "stride": own.stride}
 
 
 class Group(NamedTuple):
@@ -49,41 +56,52 @@ class Group(NamedTuple):
     arms: list[Arm]
 
 
-def group_arms(
-    arms: Iterable[Arm], n_trials: int, platform: str, n_workers: int, stored: Mapping[str, dict[str, Any]]
-) -> list[Group]:
-    """`stored` has the layouts of arms that have run before, by key."""
+def group_arms(arms: Iterable[Arm], hardware: Hardware, stored: Mapping[str, Layout]) -> list[Group]:
+    """`stored` has the layouts of arms that have run before, by key. They keep them."""
     alike = collections.defaultdict(list)
     for arm in arms:
-        program = _unscheduled(arm, platform)
-        alike[program, id(arm.task) if program.shares_data else None].append(arm)
-
-    groups: dict[Any, Group] = {}
-    for (program, data), members in alike.items():
-        net = dataclasses.replace(program.protocol.net, span=max(arm.wiring.span for arm in members))
-        n_lanes, keeps_best = n_trials * len(members), program.protocol.keeps_best
-        chosen = tuning.choose_schedule(net, program.batch, program.rows[0], n_lanes, keeps_best, platform, n_workers)
-        for arm in members:
-            layout = dict(stored.get(arm.key) or {"span": net.span, **chosen._asdict()})
-            own_net = dataclasses.replace(net, span=layout.pop("span"))
-            protocol = dataclasses.replace(program.protocol, net=own_net, schedule=Schedule(**layout))
-            scheduled = dataclasses.replace(program, protocol=protocol)
-            groups.setdefault((scheduled, data), Group(scheduled, [])).arms.append(arm)
-    return list(groups.values())
+        layout = stored.get(arm.key)
+        alike[_kind(arm), layout and tuple(layout.items())].append(arm)
+    return [
+        Group(_program(members, hardware, layout and dict(layout)), members) for (_, layout), members in alike.items()
+    ]
 
 
-def _unscheduled(arm: Arm, platform: str) -> Program:
-    settings, stops_early = arm.settings, arm.settings["max_generalization_loss"] is not None
-    protocol = Protocol(
-        net=Architecture(arm.sizes, 1, settings["activation"], settings["output_activation"]),
-        schedule=Schedule(),
-        batch_size=settings["batch_size"],
-        add_patterns=settings["add_patterns"],
-        has_target=settings["target_mse"] is not None,
-        keeps_best=stops_early or arm.task.sampling == "resampled",
-        stops_early=stops_early,
-        classifies=arm.task.kind == "classification",
-        has_units=arm.example.scaling is not None,
+def _kind(arm: Arm) -> tuple:
+    """Equal for arms that one program can train."""
+    net = arm.net if arm.optimizer.view else dataclasses.replace(arm.net, span=1, within=False)
+    data = id(arm.task) if arm.task.sampling == "fixed" else None
+    return net, arm.protocol, arm.optimizer, _rows(arm), arm.example.scaling is None, data
+
+
+def _rows(arm: Arm) -> tuple[int, ...]:
+    return tuple(len(getattr(arm.example, part).x) for part in PARTS)
+
+
+def _program(arms: list[Arm], hardware: Hardware, stored: Layout | None) -> Program:
+    first, rows = arms[0], _rows(arms[0])
+    span = max(stored["span"] if stored else 1, *(arm.net.span for arm in arms))
+    work = Work(
+        net=dataclasses.replace(first.net, span=span, within=any(arm.net.within for arm in arms)),
+        mean_links=float(np.mean([arm.wiring.mean_links for arm in arms])),
+        most_links=max(arm.wiring.most_links for arm in arms),
+        n_rows=rows[0],
+        batch=first.protocol.batch_size or rows[0],
+        n_trials=first.settings.trials * len(arms),
+        epochs=first.settings.epochs,
+        hardware=hardware,
+        update_cost=first.optimizer.cost,
+        layered_update=first.optimizer.view is not None,
+        pause=STRIP if first.protocol.keeps_best else Work.pause,
     )
-    rows = tuple(len(getattr(arm.example, part).x) for part in PARTS)
-    return Program(protocol, arm.optimizer, rows, arm.task.sampling == "fixed", platform)
+    schedule = _schedule_as_stored(work, stored) if stored else choice.choose_schedule(work)
+    shares_data, has_units = first.task.sampling == "fixed", first.example.scaling is not None
+    return Program(schedule, first.protocol, first.optimizer, rows, shares_data, has_units, hardware.platform, work)
+
+
+def _schedule_as_stored(work: Work, layout: Layout) -> Schedule:
+    """A run that has moved to a platform where its schedule cannot serve takes another."""
+    proposed = choice.SCHEDULES[layout["layout"]].propose(work)
+    if proposed is None:
+        return choice.choose_schedule(work)
+    return dataclasses.replace(proposed, tile=layout["tile"], block=layout["block"], stride=layout["stride"])

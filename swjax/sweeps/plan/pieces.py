@@ -27,7 +27,7 @@ class Piece:
 
     @property
     def epochs(self) -> int:
-        return self.arms[0].settings["epochs"]
+        return self.arms[0].settings.epochs
 
     @property
     def keys(self) -> np.ndarray:
@@ -40,7 +40,7 @@ class Piece:
     @property
     def seconds(self) -> float:
         """An estimate, if no trial ends before the last epoch."""
-        n_tiles = -(-len(self.trials) // self.program.protocol.schedule.tile)
+        n_tiles = -(-len(self.trials) // self.program.schedule.tile)
         return n_tiles * self.epochs * self.program.epoch_seconds + 1e-4 * len(self.trials)
 
     def by_arm(self) -> Iterator[tuple[Arm, np.ndarray]]:
@@ -61,7 +61,7 @@ def cut(
     pieces, first_tile = [], 0
     for program, arms in groups:
         # Shares are dealt tile by tile over all trials, done or not, so processes agree whenever they start.
-        tiles = first_tile + np.arange(len(arms) * n_trials).reshape(len(arms), -1) // program.protocol.schedule.tile
+        tiles = first_tile + np.arange(len(arms) * n_trials).reshape(len(arms), -1) // program.schedule.tile
         first_tile = tiles.max() + 1
         wanted = tiles % shard[1] == shard[0]
         for own, arm in zip(wanted, arms, strict=True):
@@ -75,16 +75,16 @@ def cut(
                 pieces.append(Piece(program, [arms[place[key]] for key in keys[rows]], trials[rows], (path, rows)))
 
         arm_numbers, trials = np.nonzero(wanted)
-        for part in _split(len(trials), program, arms[0].settings["epochs"], n_workers):
+        for part in _split(len(trials), program, arms[0].settings.epochs, n_workers):
             pieces.append(Piece(program, [arms[number] for number in arm_numbers[part]], trials[part]))
     return pieces
 
 
 def _split(count: int, program: Program, epochs: int, n_workers: int) -> list[slice]:
-    tile = program.protocol.schedule.tile
+    tile = program.schedule.tile
     n_tiles = -(-count // tile)
     # Where trials end early, a large piece can pack its survivors into fewer tiles; elsewhere small ones balance best.
-    ends_early = program.protocol.has_target or program.protocol.stops_early
+    ends_early = program.protocol.may_end_early
     in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else epochs + 1))
     most = max(1, int(min(_MAX_TILES, in_time, PIECE_BYTES / (program.trial_bytes * tile))))
     n_pieces = min(n_tiles, -(-n_tiles // (most * n_workers)) * n_workers)

@@ -8,8 +8,10 @@ from typing import Any
 import jax
 
 from swjax.errors import InputError
-from swjax.sweeps.plan import cgroups
+from swjax.sweeps.plan import cgroups, memory
 from swjax.sweeps.run.allocation import allocating_on_demand
+from swjax.training.schedules.base import Hardware
+from swjax.training.schedules.choice import simd_width
 
 _EXTRAS = {"gpu": "[cuda12] or [cuda13]", "tpu": "[tpu]"}
 
@@ -28,6 +30,12 @@ def find_workers(platform: str | None) -> list[Any]:
     if devices[0].platform != "cpu":
         return devices
     return list(itertools.islice(itertools.cycle(devices), max(_count_cores(), len(devices))))
+
+
+def describe_hardware(workers: list[Any]) -> Hardware:
+    """A tile may take a quarter of an accelerator's free memory: others are on their way to it, and back."""
+    free = memory.device_memory(workers[0])
+    return Hardware(workers[0].platform, len(workers), simd_width(), free // 4 if free else Hardware().memory)
 
 
 def _count_cores() -> int:

@@ -9,10 +9,9 @@ import numpy as np
 from swjax.sweeps.batched import padded_runs, take
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
-from swjax.sweeps.run.kernels import Given
 from swjax.sweeps.run.preparation import Start
 from swjax.training.marks import marks_until
-from swjax.training.trial import Trial
+from swjax.training.trial import Epochs, Problem, Trial
 
 _CHUNK_SECONDS = 1.0  # How soon a pool answers an interruption.
 _SHORTEST_CALL_SECONDS = 2e-3  # Below this, calling a tile costs more than packing could save.
@@ -23,11 +22,12 @@ class Pool:
 
     def __init__(self, piece: Piece, start: Start, state: Trial, epoch: int, device: Any) -> None:
         self.epoch = epoch
-        self._piece, self._given, self._state, self._device = piece, start.given, state, device
-        self._schedule = piece.program.protocol.schedule
+        self._piece, self._device = piece, device
+        self._state, self._problem = state, start.problem
+        self._schedule = piece.program.schedule
         self._shared = jax.device_put(start.shared, device)
         self._epoch_seconds = piece.program.epoch_seconds
-        self._tiles: list[tuple[Trial, Given]] = []
+        self._tiles: list[tuple[Trial, Problem]] = []
         self._pack()
 
     @property
@@ -42,10 +42,10 @@ class Pool:
     def advance(self) -> None:
         """Runs one chunk of epochs."""
         train, until, began = kernels.trainer(self._piece.program), self._next_stop(), time.perf_counter()
-        epochs = np.int32(self.epoch), np.int32(until), np.int32(self._piece.epochs)
+        epochs = Epochs(np.int32(self.epoch), np.int32(until), np.int32(self._piece.epochs))
         warm = train.compiled
         with jax.default_device(self._device):  # A call moves NumPy arrays there much faster than `device_put`.
-            self._tiles = [(train(state, given, self._shared, *epochs), given) for state, given in self._tiles]
+            self._tiles = [(train(state, own, self._shared, epochs), own) for state, own in self._tiles]
         closed = np.concatenate([state.closed for state, _ in self._tiles])[: len(self._rows)]
         if warm:
             self._epoch_seconds = (time.perf_counter() - began) / len(self._tiles) / (until - self.epoch)
@@ -73,13 +73,14 @@ class Pool:
         def lay_out(leaf: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(np.moveaxis(leaf[runs], 1, -1)) if self._schedule.trial_axis else leaf[runs]
 
-        tiled = jax.tree.map(lay_out, (self._state, self._given))
-        self._tiles = [take(tiled, number) for number in range(len(runs))]
+        states, problems = jax.tree.map(lay_out, (self._state, self._problem))
+        states.closed.reshape(-1)[self._n_live :] = True  # The copies that fill the last tile need no training.
+        self._tiles = [take((states, problems), number) for number in range(len(runs))]
 
     def _next_stop(self) -> int:
         protocol, limit = self._piece.program.protocol, self._piece.epochs
         until = min(limit, self.epoch + max(1, int(_CHUNK_SECONDS / len(self._tiles) / self._epoch_seconds)))
-        if protocol.has_target or protocol.stops_early:  # Trials close at the marks of their curves.
+        if protocol.may_end_early:  # Trials close at the marks of their curves.
             marks = marks_until(limit)
             worthwhile = marks[marks > self.epoch + _SHORTEST_CALL_SECONDS / self._epoch_seconds]
             until = int(worthwhile.min(initial=until))

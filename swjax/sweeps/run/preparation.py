@@ -1,18 +1,19 @@
 """Draws what the trials of a piece start from: their graphs, data and weights."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import numpy as np
 
+from swjax.sweeps.parts.optimizers import Arguments
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
-from swjax.sweeps.run.kernels import Given
 from swjax.sweeps.streams import data_generator, key_words
 from swjax.tasks.task import Split
 from swjax.training.batches import Batch
-from swjax.training.network import Layered, to_layers
-from swjax.training.trial import PARTS, Trial
+from swjax.training.network import Dense, fan_in_ranges
+from swjax.training.schedules.base import Params, Schedule, Wires
+from swjax.training.trial import PARTS, Data, Problem, Trial
 
 
 class Start(NamedTuple):
@@ -20,43 +21,69 @@ class Start(NamedTuple):
 
     masks: np.ndarray
     splits: list[Split]
-    params: Layered
-    given: Given
-    shared: dict[str, Batch] | None
+    params: Dense
+    problem: Problem
+    shared: Data
     state: Trial
 
 
 def prepare(piece: Piece) -> Start:
-    program = piece.program
-    seeds = [(arm.settings["seed"], trial) for arm, trial in zip(piece.arms, piece.trials.tolist(), strict=True)]
-    words = np.stack([key_words(*seed) for seed in seeds])
-    masks = np.concatenate([arm.wiring.masks(piece.trials[rows], words[rows]) for arm, rows in piece.by_arm()])
+    program, trials = piece.program, list(zip(piece.arms, piece.trials.tolist(), strict=True))
+    words = np.stack([key_words(arm.settings.seed, trial) for arm, trial in trials])
+    masks = np.concatenate(
+        [arm.wiring.masks(piece.trials[rows] // arm.settings.repeats) for arm, rows in piece.by_arm()]
+    )
 
-    own, shared = None, None
+    own: Data = {}
+    shared: Data = {}
     if program.shares_data:
-        splits = [piece.arms[0].example] * len(seeds)
+        splits = [piece.arms[0].example] * len(trials)
         shared = jax.tree.map(lambda leaf: leaf[0], _stack(splits[:1]))
     else:
-        splits = [arm.task.draw(data_generator(*seed)) for arm, seed in zip(piece.arms, seeds, strict=True)]
+        splits = [arm.task.draw(data_generator(arm.settings.seed, trial)) for arm, trial in trials]
         own = _stack(splits)
+    units = [split.scaling.output_scale for split in splits if split.scaling]
 
-    def setting(name: str) -> np.ndarray:
-        return np.array([arm.settings[name] or 0 for arm in piece.arms], np.float32)
+    dense = kernels.initializer(program.schedule.net.sizes)((words, masks, _initial_ranges(piece, masks)))
+    params, wires = laid_out(program.schedule, dense, masks)
+    values = {name: _column([arm.used[name] for arm in piece.arms]) for name in program.optimizer.traced}
+    arguments = Arguments(words, values)
+    state, order_seed = kernels.starter(program)((params, wires, arguments))
+    problem = Problem(
+        wires=wires,
+        data=own,
+        unit=_column(units) if program.has_units else None,
+        arguments=arguments,
+        order_seed=order_seed,
+        target_mse=_column([arm.settings.target_mse or 0 for arm in piece.arms]),
+        max_generalization_loss=_column([arm.settings.max_generalization_loss or 0 for arm in piece.arms]),
+    )
+    return Start(masks, splits, dense, problem, shared, state)
 
-    net = program.protocol.net
-    drawn = kernels.initializer(net.sizes)((words, masks, setting("init_scale")))
-    params, layered_masks = (to_layers(dense, net) for dense in drawn)
-    names = (*program.optimizer.hyperparameters, "target_mse", "max_generalization_loss")
-    scalings: Any = [split.scaling for split in splits]
-    unit = np.array([scaling.output_scale for scaling in scalings], np.float32) if program.protocol.has_units else None
-    given = Given(words, layered_masks, own, unit, {name: setting(name) for name in names})
-    return Start(masks, splits, params, given, shared, kernels.starter(program)((params, given), shared))
+
+def laid_out(schedule: Schedule, dense: Dense, masks: np.ndarray) -> tuple[Params, Wires]:
+    """`dense` must hold 0 for absent links."""
+    wires = schedule.wire(masks)
+    return schedule.pack(dense, wires), wires
 
 
-def _stack(splits: list[Split]) -> dict[str, Batch]:
+def _initial_ranges(piece: Piece, masks: np.ndarray) -> np.ndarray:
+    ranges = np.empty(masks.shape[:2], np.float32)
+    for arm, rows in piece.by_arm():
+        scale = arm.settings.init_scale
+        ranges[rows] = fan_in_ranges(masks[rows], arm.net) if scale is None else scale
+    return ranges
+
+
+def _column(values: list) -> jax.Array:
+    return np.array(values, np.float32)  # type: ignore[return-value]
+
+
+def _stack(splits: list[Split]) -> Data:
     """The parts that have rows, as [trial, neuron, pattern]."""
-    parts: dict[str, Any] = {part: zip(*(getattr(split, part) for split in splits), strict=True) for part in PARTS}
-    batches: dict[str, Any] = {
-        part: [np.stack([rows.T for rows in side]) for side in sides] for part, sides in parts.items()
-    }
-    return {part: Batch(*sides) for part, sides in batches.items() if sides[0].size}
+    data = {}
+    for part in PARTS:
+        rows = [getattr(split, part) for split in splits]
+        if len(rows[0].x):
+            data[part] = Batch(_column([own.x.T for own in rows]), _column([own.y.T for own in rows]))
+    return data

@@ -7,55 +7,60 @@ from typing import Any
 import numpy as np
 
 from swjax.results.folder import Arrays
+from swjax.results.packing import pack_masks, pack_weights
+from swjax.sweeps.plan.groups import Program
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
 from swjax.sweeps.run.diagnostics import measure_graphs
-from swjax.sweeps.run.preparation import Start
+from swjax.sweeps.run.preparation import Start, laid_out
 from swjax.tasks.baselines import baselines
 from swjax.tasks.synthetic import error_floor
 from swjax.tasks.task import Split, Task
 from swjax.training.marks import marks_until
-from swjax.training.network import to_dense
-from swjax.training.trial import Trial, score_names
+from swjax.training.schedules.base import Schedule
+from swjax.training.schedules.layered import ByLayer
+from swjax.training.schedules.links import Links
+from swjax.training.schedules.matmul import Matmul
+from swjax.training.trial import Trial
 
 _BASELINES: weakref.WeakKeyDictionary[Task, dict] = weakref.WeakKeyDictionary()
 
 
 def records_of(piece: Piece, start: Start, state: Trial) -> Arrays:
-    protocol = piece.program.protocol
-    sizes = protocol.net.sizes
+    program, problem = piece.program, start.problem
+    sizes = program.schedule.net.sizes
     records = {"arm": piece.keys, "trial": piece.trials}
-    curves = _held_to_the_end(np.asarray(state.curves)[:, : len(marks_until(piece.epochs))])
-    for column, name in enumerate(score_names(protocol, start.given.data or start.shared or ())):
+    curves = np.asarray(state.curves)[:, : len(marks_until(piece.epochs))]
+    for column, name in enumerate(program.protocol.score_names(problem.data | start.shared)):
         records[f"{name}_curve"] = curves[..., column]
     records |= {"epochs_run": np.asarray(state.learner.epochs_run), "status": np.asarray(state.learner.status)}
     records |= _reference_scores(piece, start)
     records |= measure_graphs(start.masks, sizes)
     records["parameters"] = records["links"] + sum(sizes[1:])
-    own, shared = (data and data["train"] for data in (start.given.data, start.shared))
-    records["initial_gradient_norm"] = kernels.gradient_norms(protocol.net)(
-        (start.params, start.given.masks, own), shared
-    )
-    records["mask"] = np.packbits(start.masks.reshape(len(start.masks), -1), axis=1)
-    records["weights"] = _present_weights(to_dense(state.kept, protocol.net), start.masks, sizes[0])
-    if protocol.has_units:
+    records["initial_gradient_norm"] = _initial_gradient_norms(program, start)
+    records["mask"] = pack_masks(start.masks)
+    weights: Any = program.schedule.unpack(state.kept, problem.wires)
+    records["weights"] = pack_weights(weights, start.masks, sizes[0])
+    if program.has_units:
         records["scaling"] = np.stack([np.concatenate(split.scaling or ()) for split in start.splits])
     return records
 
 
-def _held_to_the_end(curves: np.ndarray) -> np.ndarray:
-    """A trial that left its tile has no later points, and holds its last."""
-    last_written = np.maximum(np.isfinite(curves[..., 0]).sum(1) - 1, 0)
-    marks = np.minimum(np.arange(curves.shape[1]), last_written[:, None])
-    return np.take_along_axis(curves, marks[..., None], axis=1)
-
-
-def _present_weights(dense: dict[str, Any], masks: np.ndarray, n_inputs: int) -> np.ndarray:
-    """The biases, then the weights of the present links row by row, then NaN up to the longest."""
-    n_links = masks.sum((1, 2))
-    weights = np.full((len(masks), n_links.max()), np.nan, np.float32)
-    weights[np.arange(n_links.max()) < n_links[:, None]] = dense["w"][masks]
-    return np.concatenate([dense["b"][:, n_inputs:], weights], axis=1)
+def _initial_gradient_norms(program: Program, start: Start) -> np.ndarray:
+    """[trial, layer], on whichever schedule compiles quickly for this network."""
+    net = program.schedule.net
+    if isinstance(program.schedule, ByLayer) and not net.within:
+        schedule: Schedule = Matmul(net, block=512)
+    else:
+        schedule = Links(net, block=512, most_links=program.work.most_links)
+    params, wires = laid_out(schedule, start.params, start.masks)
+    grads = kernels.differentiator(schedule)(
+        (params, wires, start.problem.data.get("train")), start.shared.get("train")
+    )
+    dense = schedule.unpack(grads, wires)
+    with np.errstate(over="ignore"):
+        squares = (np.where(start.masks, dense["w"], 0) ** 2).sum(1) + dense["b"] ** 2
+    return np.sqrt(np.add.reduceat(squares, np.cumsum(net.sizes[:-1]), axis=1))
 
 
 def _reference_scores(piece: Piece, start: Start) -> Arrays:
@@ -64,9 +69,9 @@ def _reference_scores(piece: Piece, start: Start) -> Arrays:
     for row, (arm, trial, split) in enumerate(zip(piece.arms, piece.trials.tolist(), start.splits, strict=True)):
         own = {}
         if len(split.test.x):
-            own = _baselines(arm.task, split, (0, 0) if piece.program.shares_data else (arm.settings["seed"], trial))
-        elif arm.task.kind == "patterns" and "patterns" in arm.settings:
-            own = {"error_floor": error_floor(split.train) if len(split.train.x) > 2 ** arm.sizes[0] else 0.0}
+            own = _baselines(arm.task, split, (0, 0) if piece.program.shares_data else (arm.settings.seed, trial))
+        elif arm.task.kind == "patterns" and "patterns" in arm.used and not arm.task.own:
+            own = {"error_floor": error_floor(split.train) if len(split.train.x) > 2 ** arm.net.sizes[0] else 0.0}
         for name, value in own.items():
             scores[name][row] = value
     return scores

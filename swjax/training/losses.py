@@ -1,0 +1,63 @@
+"""The table of losses. Imports no JAX, since the settings take their choices from it.
+
+Arrays are [output, pattern, ...]. A loss is summed over the outputs and patterns of a batch.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, NamedTuple
+
+from swjax.training.activations import OUTPUT_ACTIVATIONS
+
+if TYPE_CHECKING:
+    from jax import Array
+
+
+class Output(NamedTuple):
+    """The output neurons' net inputs, and their values after the named activation."""
+
+    net: Array
+    value: Array
+    activation: str
+
+
+class Loss(NamedTuple):
+    """`function(output, targets)` gives the terms of the loss, and its derivative by each net input."""
+
+    function: Callable[[Output, Array], tuple[Array, Array]]
+    output_activations: Collection[str]
+
+
+def log_softmax(net: Array) -> Array:
+    xp = net.__array_namespace__()
+    shifted = net - net.max(0, keepdims=True)
+    return shifted - xp.log(xp.exp(shifted).sum(0, keepdims=True))
+
+
+def _squared(output: Output, y: Array) -> tuple[Array, Array]:
+    """½ (output − target)²."""
+    residual = output.value - y
+    if output.activation == "softmax":
+        delta = output.value * (residual - (residual * output.value).sum(0, keepdims=True))
+    else:
+        delta = residual * OUTPUT_ACTIVATIONS[output.activation].slope(output.value)
+    return residual**2 / 2, delta
+
+
+def _cross_entropy(output: Output, y: Array) -> tuple[Array, Array]:
+    """Over the classes of a softmax, or for each sigmoid by itself. From the net inputs, it stays finite."""
+    if output.activation == "softmax":
+        return -y * log_softmax(output.net), output.value * y.sum(0, keepdims=True) - y
+    return output.net.__array_namespace__().logaddexp(output.net, 0) - y * output.net, output.value - y
+
+
+LOSSES = {
+    "squared": Loss(_squared, OUTPUT_ACTIVATIONS.keys()),
+    "cross_entropy": Loss(_cross_entropy, ("softmax", "sigmoid")),
+}
+
+
+def usual_output(loss: str, n_outputs: int) -> str:
+    """The activation of outputs whose targets are classes."""
+    return "softmax" if loss == "cross_entropy" and n_outputs > 1 else "sigmoid"

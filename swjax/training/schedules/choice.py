@@ -1,0 +1,36 @@
+"""The table of schedules, and the choice among them by predicted total time."""
+
+import functools
+from collections.abc import Iterable
+
+import numpy as np
+
+from swjax.training.schedules.base import Schedule, Work
+from swjax.training.schedules.lanes import Lanes
+from swjax.training.schedules.links import Links
+from swjax.training.schedules.matmul import Matmul
+
+SCHEDULES: dict[str, type[Schedule]] = {kind.name: kind for kind in (Lanes, Matmul, Links)}
+
+
+def choose_schedule(work: Work, kinds: Iterable[type[Schedule]] = SCHEDULES.values()) -> Schedule:
+    proposals = filter(None, (kind.propose(work) for kind in kinds))
+    return min(proposals, key=lambda schedule: total_seconds(schedule, work))
+
+
+def total_seconds(schedule: Schedule, work: Work) -> float:
+    """Compilation, and the training of the busiest worker, if every trial takes all its epochs."""
+    n_tiles = -(-work.n_trials // schedule.tile)
+    rounds = -(-n_tiles // work.hardware.n_workers)
+    return schedule.compile_seconds(work) + rounds * work.epochs * epoch_seconds(schedule, work)
+
+
+def epoch_seconds(schedule: Schedule, work: Work) -> float:
+    """For one tile. A look at the validation rows costs about a quarter of an epoch."""
+    return work.steps * schedule.step_seconds(work) * (1 + 0.25 / work.pause)
+
+
+@functools.cache
+def simd_width() -> int:
+    """The float32 numbers in one vector of this CPU, as NumPy has found them."""
+    return 16 if np._core._multiarray_umath.__cpu_features__.get("AVX512F") else 8  # type: ignore[attr-defined]

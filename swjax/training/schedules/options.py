@@ -1,0 +1,41 @@
+"""The compiler options that the schedules need for their speed."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+Options = dict[str, str | int | bool]
+
+
+def compiler_options(platform: str, library_sums: bool = False) -> Options:
+    """`library_sums` hands reductions to XLA's kernel library, which would slow the sums of `lanes` 40 times."""
+    if platform != "cpu":
+        return {}
+    # Each core trains its own tile: XLA's threads cost more than they gain on such small kernels.
+    skipped_passes = ["cpu-parallel-task-assigner", "cse_barrier_expander"]
+    library = ["LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"]
+    if library_sums:
+        library.append("LIBRARY_FUSION_TYPE_REDUCE")
+    else:
+        skipped_passes.append("tree_reduction_rewriter")
+    return {
+        "xla_cpu_prefer_vector_width": 512,
+        # At higher levels LLVM unrolls a short loop over 16 lanes, and then leaves it scalar.
+        "xla_backend_optimization_level": 2,
+        "xla_disable_hlo_passes": ",".join(skipped_passes),
+        "xla_cpu_experimental_ynn_fusion_type": ",".join(library),
+    }
+
+
+def jit(function: Callable[..., Any], **options: Any) -> jax.stages.Wrapped:
+    """`jax.jit` with the compiler options that suit swjax's training on the default platform.
+
+    JAX allows such options only on the outermost jitted function. On a CPU the result runs on one core.
+
+    Example:
+        >>> int(jit(jax.vmap(lambda n: 2 * n))(jax.numpy.arange(3)).sum())
+        6
+    """
+    chosen = compiler_options(jax.default_backend()) | options.pop("compiler_options", {})
+    return jax.jit(function, compiler_options=chosen, **options)
