@@ -28,7 +28,7 @@ def define_text(flag_values: flags.FlagValues, name: str, help_text: str) -> Non
     flags.DEFINE_string(name, None, help_text, flag_values=flag_values, module_name="swjax")
 
 
-def given_settings(flag_values: flags.FlagValues, arguments: list[str]) -> dict[str, str | bool]:
+def given_settings(flag_values: flags.FlagValues, arguments: list[str]) -> dict[str, object]:
     if arguments:
         raise InputError(f"unexpected argument {arguments[0]!r}; flags look like --n_rewire=0,20, with no spaces")
     return {name: flag_values[name].value for name in SETTINGS if name in flag_values and flag_values[name].present}

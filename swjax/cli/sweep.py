@@ -43,7 +43,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
         try:
             _run_and_show(sweep)
         except KeyboardInterrupt:
-            out = Path(sweep.settings.out).parent if name else sweep.settings.out
+            out = Path(str(sweep.settings.out)).parent if name else sweep.settings.out
             raise KeyboardInterrupt(f"The same command with --out={out} carries on.") from None
 
 

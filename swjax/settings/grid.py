@@ -52,7 +52,9 @@ def _cell(given: Given, place: dict[str, Any]) -> Settings:
     def chosen(values: dict[str, Any]) -> dict[str, Any]:
         return {name: place.get(name, own[0]) if isinstance(own, list) else own for name, own in values.items()}
 
-    return Settings(**chosen(given) | {"wiring_options": chosen(given.get("wiring_options", {}))})
+    values = chosen(given)
+    values["wiring_options"] = chosen(given.get("wiring_options", {}))
+    return Settings(**values)
 
 
 def _axes(given: Given) -> dict[str, list]:

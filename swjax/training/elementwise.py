@@ -42,7 +42,7 @@ def broadcast_call(function: Callable[..., Any], scalars: Any, arguments: Any, t
         return list(map(Each, zip(*results, strict=True)))
 
     outputs = _interpret(program, inputs, apply, constant=lambda value: value)
-    return jax.tree.structure(shapes).unflatten(
+    return jax.tree.unflatten(jax.tree.structure(shapes),
         tree.unflatten(out) if isinstance(out, Each) else out for out in outputs
     )
 
@@ -56,7 +56,7 @@ def computes_the_same(function: Callable[..., Any], scalars: Any, arguments: Any
         own = _is_parameters(part, scalar, tree, lanes=0)
         inputs += [_Term(name, frozenset([leaf])) for leaf in range(tree.num_leaves)] if own else [_Term(name)]
     found, shapes = _terms(function, arguments, inputs)
-    parts = _parts(scalar_shapes, jax.tree.structure(shapes).unflatten(map(_Leaf, found)))
+    parts = _parts(scalar_shapes, jax.tree.unflatten(jax.tree.structure(shapes), map(_Leaf, found)))
     return all(
         leaf.term.formula == term.formula and leaf.term.leaves <= {number}
         for term, part in zip(expected, parts, strict=True)
@@ -99,7 +99,8 @@ def is_key(value: Any) -> bool:
 
 def _parts(scalars: Any, arguments: Any) -> list[Any]:
     """What stands in `arguments` for each leaf of `scalars`."""
-    return jax.tree.structure(scalars).flatten_up_to(arguments)
+    tree: Any = jax.tree.structure(scalars)
+    return tree.flatten_up_to(arguments)
 
 
 def _is_parameters(part: Any, scalar: Any, tree: Any, lanes: int) -> bool:

@@ -34,7 +34,7 @@ class Architecture:
     within: bool = False
 
     def __post_init__(self) -> None:
-        tables = {"activation": ACTIVATIONS, "output_activation": OUTPUT_ACTIVATIONS, "loss": LOSSES}
+        tables: dict[str, dict] = {"activation": ACTIVATIONS, "output_activation": OUTPUT_ACTIVATIONS, "loss": LOSSES}
         for setting, table in tables.items():
             if getattr(self, setting) not in table:
                 raise InputError(f"unknown {setting} {getattr(self, setting)!r}; choose from {', '.join(table)}")

@@ -151,7 +151,7 @@ def _train_tile(
 ) -> Outcome:
     def is_dense(node: Any) -> bool:
         """An elementwise optimiser's state holds trees like the parameters, which move to the schedule's layout."""
-        return rule.elementwise and jax.tree.structure(node) == jax.tree.structure(tile.params)
+        return rule.elementwise and isinstance(node, dict) and node.keys() == tile.params.keys()
 
     def restored(before: Any, after: Any) -> Any:
         if not is_dense(before):
@@ -169,9 +169,9 @@ def _train_tile(
     data = {} if shared else {"train": tile.batch}
     problems = trial.Problem(wires, data, None, tile.constants, tile.order_seed, tile.target_mse, tile.target_mse)
 
-    laid_out = to_trial_axis(schedule, (trials, problems))
+    trials, problems = to_trial_axis(schedule, (trials, problems))
     span = trial.Epochs(jnp.int32(-1), jnp.int32(epochs), jnp.int32(epochs))
-    done = from_trial_axis(schedule, trial.advance_tile(schedule, protocol, rule, *laid_out, shared, span))
+    done = from_trial_axis(schedule, trial.advance_tile(schedule, protocol, rule, trials, problems, shared, span))
     opt_state = jax.tree.map(restored, tile.opt_state, done.learner.opt_state, is_leaf=is_dense)
     return Outcome(
         schedule.unpack(done.kept, wires), opt_state, done.learner.status, done.learner.epochs_run, done.curves
@@ -187,7 +187,7 @@ def _closed_rule(optimizer: optax.GradientTransformation, params: Dense) -> tupl
 
     def update(constants: list[Array], *arguments: Any) -> Any:
         flat = jax.core.eval_jaxpr(program.jaxpr, constants, *jax.tree.leaves(arguments))
-        return jax.tree.structure(results).unflatten(flat)
+        return jax.tree.unflatten(jax.tree.structure(results), flat)
 
     def init(_constants: list[Array], _params: Any) -> Any:
         """Only its shapes are asked for."""

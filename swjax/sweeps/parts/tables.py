@@ -95,4 +95,4 @@ TASKS = {
     "xor": GeneratedTask(lambda: synthetic.parity(2), ends=(2, 1)),
 }
 
-BUILT_IN = {"wiring": WIRINGS, "optimizer": OPTIMIZERS, "task": TASKS}
+BUILT_IN: dict[str, dict] = {"wiring": WIRINGS, "optimizer": OPTIMIZERS, "task": TASKS}

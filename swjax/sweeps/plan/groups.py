@@ -60,11 +60,8 @@ def group_arms(arms: Iterable[Arm], hardware: Hardware, stored: Mapping[str, Lay
     """`stored` has the layouts of arms that have run before, by key. They keep them."""
     alike = collections.defaultdict(list)
     for arm in arms:
-        layout = stored.get(arm.key)
-        alike[_kind(arm), layout and tuple(layout.items())].append(arm)
-    return [
-        Group(_program(members, hardware, layout and dict(layout)), members) for (_, layout), members in alike.items()
-    ]
+        alike[_kind(arm), *stored.get(arm.key, {}).values()].append(arm)
+    return [Group(_program(members, hardware, stored.get(members[0].key)), members) for members in alike.values()]
 
 
 def _kind(arm: Arm) -> tuple:

@@ -28,7 +28,7 @@ class Flat(Schedule):
 
     def unpack(self, params: Array, wires: Wires) -> Dense:
         n, xp = self.net.n_neurons, params.__array_namespace__()
-        matrix = xp.zeros((*params.shape[:-1], (n + 1) * n), params.dtype)
+        matrix: Any = xp.zeros((*params.shape[:-1], (n + 1) * n), params.dtype)
         cells, values = self._cells(wires), xp.where(wires.present, params, xp.zeros_like(params))
         if xp is np:
             np.put_along_axis(matrix, cells, values, axis=-1)

@@ -46,7 +46,7 @@ class ByLayer(Schedule):
         leaves, tree = jax.tree.flatten(wires.present)
         shapes = [(*leaf.shape[:-1], 1) if self.trial_axis else leaf.shape for leaf in leaves]
         indices = [jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape) for shape in shapes]
-        return Places(tree.unflatten(map(jnp.uint32, range(len(leaves)))), tree.unflatten(indices))
+        return Places(jax.tree.unflatten(tree, map(jnp.uint32, range(len(leaves)))), jax.tree.unflatten(tree, indices))
 
     def forward(self, params: Layered, wires: Wires | None, x: Array) -> tuple[Output, list[Array]]:
         activations = [x]

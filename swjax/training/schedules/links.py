@@ -139,7 +139,7 @@ def _weighted_sum(
     return lax.fori_loop(start + _index(1), stop, lambda group, total: total + of_group(group), of_group(start))
 
 
-def _for_each(start: int, stop: int, body: Callable[[Array, Any], Any], state: Any) -> Any:
+def _for_each(start: int, stop: int, body: Callable[[Any, Any], Any], state: Any) -> Any:
     return lax.while_loop(
         lambda carry: carry[0] < _index(stop),
         lambda carry: (carry[0] + _index(1), body(*carry)),
