@@ -1,7 +1,8 @@
 """Graph measures of 1,000 rewired 15x8 networks beside networkx, on one core and without compilation.
 
 Both compute D_global and D_local (directed, with layer mates), the clustering coefficient and the path length.
-networkx is timed on a sample, since it takes each graph in turn.
+networkx is timed on a sample, since it takes each graph in turn. swjax also draws the graphs, and takes every other
+measure that a sweep records.
 """
 
 import numpy as np

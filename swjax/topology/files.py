@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import math
 import re
 import unicodedata
 from pathlib import Path
@@ -18,6 +19,7 @@ from swjax.topology.matrices import graph_of_matrix, matrix_in
 
 MAX_FILE_BYTES = 100_000_000
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The first that fits is taken.
 _SEPARATORS = ("\t", ";", ",", "|")
 
 
@@ -53,8 +55,11 @@ def _read(path: Path) -> nx.MultiGraph:
     data = path.read_bytes()
     if data.startswith(np.lib.format.MAGIC_PREFIX):
         return graph_of_matrix(np.load(path, mmap_mode="r"))  # Mapped, since its header may claim any size.
-    decoded = charset_normalizer.from_bytes(data).best()
-    if decoded is None:
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    )
+    decoded = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
+    if decoded is None or "\0" in str(decoded):
         raise InputError("it is not text; save it as an edge list, GraphML or an adjacency matrix")
     text = unicodedata.normalize("NFC", str(decoded)).strip("\ufeff\x1a")
     if text.lstrip().startswith("<"):
@@ -76,7 +81,7 @@ def _rows(text: str) -> Rows:
     """The cells of each line, by line number, without comments, empty lines and a title."""
     lines = {}
     for number, line in enumerate(text.splitlines(), 1):
-        line = re.sub(r"(^|\s)[#%].*|[\s,]\{.*\}\s*$", "", line)  # Braces hold networkx's edge attributes.
+        line = re.sub(r"^\s*[#%].*|\s#\s.*|[\s,]\{.*\}\s*$", "", line)  # Braces hold networkx's edge attributes.
         if line.strip(' "' + "".join(_SEPARATORS)):
             lines[number] = line
     if not lines:

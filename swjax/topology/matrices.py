@@ -49,6 +49,12 @@ def matrix_in(rows: Rows) -> tuple[np.ndarray, list[Hashable] | None] | None:
     if n > 1 and len(header) in (n, n + 1) and _names_both_sides(header, beside):
         order = [header[-n:].index(name) for name in beside]
         return _entries([row[1:] for row in table[1:]], n)[:, order], _distinct(beside)
+    if n and not header[0] and not end_columns(header):
+        odd = next((name for name in header[1:] + beside if (header[1:].count(name), beside.count(name)) != (1, 1)), "")
+        raise InputError(
+            f"a matrix has the same names above it and beside it, but {odd!r} is not once in each; "
+            "an edge list names its ends in its header, as node1,node2 or source,target"
+        )
     width = len(table[-1])
     if end_columns(header) or any(len(row) != width for row in table):
         return None

@@ -110,7 +110,7 @@ def whole_network(graphs: Graphs, sizes: Sizes) -> Measures:
     successors, own = Successors(graphs), singletons(graphs)
     everywhere = _paths(successors, own)
     to_outputs = _paths(successors, np.tile(_output_goals(sizes), (len(graphs), 1, 1)), starts=slice(n_inputs))
-    reaches_output = to_outputs.reached.any(2)
+    reaches_output = to_outputs.reached.max(2) > 0
     is_fed = (np.bitwise_or.reduce(everywhere.reached[:, :n_inputs], axis=1, keepdims=True) & own).any(2)
     live_links = as_sets(graphs) & as_sets(reaches_output)[:, None]
     overall = _distances(everywhere)
@@ -170,7 +170,7 @@ def _subgraph_efficiencies(
 ) -> Float[np.ndarray, "graphs subgraphs"]:
     # Word s of each neuron searches subgraph s, back from 64 of its members at a time. No path ends at an unfed one.
     successors = Successors(graphs)
-    is_goal = members & graphs.any(1)[..., None]
+    is_goal = members & graphs.mT.any(2, keepdims=True)
     rank = np.cumsum(is_goal, axis=1, dtype=np.uint16)
     closeness = np.zeros((len(graphs), members.shape[2]))
     for first in range(1, int(rank.max(initial=0)) + 1, WORD):
@@ -181,7 +181,8 @@ def _subgraph_efficiencies(
 
 def _closeness_by_word(search: Search) -> Float[np.ndarray, "graphs words"]:
     closeness = np.zeros(search.found[:, 0].shape)
-    graph, word = np.indices(closeness.shape)
+    graph = np.arange(len(closeness))[:, None]
+    word = np.broadcast_to(np.arange(search.found.shape[2]), closeness.shape)
     for distance in search:
         count = np.bitwise_count(search.found).sum(1, dtype=np.uint32)
         closeness[graph, word] += count / distance
@@ -190,7 +191,7 @@ def _closeness_by_word(search: Search) -> Float[np.ndarray, "graphs words"]:
         if n_live < 0.75 * count.shape[1]:
             live = np.argsort(count == 0, axis=1, kind="stable")[:, :n_live]
             search.keep_only(live)
-            graph, word = graph[:, :n_live], np.take_along_axis(word, live, axis=1)
+            word = np.take_along_axis(word, live, axis=1)
     return closeness
 
 
