@@ -42,9 +42,8 @@ def broadcast_call(function: Callable[..., Any], scalars: Any, arguments: Any, t
         return list(map(Each, zip(*results, strict=True)))
 
     outputs = _interpret(program, inputs, apply, constant=lambda value: value)
-    return jax.tree.unflatten(jax.tree.structure(shapes),
-        tree.unflatten(out) if isinstance(out, Each) else out for out in outputs
-    )
+    results = [tree.unflatten(output) if isinstance(output, Each) else output for output in outputs]
+    return jax.tree.unflatten(jax.tree.structure(shapes), results)
 
 
 def computes_the_same(function: Callable[..., Any], scalars: Any, arguments: Any, tree: Any) -> bool:
