@@ -1,5 +1,6 @@
 """Sweeps for tests. Most use one small network, so that few programs are compiled."""
 
+import dataclasses
 import os
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from swjax.settings.checking import check
 from swjax.settings.grid import Grid
 from swjax.sweeps.plan.arms import resolve_arms
 from swjax.sweeps.streams import data_generator
+from swjax.training.schedules import choice
 
 SMALL = {"layers": "3x4", "patterns": 6, "n_rewire": 8, "optimizer": "sgd", "trials": 16, "epochs": 30}
 SWJAX = [sys.executable, "-m", "swjax"]
@@ -24,6 +26,15 @@ def splits(**settings):
     """Each trial's data."""
     arm = resolve_arms(Grid.of(check(SMALL | settings)))[0]
     return [arm.task.draw(data_generator(arm.settings.seed, trial)) for trial in range(arm.settings.trials)]
+
+
+def force_schedule(monkeypatch, name, **changes):
+    """The choice depends on the epochs, the trials and the machine, and schedules round differently."""
+
+    def forced(work):
+        return dataclasses.replace(choice.SCHEDULES[name].propose(work), **changes)
+
+    monkeypatch.setattr(choice, "choose_schedule", forced)
 
 
 def flags(**settings):

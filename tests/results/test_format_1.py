@@ -98,3 +98,12 @@ def test_a_variable_that_its_pieces_lack_is_nan():
     result = assemble(manifest, [old, new | {"count": np.ones(len(new["trial"]), np.int32)}])
     assert int(result["count"].isnull().sum()) == len(old["trial"])
     assert result["graph"].values.tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("settings", [{}, {"loss": "squared", "trials": 9}])
+def test_a_run_on_a_table_is_refused_and_left_untouched(enter, settings):
+    enter("format_1_table")
+    before = contents()
+    with pytest.raises(swjax.InputError, match=r"an earlier release stored it.*still opens"):
+        rerun(**settings)
+    assert contents() == before

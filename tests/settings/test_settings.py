@@ -7,8 +7,10 @@ from hypothesis import strategies as st
 from running import SMALL, sweep
 
 import swjax
+from swjax.settings.checking import check
 from swjax.settings.config import PRESETS, preset_names, read_config, rerun_config
-from swjax.settings.definitions import SETTINGS, check, with_defaults
+from swjax.settings.definitions import SETTINGS
+from swjax.settings.grid import Grid
 from swjax.sweeps.sweep import Sweep
 
 
@@ -66,7 +68,7 @@ def test_bad_settings_are_named(given, message):
 
 def test_what_cannot_fit_in_memory_is_refused(monkeypatch):
     monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 10**9}))
-    with pytest.raises(swjax.InputError, match=r"the machine has 1\.0 GB; lower trials"):
+    with pytest.raises(swjax.InputError, match=r"may use 1\.0 GB; lower trials"):
         sweep(trials=10**6)
     with pytest.raises(swjax.InputError, match="lower patterns"):
         sweep(patterns=10**6)
@@ -98,8 +100,8 @@ def test_any_settings_plan_or_get_one_line(given):
     except swjax.InputError as problem:
         assert len(str(problem).splitlines()) == 1
     else:
-        assert planned.grid.cells
-        assert tomllib.loads(rerun_config(planned.settings))["trials"] == planned.settings["trials"]
+        assert planned.cells
+        assert tomllib.loads(rerun_config(planned.grid.with_defaults))["trials"] == planned.settings.trials
 
 
 def test_named_sweeps_share_settings_and_flags_win(tmp_path):
@@ -128,8 +130,9 @@ def test_every_preset_reads_and_round_trips(name, tmp_path):
             read_config(name, {})
         return
     for checked in read_config(name, {}).values():
-        (tmp_path / "again.toml").write_text(rerun_config(with_defaults(checked)), "utf-8")
-        assert with_defaults(read_config(tmp_path / "again.toml", {})[""]) == with_defaults(checked)
+        (tmp_path / "again.toml").write_text(rerun_config(Grid.of(checked).with_defaults), "utf-8")
+        again = Grid.of(read_config(tmp_path / "again.toml", {})[""])
+        assert again.with_defaults == Grid.of(checked).with_defaults
 
 
 def test_a_dry_run_trains_and_writes_nothing(tmp_path, capsys):

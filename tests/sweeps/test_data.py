@@ -9,7 +9,7 @@ from running import splits, sweep
 from sklearn import datasets
 
 import swjax
-from swjax.settings.definitions import OPTIMIZERS
+from swjax.sweeps.parts.tables import OPTIMIZERS
 
 IRIS = {"task": datasets.load_iris(return_X_y=True), "layers": None, "hidden": "8", "n_rewire": 0}
 
@@ -37,7 +37,7 @@ def test_regression_errors_are_in_the_targets_units():
 
 @pytest.mark.parametrize(("rate", "reasons"), [(0.2, {"loss"}), (1e-6, {"progress"})])
 def test_early_stopping_follows_prechelt(rate, reasons):
-    settings = IRIS | {"optimizer": "adam", "learning_rate": rate, "max_generalization_loss": 5, "trials": 16}
+    settings = IRIS | {"optimizer": "adam", "learning_rate": rate, "max_generalization_loss": 5, "loss": "squared"}
     start, result, tx = sweep(**settings | {"epochs": 0}), sweep(**settings | {"epochs": 300}), optax.adam(rate)
     step = jax.jit(lambda *arguments: swjax.train_step(*arguments, layers="4-8-3", optimizer=tx))
     seen = set()
@@ -92,3 +92,17 @@ def test_restarts_solve_xor_where_rprop_stalls():
     assert restarted > 0.95
     assert (result.mse.where(result.converged, 0) <= 1.0001e-5).all()
     assert (result.accuracy.where(result.converged, 1) == 1).all()
+
+
+def test_a_target_is_judged_on_all_the_patterns():
+    result = sweep(add_patterns=1, target_mse=0.2, learning_rate=1.0, epochs=60)
+    assert result.converged.any()
+    assert (result.mse.where(result.converged, 0) <= 0.2).all()
+    assert (result.epochs_run >= 50).all()
+
+
+def test_a_ready_split_keeps_its_test_rows():
+    x, y = IRIS["task"]
+    for split in splits(**IRIS | {"task": (x[::2], y[::2], x[1::2], y[1::2]), "trials": 2}):
+        raw = split.test.x * split.scaling.input_scale + split.scaling.input_offset
+        np.testing.assert_allclose(np.sort(raw, axis=0), np.sort(x[1::2], axis=0), atol=1e-5)

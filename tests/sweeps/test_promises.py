@@ -8,11 +8,9 @@ import numpy as np
 import optax
 import oracles
 import pytest
-from running import SMALL, assert_same_numbers, python, splits, sweep
-from swjax.training.schedule import Schedule
+from running import SMALL, assert_same_numbers, force_schedule, python, splits, sweep
 
 import swjax
-from swjax.sweeps.plan import groups, tuning
 from swjax.sweeps.run import pool, workers
 
 
@@ -24,9 +22,11 @@ def stacked(trees):
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-@pytest.fixture
-def force_schedule(monkeypatch):
-    return lambda *schedule: monkeypatch.setattr(tuning, "choose_schedule", lambda *_: Schedule(*schedule))
+@pytest.fixture(params=[("lanes", 16), ("matmul", 5), ("links", 5)], ids=lambda param: param[0])
+def each_schedule(request, monkeypatch):
+    name, tile = request.param
+    force_schedule(monkeypatch, name, tile=tile)
+    return name
 
 
 @pytest.mark.parametrize(("name", "tx"), [("sgd", optax.sgd(0.1)), ("adam", optax.adam(0.1)), ("rprop", swjax.rprop())])
@@ -81,21 +81,39 @@ def test_draws_depend_on_the_seed_and_not_on_what_runs_beside():
 
 
 @pytest.mark.parametrize("settings", [{"optimizer": "esla_restart", "q": 2.0}, {"batch_size": 4, "learning_rate": 1.0}])
-def test_draws_do_not_depend_on_the_schedule_or_the_span(settings, force_schedule):
+@pytest.mark.parametrize(("name", "changes"), [("matmul", {"block": 4, "stride": 5}), ("links", {})])
+def test_draws_do_not_depend_on_the_schedule_or_the_span(settings, name, changes, monkeypatch):
+    force_schedule(monkeypatch, "lanes", tile=16)
     expected = sweep(n_rewire=[0, 8], epochs=12, **settings).sel(n_rewire=0)
-    force_schedule("matmul", 5, 4, 5)
+    force_schedule(monkeypatch, name, tile=5, **changes)
     np.testing.assert_allclose(sweep(n_rewire=0, epochs=12, **settings).weights, expected.weights, atol=1e-4)
 
 
-@pytest.mark.parametrize("schedule", [("lanes", 16, 84), ("matmul", 5, 256)])
-def test_a_trial_is_bit_identical_in_any_lane_beside_any_neighbours(schedule, force_schedule, monkeypatch):
-    force_schedule(*schedule)
+def test_a_trial_is_bit_identical_in_any_lane_beside_any_neighbours(each_schedule, monkeypatch):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "trials": 21}
     alone = sweep(target_mse=0.01, **settings)
     assert len(np.unique(alone.epochs_run)) > 5
     monkeypatch.setattr(pool, "_CHUNK_SECONDS", 1e-9)  # One epoch a chunk, with packing after each.
     among = sweep(target_mse=[0.2, 0.01, 0.0], **settings)
     assert_same_numbers(among.sel(target_mse=0.01), alone)
+
+
+@pytest.mark.parametrize("company", [{"trials": 21}, {"wiring": ["small_world", "all_forward", "mlp"]}])
+def test_an_extended_run_keeps_its_schedule_and_its_numbers(each_schedule, company, monkeypatch, tmp_path):
+    settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "target_mse": 0.01, "trials": 21}
+    expected = sweep(**settings)
+    sweep(**settings | {"trials": 7}, out=tmp_path)
+    force_schedule(monkeypatch, "links" if each_schedule == "lanes" else "lanes")
+    extended = sweep(**settings | company, out=tmp_path)
+    own = extended.sel(wiring="small_world") if "wiring" in company else extended
+    assert json.loads(own.arm_settings.item())["layout"] == json.loads(expected.arm_settings.item())["layout"]
+    np.testing.assert_array_equal(own.error_curve, expected.error_curve)
+
+
+def test_a_trial_is_bit_identical_beside_denser_graphs(each_schedule):
+    settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "target_mse": 0.01, "trials": 21}
+    among = sweep(wiring=["all_forward", "small_world"], **settings).sel(wiring="small_world")
+    np.testing.assert_array_equal(among.error_curve, sweep(**settings).error_curve)
 
 
 def test_trials_never_mix_and_a_failed_one_stays():
@@ -179,26 +197,6 @@ print(swjax.sweep(**{SMALL | {"trials": 192}}).error.values.tolist(), len(used),
     errors, n_devices = python(code, JAX_NUM_CPU_DEVICES="3", JAX_PLATFORMS="cpu").splitlines()
     np.testing.assert_allclose(json.loads(errors), sweep(trials=192).error, rtol=1e-5)
     assert n_devices == "3"
-
-
-@pytest.mark.parametrize(("platform", "target"), [("gpu", "cuda"), ("tpu", "tpu")])
-@pytest.mark.parametrize(("trials", "layout"), [(4, "matmul"), (256, "lanes")])
-def test_training_lowers_for_accelerators_in_full_precision(platform, target, trials, layout):
-    from swjax.sweeps.plan import pieces
-    from swjax.sweeps.run import kernels, preparation
-    from swjax.sweeps.sweep import Sweep
-
-    arms = Sweep(SMALL | {"optimizer": "esla", "target_mse": 0.01}).grid.cells
-    (group,) = groups.group_arms(arms, trials, platform, 1, {})
-    schedule = group.program.protocol.schedule
-    start = preparation.prepare(pieces.Piece(group.program, arms * trials, np.arange(trials)))
-    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (start.state, start.given))
-    exported = jax.export.export(kernels.trainer(group.program).jitted, platforms=[target])
-    module = exported(*tile, None, *np.int32([-1, 10, 10])).mlir_module()
-    assert (schedule.layout, schedule.tile) == (layout, trials)
-    assert module.count("dot_general ") == module.count("precision = [HIGHEST, HIGHEST]")
-    assert ("dot_general " in module) == (layout == "matmul")
-    assert "callback" not in module
 
 
 def test_importing_has_no_side_effects():

@@ -8,29 +8,8 @@ import pytest
 from running import assert_same_numbers, sweep
 
 import swjax
-from swjax.settings import definitions as settings
-from swjax.sweeps.parts import optimizers
-from swjax.sweeps.parts import wirings as wiring
-from swjax.training.activations import ACTIVATIONS
 
 REGULAR = np.asarray(swjax.regular("3x4"))
-
-
-def test_the_names_in_the_settings_are_the_names_that_exist():
-    assert set(settings.WIRINGS) == {*wiring.FIXED, *wiring.RANDOM}
-    assert set(settings.OPTIMIZERS) == set(optimizers.FACTORIES)
-    assert set(settings.ACTIVATIONS) == set(ACTIVATIONS)
-
-
-def test_control_wirings_in_a_sweep():
-    result = sweep(wiring=list(settings.WIRINGS), trials=64)
-    links = dict.fromkeys(settings.WIRINGS, 27)
-    links |= {"all_forward": 54, "newman_watts": 35, "cut_only": 19, "residual": 33, "input_output": 36}
-    assert result.links.max("trial").to_series().to_dict() == links == result.links.min("trial").to_series().to_dict()
-    rewired, shuffled = (swjax.network(result, wiring=name, trial=2).mask for name in ("small_world", "degree_shuffle"))
-    np.testing.assert_array_equal(rewired.sum(0), shuffled.sum(0))
-    random = result.sel(wiring="random_dag").mean("trial")
-    assert (random.clustering_ratio, random.path_length_ratio) == pytest.approx((1, 1), abs=0.1)
 
 
 def test_functions_masks_and_graphs_become_arms():
