@@ -14,13 +14,15 @@ class Activation(NamedTuple):
 
     Attributes:
         gain: Initial weights that follow the fan-in have a standard deviation of gain / √fan-in.
-        power: Roughly the mean square of such a hidden neuron's output, for SGD's default rate.
+        power: Roughly what such a hidden neuron adds to the curvature of the loss, for SGD's default rate.
+        saturates: Whether its output stays small however large the inputs are.
     """
 
     function: Callable[[Array], Array]
     slope: Callable[[Array], Array]
     gain: float
     power: float
+    saturates: bool = True
 
 
 def _sigmoid(net: Array) -> Array:
@@ -42,11 +44,11 @@ def _one(out: Array) -> Array:
 
 
 ACTIVATIONS = {
-    "sigmoid": Activation(_sigmoid, lambda out: out * (1 - out), gain=2.0, power=0.35),
-    "tanh": Activation(_tanh, lambda out: 1 - out**2, gain=1.0, power=0.4),
-    "relu": Activation(_relu, lambda out: (out > 0).astype(out.dtype), gain=2**0.5, power=1.0),
+    "sigmoid": Activation(_sigmoid, lambda out: out * (1 - out), gain=2.0, power=0.25),
+    "tanh": Activation(_tanh, lambda out: 1 - out**2, gain=1.0, power=0.25),
+    "relu": Activation(_relu, lambda out: (out > 0).astype(out.dtype), gain=2**0.5, power=0.5, saturates=False),
     "softsign": Activation(lambda net: net / (1 + abs(net)), lambda out: (1 - abs(out)) ** 2, gain=1.0, power=0.25),
-    "linear": Activation(lambda net: net, _one, gain=1.0, power=1.0),
+    "linear": Activation(lambda net: net, _one, gain=1.0, power=0.5, saturates=False),
 }
 # A softmax is linear outputs that are then normalised together.
 OUTPUT_ACTIVATIONS = ACTIVATIONS | {"softmax": ACTIVATIONS["linear"]}

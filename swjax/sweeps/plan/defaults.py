@@ -7,12 +7,13 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import label_of
-from swjax.tasks.task import Split, Task
+from swjax.tasks.task import Rows, Split, Task
 from swjax.training.activations import ACTIVATIONS
 from swjax.training.losses import LOSSES, usual_output
 from swjax.training.network import Architecture
 
 _PAPERS_INIT_SCALE, _PAPERS_RATE = 0.5, 0.02
+_MOST_RATE = 0.05  # Single patterns vary too much for more.
 _ROWS_LOOKED_AT = 256
 
 
@@ -45,10 +46,23 @@ def stable_rate(net: Architecture, task: Task, example: Split, batch_size: int) 
     batch = batch_size or len(example.train.x)
     if (net.loss, net.output_activation) == ("squared", "sigmoid") and not task.own:
         return min(_PAPERS_RATE, 1 / (batch / 4))
-    x = np.asarray(example.train.x[:_ROWS_LOOKED_AT], float)
+    # Such outputs have a slope of at most ¼, which squared error takes twice and cross-entropy once.
+    slope = 0.25 if net.output_activation in ("sigmoid", "softmax") else 1
+    flattening = slope**2 if net.loss == "squared" else slope
+    rate = 1 / (batch * flattening * _curvature(net, example.train, batch))
+    return float(f"{min(rate, _MOST_RATE):.2g}")  # Rounded, so that it is the same on every machine.
+
+
+def _curvature(net: Architecture, rows: Rows, batch: int) -> float:
+    """For one pattern and a linear output, which its bias, every hidden neuron and every input may feed."""
+    step = -(-len(rows.x) // _ROWS_LOOKED_AT)  # A function may give its rows in order of size.
+    x, y = (np.asarray(values[::step], float) for values in rows)
+    activation = ACTIVATIONS[net.activation]
+    of_hidden = activation.power * sum(net.sizes[1:-1])
+    if not activation.saturates:
+        of_hidden *= max(1, np.mean(x**2))
     # The mean square of the inputs along their main direction; a small batch sees more than the whole set does.
     of_inputs = np.linalg.norm(x, 2) ** 2 / len(x) + np.mean(x**2) * x.shape[1] / batch
-    of_hidden = ACTIVATIONS[net.activation].power * net.sizes[-2] if len(net.sizes) > 2 else 0
-    squashing = {"sigmoid": 0.25, "softmax": 0.25}.get(net.output_activation, 1) ** (2 if net.loss == "squared" else 1)
-    rate = 1 / (batch * squashing * (1 + of_hidden + of_inputs))
-    return float(f"{min(rate, 0.1):.2g}")  # Rounded, so that it is the same on every machine.
+    # Large targets need large weights, through which the inputs count for more.
+    of_inputs *= max(1, np.sqrt(np.mean(y**2)))
+    return float(1 + of_hidden + of_inputs)
