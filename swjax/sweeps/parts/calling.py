@@ -32,5 +32,7 @@ def call_with_named(function: Callable[..., Any], what: str, /, **offered: Any) 
             continue
         if name in SETTINGS and name not in _NOT_OFFERED:
             raise InputError(f"{what} has no default {name}, so give one")
-        raise InputError(f"{what} asks for {name!r}, but can be given only {', '.join(offered)} and the settings")
+        known = f"{', '.join(offered)} and the settings"
+        advice = "; give it in wiring_options" if what.startswith("wiring") else ""
+        raise InputError(f"{what} asks for {name!r}, which is not among {known}{advice}")
     return function(**{name: value for name, value in offered.items() if name in parameters})
