@@ -60,7 +60,7 @@ def row(name: str) -> str:
 
 
 def settings_page() -> str:
-    table = "| Setting | A list is a dimension | Meaning |\n|---|---|---|\n" + "".join(map(row, SETTINGS))
+    table = f"\n| Setting | A list is a dimension | Meaning |\n|---|---|---|\n{''.join(map(row, SETTINGS))}\n"
     page = (ROOT / "docs/settings.md").read_text("utf-8")
     return re.sub(r"(?<=<!-- begin settings -->\n).*(?=<!-- end settings -->)", lambda _: table, page, flags=re.DOTALL)
 

@@ -1,14 +1,17 @@
 """The manual's code runs, and the manual names everything."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
 import pytest
+from running import force_schedule
 
 import swjax
 from swjax.cli.main import main
 from swjax.settings.definitions import SETTINGS
+from swjax.sweeps.sweep import Sweep
 
 ROOT = Path(__file__).parents[1]
 
@@ -17,15 +20,26 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/api.md", "docs/extending.md"])
-def test_python_examples_run(page, tmp_path, monkeypatch, capsys):
+@pytest.fixture
+def brief(tmp_path, monkeypatch):
+    """Runs the manual's sweeps for few epochs, in an empty folder, on the schedule that compiles soonest."""
+    plan = Sweep.__init__
+    monkeypatch.setattr(Sweep, "__init__", lambda self, given: plan(self, given | {"epochs": 10}))
+    force_schedule(monkeypatch, "links")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/api.md", "docs/extending.md"])
+def test_python_examples_run(page, brief, capsys):
     exec("\n".join(blocks(page, "python")), {})
     assert capsys.readouterr().out
 
 
-def test_the_readmes_commands_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_tutorial_reaches_its_map_in_under_twenty_lines():
+    assert len(blocks("docs/tutorial.md", "python")[0].splitlines()) < 20
+
+
+def test_the_readmes_commands_run(brief):
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("swjax ")]
     assert len(commands) > 3
@@ -37,6 +51,11 @@ def test_every_setting_and_public_name_is_documented():
     settings, api = ((ROOT / "docs" / page).read_text("utf-8") for page in ("settings.md", "api.md"))
     assert [name for name in SETTINGS if f"`{name}`" not in settings] == []
     assert [name for name in swjax.__all__ if f"`{name}" not in api] == []
+
+
+def test_generated_files_are_current():
+    for path, content in runpy.run_path(str(ROOT / "scripts" / "generate.py"))["GENERATED"].items():
+        assert (ROOT / path).read_text("utf-8") == content(), "run python scripts/generate.py"
 
 
 def test_links_lead_somewhere():
