@@ -15,6 +15,10 @@ import swjax
 from swjax.topology.layers import layer_slices
 
 
+def transformation(name: str, key: Any, learning_rate: float) -> optax.GradientTransformation:
+    return swjax.esla(key) if name == "esla" else getattr(optax, name)(learning_rate)
+
+
 def masked(work: Workload, epochs: int, optimizer: str = "sgd", online: bool = False) -> Timing:
     """One masked N×N matrix for each network. The faster of 16 networks at a time, and all at once."""
     layers = layer_slices(work.sizes)[1:]
@@ -28,7 +32,7 @@ def masked(work: Workload, epochs: int, optimizer: str = "sgd", online: bool = F
         return 0.5 * ((h[:, layers[-1]] - y) ** 2).sum()
 
     def train(key: Any, mask: Any, w: Any, b: Any, x: Any, y: Any) -> Any:
-        tx = optax.sgd(work.learning_rate) if optimizer == "sgd" else swjax.esla(key)
+        tx = transformation(optimizer, key, work.learning_rate)
 
         def step(state: Any, batch: Any) -> Any:
             updates, opt_state = tx.update(jax.grad(loss)(state[0], mask, *batch), state[1], state[0])
@@ -81,4 +85,6 @@ def _time(function: Callable[..., Any], *arguments: Any) -> tuple[float, np.ndar
     arguments = jax.device_put(arguments)
     compiled = jax.jit(function).lower(*arguments).compile()
     seconds, result = best_of(lambda: np.asarray(compiled(*arguments)), repeats=1, warm_up=lambda: None)
-    return best_of(lambda: np.asarray(compiled(*arguments)), warm_up=lambda: None) if seconds < 2 else (seconds, result)
+    return (
+        best_of(lambda: np.asarray(compiled(*arguments)), warm_up=lambda: None) if seconds < 0.7 else (seconds, result)
+    )

@@ -1,21 +1,35 @@
-"""Whole processes: start-up, two cores against one, and growth with trials and epochs. Linux only.
+"""Whole processes: start-up, two cores against one, growth, and what --dry_run foretells. Linux only.
 
-python benchmarks/scaling.py [startup] [cores] [growth]
+python benchmarks/scaling.py [startup] [cores] [estimates] [--write]
 """
 
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+
+from workload import arguments, write_table
 
 COMMAND = [sys.executable, "-m", "swjax"]
 SGD = {"layers": "5x5", "n_rewire": 19, "optimizer": "sgd"}
-# The command, ended as soon as its first call of the training function returns; epochs=0 makes that call empty.
-UNTIL_FIRST_EPOCH = (
-    "import os, sys; from swjax.cli.main import main; from swjax.sweeps.run import workers;"
-    "workers.records_of = lambda *_: os._exit(0); main()"
-)
+SHORT = {"trials": 8, "epochs": 10, "rewire_fraction": 0.2}
+STARTS = {
+    "5x5": SHORT | {"layers": "5x5"},
+    "5x8": SHORT | {"layers": "5x8"},
+    "5x80": SHORT | {"layers": "5x80"},
+    "A fully linked DAG of 128 neurons": SHORT | {"layers": "1x128", "wiring": "all_forward"},
+    "784-128-64-10": SHORT | {"layers": "784-128-64-10"},
+}
+LONGER = {
+    "100,000 trials of 5x5, 100 epochs": SGD | {"trials": 100_000, "epochs": 100},
+    "5x40, 64 trials, 5,000 epochs": SHORT | {"layers": "5x40", "patterns": 40, "trials": 64, "epochs": 5000},
+    "64x10, 2,000 patterns, 8 trials, 100 epochs": SHORT | {"layers": "64x10", "patterns": 2000, "epochs": 100},
+    "784-128-64-10, 64 trials, 100 epochs": SHORT | {"layers": "784-128-64-10", "trials": 64, "epochs": 100},
+    "`--config=quickstart`": {"config": "quickstart"},
+}
 
 
 def run(command: list[str], n_cores: int, cache: str = "") -> tuple[float, float]:
@@ -37,42 +51,44 @@ def as_flags(settings: dict) -> list[str]:
     return ["sweep", *(f"--{name}={value}" for name, value in settings.items())]
 
 
-def startup() -> None:
+def startup() -> Iterator[tuple[str, ...]]:
     for words in (["--help"], ["sweep", "--nonsense"]):
-        print(f"swjax {' '.join(words)}: {min(run([*COMMAND, *words], 1)[0] for _ in range(3)):.2f} s")
-    settings = {"layers": "5x8", "n_rewire": 28, "patterns": 40, "epochs": 0}
-    for optimizer in ("sgd", "esla"):
-        command = [sys.executable, "-c", UNTIL_FIRST_EPOCH, *as_flags(settings | {"optimizer": optimizer})]
+        yield f"`swjax {' '.join(words)}`", f"{min(run([*COMMAND, *words], 1)[0] for _ in range(3)):.2f} s", "", ""
+    for label, settings in STARTS.items():
         with tempfile.TemporaryDirectory() as cache:
-            cold, again = (run(command, 1, cache)[0] for _ in range(2))
-        print(f"Before the first epoch, 5x8, {optimizer}: {cold:.1f} s cold, {again:.1f} s again", flush=True)
+            (cold, gigabytes), (again, _) = (run([*COMMAND, *as_flags(settings)], 2, cache) for _ in range(2))
+        yield label, f"{cold:.1f} s", f"{again:.1f} s", f"{gigabytes:.2f} GB"
 
 
-def cores() -> None:
-    """Each interface with and without its training, so that both the whole time and the training's can be given."""
-    work = SGD | {"trials": 512, "epochs": 400_000}
+def cores() -> Iterator[tuple[str, ...]]:
+    work = SGD | {"trials": 256, "epochs": 100_000}
     interfaces = {
-        "command": lambda settings: [*COMMAND, *as_flags(settings)],
-        "import swjax": lambda settings: [sys.executable, "-c", f"import swjax; swjax.sweep(**{settings})"],
+        "The command": [*COMMAND, *as_flags(work)],
+        "`import swjax`": [sys.executable, "-c", f"import swjax; swjax.sweep(**{work})"],
     }
     for name, command in interfaces.items():
-        run(command(work | {"epochs": 0}), 2)
-        (one, idle_one), (two, idle_two) = (
-            [run(command(work | change), n)[0] for change in ({}, {"epochs": 0})] for n in (1, 2)
-        )
-        training = (one - idle_one) / (two - idle_two)
-        print(
-            f"Two cores, {name}: {one / two:.2f}x ({one:.1f} s, {two:.1f} s); training alone {training:.2f}x",
-            flush=True,
-        )
+        with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as other:
+            one, two = run(command, 1, cache)[0], run(command, 2, other)[0]
+        yield name, f"{one:.1f} s", f"{two:.1f} s", f"{one / two:.2f}×"
 
 
-def growth() -> None:
-    for trials, epochs in ((10_000, 1000), (100_000, 1000), (10_000, 10_000)):
-        seconds, gigabytes = run([*COMMAND, *as_flags(SGD | {"trials": trials, "epochs": epochs})], 2)
-        print(f"{trials:,} trials of {epochs:,} epochs, two cores: {seconds:.1f} s, {gigabytes:.2f} GB", flush=True)
+def estimates() -> Iterator[tuple[str, ...]]:
+    for label, settings in LONGER.items():
+        command = [*COMMAND, *as_flags(settings)]
+        plan = subprocess.run([*command, "--dry_run"], capture_output=True, text=True, check=True).stdout
+        foretold = [re.findall(pattern, plan)[0] for pattern in (r"roughly (.*?),", r"Memory: about (.*?B)")]
+        with tempfile.TemporaryDirectory() as cache:
+            seconds, gigabytes = run(command, 2, cache)
+        yield label, f"{seconds:.0f} s", foretold[0], f"{gigabytes:.2f} GB", foretold[1]
 
+
+TABLES = {
+    "startup": (("Command", "Cold", "Again", "Memory"), startup),
+    "cores": (("Interface", "One core", "Two cores", "Ratio"), cores),
+    "estimates": (("Sweep", "Time", "Foretold", "Memory", "Foretold"), estimates),
+}
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("startup", "cores", "growth"):
-        {"startup": startup, "cores": cores, "growth": growth}[part]()
+    for name in arguments(*TABLES):
+        header, rows = TABLES[name]
+        write_table(name, header, rows())

@@ -1,29 +1,33 @@
-"""`swjax.sweep` beside its peers on random shapes. Tuning used seeds 0 and 1, so report on another.
+"""`swjax.sweep` beside its peers on random shapes, which no tuning has seen. One core.
 
-python benchmarks/shapes.py [SEED] [COUNT]
+python benchmarks/shapes.py [any] [deep] [--write]
 """
 
-import sys
+from collections.abc import Iterator
 
 import numpy as np
-from training import compare
+from training import peer_rates, rate_of
+from workload import arguments, schedule_of, write_table
 
-from swjax.topology.layers import count_possible_links, format_widths
+from swjax.topology.layers import count_possible_links, count_regular_links, format_widths
 from swjax.training.marks import MARKS
 
-_MULTIPLY_ADDS = 2e11  # About the work of each shape, so that swjax takes seconds over it.
+Shape = tuple[str, int, int, int, int]
+
+_SEED = 2
+_MULTIPLY_ADDS = 4e10  # About the work of each shape, so that swjax takes seconds over it.
 # Random draws seldom reach the corners of the range: layers, patterns, trials, epochs, and the peers' epochs.
 _CORNERS = (
     ("2x2", 4, 1, 50_000, 1000),
-    ("2x20", 4, 10_000, 500, 50),
-    ("2x2", 20_000, 16, 2000, 100),
-    ("64x2", 4, 1000, 1000, 50),
-    ("64x3", 20_000, 1, 500, 20),
+    ("2x20", 4, 2000, 500, 50),
+    ("2x2", 20_000, 16, 1000, 50),
+    ("64x2", 4, 256, 1000, 50),
+    ("64x3", 20_000, 1, 200, 10),
     ("64x20", 40, 2, 1000, 20),
 )
 
 
-def draw_shape(rng: np.random.Generator) -> tuple[str, int, int, int, int]:
+def draw_shape(rng: np.random.Generator) -> Shape:
     """Log-uniform widths 2 to 64, layers 2 to 20, patterns 4 to 20,000 and trials 1 to 10,000; and the peers' epochs.
 
     Shapes too large for 500 epochs within the work allowed are drawn again.
@@ -39,11 +43,31 @@ def draw_shape(rng: np.random.Generator) -> tuple[str, int, int, int, int]:
             return format_widths(sizes), patterns, trials, epochs, int(MARKS[min(epochs / 10, 1000) >= MARKS].max())
 
 
-if __name__ == "__main__":
-    seed, count = map(int, [*sys.argv[1:], *["2", "18"][len(sys.argv) - 1 :]])
-    rng, ratios = np.random.default_rng(seed), []
-    for layers, patterns, trials, epochs, peer_epochs in [*_CORNERS, *(draw_shape(rng) for _ in range(count))]:
+def draw_deep(rng: np.random.Generator) -> Shape:
+    """Log-uniform widths 4 to 64, layers 6 to 60 and patterns 16 to 256, with at most 1,000 neurons."""
+    while True:
+        width, depth, patterns = np.exp(rng.uniform(np.log([4, 6, 16]), np.log([65, 61, 257]))).astype(int).tolist()
+        if width * depth <= 1000:
+            sizes = (width,) * depth
+            epoch = 8 * patterns * (3 * count_regular_links(sizes) + 10 * sum(sizes))
+            epochs = int(MARKS[_MULTIPLY_ADDS / epoch >= MARKS].max())
+            return format_widths(sizes), patterns, 8, epochs, int(MARKS[max(epochs / 40, 4) >= MARKS].max())
+
+
+def rows(shapes: list[Shape], only_jax: bool) -> Iterator[tuple[str, ...]]:
+    ratios = []
+    for layers, patterns, trials, epochs, peer_epochs in shapes:
         settings = {"layers": layers, "patterns": patterns, "trials": trials, "epochs": epochs}
-        label = "{layers}, {patterns} patterns, {trials} trials, {epochs} epochs".format(**settings)
-        ratios.append(compare(label, settings | {"rewire_fraction": 0.2, "optimizer": "sgd"}, peer_epochs, repeats=1))
-    print(f"Least {min(ratios):.2f}x, median {np.median(ratios):.1f}x, greatest {max(ratios):.1f}x")
+        settings |= {"rewire_fraction": 0.2, "optimizer": "sgd"}
+        rate, result = rate_of(settings)
+        ratios.append(rate / max(peer_rates(settings, peer_epochs, result, only_jax).values()))
+        yield layers, f"{patterns:,}", f"{trials:,}", f"{epochs:,}", schedule_of(settings), f"{ratios[-1]:.1f}×"
+    yield "Median", "", "", "", "", f"**{np.median(ratios):.1f}×**"
+
+
+if __name__ == "__main__":
+    for name in arguments("any", "deep"):
+        rng = np.random.default_rng(_SEED)
+        deep = name == "deep"
+        shapes = [draw_deep(rng) for _ in range(9)] if deep else [*_CORNERS, *(draw_shape(rng) for _ in range(9))]
+        write_table(name, ("Layers", "Patterns", "Trials", "Epochs", "Schedule", "Ratio"), rows(shapes, only_jax=deep))

@@ -1,35 +1,48 @@
 """`swjax.sweep` beside its peers, on one core and without compilation. Peers that are not installed are left out.
 
-python benchmarks/training.py [fixed] [target]
+python benchmarks/training.py [fixed] [variants] [target] [--write]
 """
 
 import ctypes.util
 import importlib.util
-import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from workload import Timing, time_sweep, use_one_core, workload_of
+from workload import Timing, arguments, best_of, schedule_of, time_sweep, use_one_core, workload_of, write_table
 
 use_one_core()
 
 import peer_jax  # noqa: E402
 
 import swjax  # noqa: E402
-from swjax.training.network import Architecture  # noqa: E402
 
-# Settings, and the epochs that peers run: they have no set-up to spread, so their rate does not depend on it.
+
+def _case(layers: str, n_rewire: int, patterns: int, epochs: int, **others: Any) -> dict[str, Any]:
+    shape = {"layers": layers, "n_rewire": n_rewire, "patterns": patterns}
+    return shape | {"optimizer": "sgd", "trials": 128, "epochs": epochs} | others
+
+
+# Settings; the epochs that peers run, which have no set-up to spread; and the target on a CPU with AVX2.
 FIXED = {
-    "SGD, 5x5, 20 patterns": ({"layers": "5x5", "n_rewire": 19, "patterns": 20, "epochs": 20_000}, 1000),
-    "SGD, 5x8, 40 patterns": ({"layers": "5x8", "n_rewire": 28, "patterns": 40, "epochs": 5000}, 400),
-    "SGD, 15x8, 40 patterns": ({"layers": "15x8", "n_rewire": 830, "patterns": 40, "epochs": 2000}, 100),
-    "Online SGD, 5x8": ({"layers": "5x8", "n_rewire": 28, "patterns": 40, "epochs": 2000, "batch_size": 1}, 40),
-    "ESLA, 5x5": ({"layers": "5x5", "n_rewire": 19, "patterns": 20, "epochs": 10_000, "optimizer": "esla"}, 500),
+    "SGD, 5x5, 20 patterns": (_case("5x5", 19, 20, 25_000), 500, 7),
+    "SGD, 5x8, 40 patterns": (_case("5x8", 28, 40, 8000), 200, 6),
+    "SGD, 15x8, 40 patterns": (_case("15x8", 830, 40, 4000, trials=64), 100, 4),
+    "SGD, 15x8, 256 patterns": (_case("15x8", 830, 256, 2000, trials=32), 50, 4),
+    "SGD, 15x15, 40 patterns": (_case("15x15", 2300, 40, 4000, trials=32), 60, 7),
+    "SGD, 5x40, 40 patterns": (_case("5x40", 195, 40, 8000, trials=32), 50, 10),
+    "Online SGD, 5x8, 40 patterns": (_case("5x8", 28, 40, 1500, batch_size=1), 20, 3),
+    "ESLA, 5x5, 20 patterns": (_case("5x5", 19, 20, 15_000, optimizer="esla"), 300, 6),
+}
+VARIANTS = {
+    "ESLA": {"optimizer": "esla"},
+    "Adam": {"optimizer": "adam"},
+    "SGD, cross-entropy": {"loss": "cross_entropy"},
 }
 TO_TARGET = {"cancer1": ("9-4-2-2", 0.02), "thyroid1": ("21-4-3", 0.0036), "parity3": ("3-3-1", 5e-5)}
 
 
-def peer_rates(settings: dict[str, Any], epochs: int, result: Any) -> dict[str, float]:
+def peer_rates(settings: dict[str, Any], epochs: int, result: Any, only_jax: bool = False) -> dict[str, float]:
     """Each peer's rate, after checking that it reached swjax's loss wherever it computes the same thing."""
     options = {"optimizer": settings["optimizer"], "online": bool(settings.get("batch_size"))}
     few = settings | {"trials": min(settings["trials"], 256)}
@@ -44,6 +57,8 @@ def peer_rates(settings: dict[str, Any], epochs: int, result: Any) -> dict[str, 
         return timing.rate
 
     rates = {"JAX": checked("JAX", peer_jax.masked(work, epochs, **options), expected, tolerance)}
+    if only_jax:
+        return rates
     if importlib.util.find_spec("torch"):
         import peer_torch
 
@@ -57,44 +72,59 @@ def peer_rates(settings: dict[str, Any], epochs: int, result: Any) -> dict[str, 
     return rates
 
 
-def compare(label: str, settings: dict[str, Any], peer_epochs: int, repeats: int = 2) -> float:
-    """Prints a row, and returns swjax's rate over the fastest peer's."""
+def rate_of(settings: dict[str, Any], repeats: int = 1) -> tuple[float, Any]:
+    """Network-epochs a second, and the result."""
     seconds, result = time_sweep(settings, repeats)
-    rate, rates = settings["trials"] * settings["epochs"] / seconds, peer_rates(settings, peer_epochs, result)
-    sizes = swjax.network(result, trial=0).layers
-    gigaflops = rate * _flops(Architecture(sizes, len(sizes) - 1), settings["patterns"]) / 1e9
-    peers = ", ".join(f"{name} {theirs / 1e3:.3g}" for name, theirs in rates.items())
-    ratio = rate / max(rates.values())
-    print(
-        f"{label}: {ratio:.1f}x. Thousand epochs/s: swjax {rate / 1e3:.4g}, {peers}. {gigaflops:.0f} GFLOP/s",
-        flush=True,
-    )
-    return ratio
+    return settings["trials"] * settings["epochs"] / seconds, result
 
 
-def _flops(net: Architecture, patterns: int) -> int:
-    """Of the three dense contractions of an epoch; the backward one skips the inputs."""
-    pairs = [(source, layer) for layer in net.fed_layers for source in net.sources(layer)]
-    return 2 * patterns * sum(net.sizes[source] * net.sizes[layer] * (3 if source else 2) for source, layer in pairs)
+def thousands(rate: float) -> str:
+    return f"{rate / 1e3:,.0f}" if rate >= 1e5 else f"{rate / 1e3:.3g}"
 
 
-def run_fixed() -> None:
-    for label, (settings, peer_epochs) in FIXED.items():
-        compare(label, {"optimizer": "sgd", "trials": 128} | settings, peer_epochs)
+def peak_flops() -> float:
+    """One core's practical peak: NumPy's rate on a large float32 product."""
+    a = np.random.default_rng(0).random((2048, 2048), np.float32)
+    return 2 * len(a) ** 3 / best_of(lambda: a @ a, repeats=3)[0]
 
 
-def run_to_target() -> None:
+def fixed_rows() -> Iterator[tuple[str, ...]]:
+    peak = peak_flops()
+    for label, (settings, peer_epochs, target) in FIXED.items():
+        rate, result = rate_of(settings, repeats=2)
+        peers = peer_rates(settings, peer_epochs, result)
+        # A multiply-add for each present link and pattern, in each of the two passes and in the gradient.
+        flops = rate * 6 * settings["patterns"] * result["links"].mean().item()
+        theirs = (thousands(peers[name]) if name in peers else "" for name in ("JAX", "PyTorch", "FANN"))
+        ratio = f"**{rate / max(peers.values()):.1f}×**"
+        yield label, ratio, f"{target}×", thousands(rate), *theirs, schedule_of(settings), f"{flops / peak:.0%}"
+    yield f"Peak: {peak / 1e9:.0f} GFLOP/s", *[""] * 8
+
+
+def variant_rows() -> Iterator[tuple[str, ...]]:
+    for label, (settings, _, _) in FIXED.items():
+        if label.startswith("SGD"):
+            fewer = settings | {"trials": settings["trials"] // 2}
+            plain, *others = (rate_of(fewer | changes)[0] for changes in ({}, *VARIANTS.values()))
+            yield label.removeprefix("SGD, "), *(f"{rate / plain:.0%}" for rate in others)
+
+
+def target_rows() -> Iterator[tuple[str, ...]]:
     for task, (layers, target) in TO_TARGET.items():
         settings = {"task": task, "layers": layers, "optimizer": "esla", "trials": 300, "target_mse": target}
-        ours, result = time_sweep(settings | {"epochs": 2000})
+        ours, result = time_sweep(settings | {"epochs": 2000}, repeats=1 if task == "thyroid1" else 3)
         theirs, converged = peer_jax.to_target(workload_of(settings), 2000, target)
-        shares = f"{result['converged'].mean().item():.0%} and {converged.mean():.0%} converged"
-        print(
-            f"300 ESLA trials, {task}: {theirs / ours:.1f}x. swjax {ours:.3f} s, JAX {theirs:.3f} s; {shares}",
-            flush=True,
-        )
+        shares = f"{result['converged'].mean().item():.0%}; {converged.mean():.0%}"
+        yield f"{task}, {layers}", f"**{theirs / ours:.1f}×**", f"{ours:.3g} s", f"{theirs:.3g} s", shares
 
+
+TABLES = {
+    "fixed": (("Work", "Ratio", "Target", "swjax", "Plain JAX", "PyTorch", "FANN", "Schedule", "Of peak"), fixed_rows),
+    "variants": (("Network", *VARIANTS), variant_rows),
+    "target": (("Task", "Ratio", "swjax", "Plain JAX", "Converged in each"), target_rows),
+}
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or ("fixed", "target"):
-        {"fixed": run_fixed, "target": run_to_target}[name]()
+    for name in arguments(*TABLES):
+        header, rows = TABLES[name]
+        write_table(name, header, rows())

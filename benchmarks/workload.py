@@ -1,16 +1,22 @@
 """The work that every peer is given: the graphs, weights and patterns of a swjax sweep; and the stopwatch."""
 
+import dataclasses
+import itertools
 import os
+import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
+from unittest import mock
 
 import numpy as np
+from manual import write_block
 
 import swjax
 from swjax.settings.checking import check
 from swjax.sweeps.streams import data_generator
 from swjax.sweeps.sweep import Sweep
+from swjax.training.schedules import choice
 
 
 class Workload(NamedTuple):
@@ -58,7 +64,34 @@ def best_of(run: Callable[[], Any], repeats: int = 2, warm_up: Callable[[], Any]
 def time_sweep(settings: dict[str, Any], repeats: int = 2) -> tuple[float, Any]:
     """`swjax.sweep` as users call it: graphs, data, measures and the Dataset are all inside the time."""
     quiet = settings | {"progress": False}
-    return best_of(lambda: swjax.sweep(**quiet), repeats, warm_up=lambda: swjax.sweep(**quiet | {"epochs": 1}))
+    real = choice.choose_schedule
+
+    def warm_up() -> None:
+        """One epoch, on the schedule that all of them would get."""
+        with mock.patch.object(
+            choice, "choose_schedule", lambda own: real(dataclasses.replace(own, epochs=quiet["epochs"]))
+        ):
+            swjax.sweep(**quiet | {"epochs": 1})
+
+    return best_of(lambda: swjax.sweep(**quiet), repeats, warm_up)
+
+
+def schedule_of(settings: dict[str, Any]) -> str:
+    return Sweep(check(settings)).groups[0].program.schedule.name
+
+
+def write_table(name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Prints each row as it is measured. With --write, the table then goes into docs/performance.md."""
+    lines = []
+    for cells in itertools.chain([header, ["---"] * len(header)], rows):
+        lines.append(f"| {' | '.join(cells)} |")
+        print(lines[-1], flush=True)
+    if "--write" in sys.argv:
+        write_block("docs/performance.md", name, "\n".join(lines))
+
+
+def arguments(*defaults: str) -> list[str]:
+    return [word for word in sys.argv[1:] if word != "--write"] or list(defaults)
 
 
 def use_one_core() -> None:

@@ -16,22 +16,44 @@ def outputs(params, mask, x, sizes, activation="sigmoid", output_activation="sig
     w, b = np.asarray(params["w"], float) * np.asarray(mask), np.asarray(params["b"], float)
     h = np.zeros((len(x), len(b)))
     h[:, : sizes[0]] = x
+    last = "linear" if output_activation == "softmax" else output_activation
     for j in range(sizes[0], len(b)):
-        h[:, j] = ACTIVATIONS[output_activation if j >= len(b) - sizes[-1] else activation](h @ w[:, j] + b[j])
-    return h[:, -sizes[-1] :]
+        h[:, j] = ACTIVATIONS[last if j >= len(b) - sizes[-1] else activation](h @ w[:, j] + b[j])
+    out = h[:, -sizes[-1] :]
+    return np.exp(out) / np.exp(out).sum(1, keepdims=True) if output_activation == "softmax" else out
 
 
-def finite_differences(params, mask, x, y, sizes, *activations):
-    """The gradient of half the summed squared error, by central differences."""
+def summed_loss(params, mask, x, y, sizes, activation="sigmoid", output_activation="sigmoid", loss="squared"):
+    out = outputs(params, mask, x, sizes, activation, output_activation)
+    if loss == "squared":
+        return 0.5 * ((out - y) ** 2).sum()
+    return -(y * np.log(out) + (0 if output_activation == "softmax" else (1 - y) * np.log(1 - out))).sum()
+
+
+def finite_differences(params, mask, x, y, sizes, *kinds, **named_kinds):
+    """The gradient of `summed_loss`, by central differences."""
     params = {name: np.array(value, float) for name, value in params.items()}
     grads = {name: np.zeros_like(value) for name, value in params.items()}
     places = [("w", tuple(link)) for link in np.argwhere(mask)] + [("b", j) for j in range(sizes[0], sum(sizes))]
     for name, place in places:
         for step in (1e-6, -1e-6):
             params[name][place] += step
-            grads[name][place] += 0.5 * ((outputs(params, mask, x, sizes, *activations) - y) ** 2).sum() / (2 * step)
+            grads[name][place] += summed_loss(params, mask, x, y, sizes, *kinds, **named_kinds) / (2 * step)
             params[name][place] -= step
     return grads
+
+
+def backpropagation(params, mask, x, y, sizes):
+    """The same gradient for sigmoids and squared error, quick enough for many shapes."""
+    w, b = np.asarray(params["w"], float) * mask, np.asarray(params["b"], float)
+    h, deltas = np.zeros((2, len(x), len(b)))
+    h[:, : sizes[0]] = x
+    for j in range(sizes[0], len(b)):
+        h[:, j] = ACTIVATIONS["sigmoid"](h @ w[:, j] + b[j])
+    for j in reversed(range(sizes[0], len(b))):
+        own = h[:, j] - y[:, j - len(b)] if j >= len(b) - sizes[-1] else 0
+        deltas[:, j] = (own + deltas @ w[j]) * h[:, j] * (1 - h[:, j])
+    return {"w": (h.T @ deltas) * mask, "b": deltas.sum(0)}
 
 
 def noise(k, q, temperature):

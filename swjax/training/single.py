@@ -49,7 +49,7 @@ def init_params(
     to suit its neuron's fan-in and the hidden `activation`, as in a sweep on your own data.
 
     Example:
-        >>> import swjax
+        >>> import jax, swjax
         >>> params = init_params(jax.random.key(0), swjax.regular("2-3-1"), "2-3-1")
         >>> params["w"].shape, int((params["w"] != 0).sum())
         ((6, 6), 9)
@@ -138,7 +138,7 @@ def train(
     Under `vmap`, the trials train in tiles on the schedule that a sweep would choose. See `train_step` for `loss`.
 
     Example:
-        >>> import swjax
+        >>> import jax, swjax
         >>> key, mask = jax.random.key(0), swjax.all_forward("2-4-1")
         >>> x, y = jnp.array([[0, 0], [0, 1], [1, 0], [1, 1]]), jnp.array([[0], [1], [1], [1]])
         >>> params = init_params(key, mask, "2-4-1")

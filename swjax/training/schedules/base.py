@@ -28,6 +28,11 @@ class Hardware(NamedTuple):
     simd: int = 8
     memory: int = 2**30
 
+    @property
+    def vector_time(self) -> float:
+        """How long vector arithmetic takes, relative to the AVX2 core to which the estimates were fitted."""
+        return 8 / self.simd
+
 
 @dataclass(frozen=True)
 class Work:
@@ -105,7 +110,7 @@ class Schedule(abc.ABC):
 
     @abc.abstractmethod
     def step_seconds(self, work: Work) -> float:
-        """An estimate for one tile's update on one batch."""
+        """An estimate for one tile's update on one batch. benchmarks/schedules.py sets it beside the truth."""
 
     @abc.abstractmethod
     def compile_seconds(self, work: Work) -> float:

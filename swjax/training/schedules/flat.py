@@ -33,7 +33,7 @@ class Flat(Schedule):
         if xp is np:
             np.put_along_axis(matrix, cells, values, axis=-1)
         else:
-            matrix = jnp.put_along_axis(matrix, cells, values, axis=-1, inplace=False)
+            matrix = xp.put_along_axis(matrix, cells, values, axis=-1, inplace=False)
         matrix = matrix.reshape(*params.shape[:-1], n + 1, n)
         return {"w": matrix[..., :n, :], "b": matrix[..., n, :]}
 

@@ -13,9 +13,7 @@ from jaxtyping import Array
 from swjax.training.schedules.base import Work
 from swjax.training.schedules.layered import ByLayer
 
-# Beyond this, LLVM neither unrolls a sum nor keeps its factors in registers.
-_TERMS_PER_KERNEL = 21
-_LEAST_TILE = 16
+_WIDE_TILE = 64
 
 
 class Lanes(ByLayer):
@@ -27,38 +25,51 @@ class Lanes(ByLayer):
         net = work.net
         if work.hardware.platform != "cpu" or net.within or max(net.sizes) > 256:
             return None
-        # Wide tiles spread the cost of calling each kernel; narrow ones keep the sums' factors in registers.
-        tile = 4 * _LEAST_TILE if net.n_weights * work.batch < 1500 else _LEAST_TILE
-        tile = min(tile, -(-work.n_trials // _LEAST_TILE) * _LEAST_TILE)
+        # Wide tiles spread the cost of calling each kernel; one vector keeps the sums' factors in registers.
+        simd = work.hardware.simd
+        tile = _WIDE_TILE if net.n_weights * work.batch < 1500 else simd
+        tile = min(tile, -(-work.n_trials // simd) * simd)
         return cls(net, tile, block=42 if net.n_neurons > 10 else 126)
 
     def step_seconds(self, work: Work) -> float:
-        return self.tile * self.net.n_weights * (work.batch + work.update_cost) * 1.8e-10 + self.n_blocks * 1e-7
+        net = self.net
+        passes = work.batch * (9e-11 * net.n_weights + 4e-10 * net.n_neurons)
+        update = 1.3e-10 * net.n_weights * work.update_cost * (3 if work.layered_update else 1)
+        calls = 1e-7 * self.n_blocks * -(-work.batch // self.block)
+        return self.tile * (passes + update) * work.hardware.vector_time + calls
 
     def compile_seconds(self, work: Work) -> float:
-        return 1 + 0.1 * self.n_blocks
+        net = self.net
+        terms = self.n_blocks * net.n_neurons / len(net.sizes) + len(net.fed_layers) * min(work.batch, self.block)
+        return 0.7 + 0.03 * (
+            self.n_blocks + terms / self._terms_per_kernel + work.update_cost * len(net.fed_layers) / 2
+        )
 
     def contract(self, factors: Sequence[tuple[Array, Array]], axes: tuple[int, int]) -> Array:
         pairs = [(a.swapaxes(0, axes[0]), b.swapaxes(0, axes[1])) for a, b in factors]
-        return _add_in_kernels([a[part, :, None] * b[part, None, :] for a, b in pairs for part in _parts(len(a))])
+        return self._add([a[part, :, None] * b[part, None, :] for a, b in pairs for part in self._parts(len(a))])
 
     def total(self, terms: Array, axis: int) -> Array:
         terms = terms.swapaxes(0, axis)
-        return _add_in_kernels([terms[part] for part in _parts(len(terms))])
+        return self._add([terms[part] for part in self._parts(len(terms))])
 
     def settle(self, values: Any) -> Any:
         return jax.lax.optimization_barrier(values)
 
+    @property
+    def _terms_per_kernel(self) -> int:
+        """Beyond this, LLVM keeps a sum's factors neither in AVX2's 16 registers, nor in AVX-512's 32."""
+        return 10 if self.tile <= 8 else 21
 
-def _parts(length: int) -> list[slice]:
-    count = -(-length // _TERMS_PER_KERNEL)
-    return [slice(*ends) for ends in itertools.pairwise(length * i // count for i in range(count + 1))]
+    def _parts(self, length: int) -> list[slice]:
+        count = -(-length // self._terms_per_kernel)
+        return [slice(*ends) for ends in itertools.pairwise(length * i // count for i in range(count + 1))]
 
-
-def _add_in_kernels(parts: list[Array]) -> Array:
-    result, n_terms = parts[0].sum(0), len(parts[0])
-    for part in parts[1:]:
-        if n_terms + len(part) > _TERMS_PER_KERNEL:
-            result, n_terms = jax.lax.optimization_barrier(result), 0
-        result, n_terms = result + part.sum(0), n_terms + len(part)
-    return result
+    def _add(self, parts: list[Array]) -> Array:
+        """The sum over the first axis of all the parts, in as few kernels as can hold them."""
+        result, n_terms = parts[0].sum(0), len(parts[0])
+        for part in parts[1:]:
+            if n_terms + len(part) > self._terms_per_kernel:
+                result, n_terms = self.settle(result), 0
+            result, n_terms = result + part.sum(0), n_terms + len(part)
+        return result

@@ -21,6 +21,7 @@ from swjax.training.schedules.flat import Flat, with_biases
 from swjax.training.schedules.link_lists import GROUP, LinkList, list_links
 
 _VECTOR = 8
+_BLOCK = 384
 # LLVM unrolls a shorter loop over patterns, and then leaves it scalar.
 _LEAST_VECTORS = 2
 
@@ -45,13 +46,19 @@ class Links(Flat):
     def propose(cls, work: Work) -> Self | None:
         if work.hardware.platform != "cpu":
             return None
-        return cls(work.net, work.equal_tiles(8), block=BLOCK, most_links=work.most_links)
+        return cls(work.net, work.equal_tiles(8), block=_BLOCK, most_links=work.most_links)
 
     def step_seconds(self, work: Work) -> float:
-        return self.tile * ((work.mean_links + 6 * self.net.n_neurons) * (work.batch + 30) * 1.1e-10 + 1e-6)
+        net = self.net
+        slots = work.mean_links + (GROUP + 1) / 2 * sum(net.sizes[1:])
+        arithmetic = _width(work.batch) * (8.4e-11 * slots + 5e-10 * net.n_neurons)
+        indexing = 4e-9 * slots * -(-work.batch // self.block)
+        update = 1e-10 * self.n_parameters * work.update_cost
+        unpacking = 3e-9 * net.n_neurons**2 if work.layered_update else 0
+        return self.tile * ((arithmetic + update) * work.hardware.vector_time + indexing + unpacking + 4e-7)
 
     def compile_seconds(self, work: Work) -> float:
-        return 1
+        return 1.1 + (0.01 * len(self.net.sizes) * self.net.span if work.layered_update else 0)
 
     @property
     def n_parameters(self) -> int:
@@ -96,16 +103,13 @@ class Links(Flat):
         return _in_one_kernel(_backward, self.net, params, *lists, saved, _widened(delta))
 
 
-BLOCK = 64
+def _width(n_patterns: int) -> int:
+    """Whole vectors; but so few patterns that they would fill only half of one stay scalar."""
+    return n_patterns if 2 * n_patterns <= _VECTOR else _VECTOR * max(_LEAST_VECTORS, -(-n_patterns // _VECTOR))
 
 
 def _widened(values: Array) -> Array:
-    """Pads the patterns with zeros to whole vectors. So few that they would fill under half a vector stay scalar."""
-    n_patterns = values.shape[1]
-    if 2 * n_patterns <= _VECTOR:
-        return values
-    width = _VECTOR * max(_LEAST_VECTORS, -(-n_patterns // _VECTOR))
-    return jnp.pad(values, ((0, 0), (0, width - n_patterns)))
+    return jnp.pad(values, ((0, 0), (0, _width(values.shape[1]) - values.shape[1])))
 
 
 def _in_one_kernel(function: Callable[..., Any], net: Architecture, *arrays: Any) -> Any:
