@@ -70,7 +70,8 @@ def _difference(stored: Manifest, lost: dict[str, Any], new: Manifest) -> str:
     """Why the new command has no arm with the resolved settings `lost`."""
     is_older = stored["format_version"] < FORMAT_VERSION
     resolved = min((_changes(lost, arm["settings"], is_older) for arm in new["arms"].values()), key=len)
-    given = _dropped(_first_command(stored)["settings"], new["settings"])
+    implied = _IMPLIED_IN_FORMAT_1 if is_older else {}
+    given = _dropped(implied | _first_command(stored)["settings"], new["settings"])
     if is_older:  # A setting at today's default may have been at the earlier one, with no change to the command.
         given = {name: text for name, text in given.items() if _value(new["settings"], name) != _value({}, name)}
     if given:

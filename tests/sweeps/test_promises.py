@@ -176,11 +176,12 @@ def test_more_values_cost_no_compilation():
 def test_an_ignored_setting_repeats_no_work(monkeypatch):
     prepared, prepare = [], workers.prepare
     monkeypatch.setattr(workers, "prepare", lambda piece: prepared.append(len(piece.trials)) or prepare(piece))
-    result = sweep(q=[1.1, 1.2, 1.3], wiring="mlp", n_rewire=[0, 5])
-    assert sum(prepared) == SMALL["trials"]
-    assert result.error.shape == (2, 3, 16)
-    assert (result.error == result.error[0, 0]).all()
-    assert "q" not in json.loads(result.arm_settings[0, 0].item())
+    result = sweep(wiring=["mlp", "small_world"], n_rewire=[3, 8], optimizer=["sgd", "esla"], q=[1.1, 1.2, 1.3])
+    assert sum(prepared) == (1 + 2) * (1 + 3) * SMALL["trials"]
+    plain = result.sel(wiring="mlp", optimizer="sgd")
+    assert plain.error.shape == (2, 3, 16)
+    assert (plain.error == plain.error[0, 0]).all()
+    assert "q" not in json.loads(plain.arm_settings[0, 0].item())
 
 
 def test_several_devices_share_the_work():
