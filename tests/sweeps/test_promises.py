@@ -204,7 +204,7 @@ def test_importing_has_no_side_effects():
     code = """
 import sys, swjax
 assert not {"jax", "numpy", "absl"} & sys.modules.keys()
-import jax, optax
+import chex, jax, optax  # They define flags of their own.
 from absl import flags
 options, known = dict(jax.config.values), set(flags.FLAGS)
 print([name for name in swjax.__all__ if ">>>" not in getattr(swjax, name).__doc__])
