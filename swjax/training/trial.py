@@ -83,6 +83,9 @@ class Learner(NamedTuple):
     def ended(self, condition: Array, reason: Status) -> "Learner":
         return self._replace(status=jnp.where(self.running & condition, reason.value, self.status))
 
+    def counted(self, epochs: Array | int) -> "Learner":
+        return self._replace(epochs_run=self.epochs_run + self.running.astype(jnp.int32) * epochs)
+
 
 class Trial(NamedTuple):
     """A trial's whole state. Once it is `closed`, `kept` and the curves hold its result, and no longer change."""
@@ -160,6 +163,8 @@ class _Course:
         return jax.lax.while_loop(goes_on, to_next_stop, (start, trial))[1]
 
     def _train(self, learner: Learner, start: Array, stop: Array) -> Learner:
+        if not self.protocol.has_target:  # No trial ends on the way, so no kernel need count in each epoch.
+            learner = learner.counted(stop - start)
         stride = self.objective.schedule.stride
         if stride == 1:
             return jax.lax.fori_loop(start, stop, self._epoch, learner)
@@ -193,8 +198,9 @@ class _Course:
 
         if protocol.stops_early:
             learner = learner._replace(strip_sum=learner.strip_sum + mse, strip_min=jnp.minimum(learner.strip_min, mse))
-        epochs_run = learner.epochs_run + learner.running.astype(jnp.int32)
-        return learner._replace(params=params, opt_state=opt_state, epochs_run=epochs_run)
+        if protocol.has_target:
+            learner = learner.counted(1)
+        return learner._replace(params=params, opt_state=opt_state)
 
     def _mini_batches(self, learner: Learner, patterns: Batch, masks: Params, epoch: Array) -> tuple[Params, Any]:
         size = self.protocol.batch_size
