@@ -87,6 +87,8 @@ def _split(count: int, program: Program, epochs: int, n_workers: int) -> list[sl
     ends_early = program.protocol.may_end_early
     in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else epochs + 1))
     most = max(1, int(min(_MAX_TILES, in_time, PIECE_BYTES / (program.trial_bytes * tile))))
+    if program.platform != "cpu" and not ends_early:  # One tile fills the device, while the host draws the next.
+        most = 1
     n_pieces = min(n_tiles, -(-n_tiles // (most * n_workers)) * n_workers)
     ends = [tile * (n_tiles * i // max(n_pieces, 1)) for i in range(n_pieces + 1)]
     return [slice(*pair) for pair in itertools.pairwise(ends)]

@@ -13,11 +13,14 @@ from swjax.sweeps.run.allocation import allocating_on_demand
 from swjax.training.schedules.base import Hardware
 from swjax.training.schedules.choice import simd_width
 
+# Two threads train, and fill each other's gaps. The third draws the next trials, or measures the last.
+TRAINERS_PER_ACCELERATOR, THREADS_PER_ACCELERATOR = 2, 3
+
 _EXTRAS = {"gpu": "[cuda12] or [cuda13]", "tpu": "[tpu]"}
 
 
 def find_workers(platform: str | None) -> list[Any]:
-    """The device of each worker thread: one for each accelerator, or for each core that we may use."""
+    """The device of each worker: one for each accelerator, or for each core that we may use."""
     try:
         with allocating_on_demand():
             devices = jax.local_devices(backend=platform)
@@ -33,9 +36,19 @@ def find_workers(platform: str | None) -> list[Any]:
 
 
 def describe_hardware(workers: list[Any]) -> Hardware:
-    """A tile may take a quarter of an accelerator's free memory: others are on their way to it, and back."""
-    free = memory.device_memory(workers[0])
-    return Hardware(workers[0].platform, len(workers), simd_width(), free // 4 if free else Hardware().memory)
+    platform = workers[0].platform
+    tile_bytes = Hardware().memory if platform == "cpu" else _tile_bytes(workers)
+    return Hardware(platform, len(workers), simd_width(), tile_bytes)
+
+
+def _tile_bytes(devices: list[Any]) -> int:
+    """A quarter of the fullest device's free memory, since two tiles train there, each with its state before and after.
+
+    The pieces of all the threads must also fit in half of the host's.
+    """
+    free = [memory.device_memory(device) for device in devices]
+    on_device = min(Hardware().memory if own is None else own // 4 for own in free)
+    return min(on_device, memory.host_memory() // (2 * THREADS_PER_ACCELERATOR * len(devices)))
 
 
 def _count_cores() -> int:

@@ -76,6 +76,8 @@ class Pool:
         states, problems = jax.tree.map(lay_out, (self._state, self._problem))
         states.closed.reshape(-1)[self._n_live :] = True  # The copies that fill the last tile need no training.
         self._tiles = [take((states, problems), number) for number in range(len(runs))]
+        if self._piece.program.platform != "cpu":  # Or each chunk would send the problems there again.
+            self._tiles = jax.device_put(self._tiles, self._device)
 
     def _next_stop(self) -> int:
         protocol, limit = self._piece.program.protocol, self._piece.epochs
