@@ -14,8 +14,9 @@ from swjax.training import trial
 from swjax.training.batches import Batch
 from swjax.training.network import Dense, draw_parameters
 from swjax.training.objective import Objective
+from swjax.training.schedules.accelerator import Accelerator
 from swjax.training.schedules.base import Params, Schedule, Wires
-from swjax.training.schedules.options import compiler_options
+from swjax.training.schedules.options import compiler_options, whole_loop_options
 
 
 @functools.lru_cache(maxsize=128)
@@ -47,7 +48,10 @@ def starter(program: Program) -> Batched:
 def trainer(program: Program) -> CompiledOnce:
     """trials, problems, shared data, epochs -> trials; for one tile, laid out as its schedule says."""
     advance = functools.partial(trial.advance_tile, program.schedule, program.protocol, program.optimizer.rule)
-    return CompiledOnce(advance, compiler_options=compiler_options(program.platform, program.schedule.library_sums))
+    options = compiler_options(program.platform, program.schedule.library_sums)
+    if program.platform == "gpu" and isinstance(program.schedule, Accelerator):
+        options |= whole_loop_options() if program.schedule.has_short_loops(program.work) else {}
+    return CompiledOnce(advance, compiler_options=options)
 
 
 @functools.lru_cache(maxsize=128)

@@ -5,16 +5,19 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from swjax.training.schedules.accelerator import Accelerator
 from swjax.training.schedules.base import Schedule, Work
 from swjax.training.schedules.lanes import Lanes
 from swjax.training.schedules.links import Links
 from swjax.training.schedules.matmul import Matmul
 
-SCHEDULES: dict[str, type[Schedule]] = {kind.name: kind for kind in (Lanes, Matmul, Links)}
+SCHEDULES: dict[str, type[Schedule]] = {kind.name: kind for kind in (Accelerator, Lanes, Matmul, Links)}
 
 
 def choose_schedule(work: Work, kinds: Iterable[type[Schedule]] = SCHEDULES.values()) -> Schedule:
     proposals = filter(None, (kind.propose(work) for kind in kinds))
+    if work.hardware.platform != "cpu":  # No estimate has been measured there, so the first that can serve does.
+        return next(proposals)
     return min(proposals, key=lambda schedule: total_seconds(schedule, work))
 
 

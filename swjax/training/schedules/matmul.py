@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
+from swjax.training.schedules.accelerator import trials_that_fit
 from swjax.training.schedules.base import Work
 from swjax.training.schedules.layered import ByLayer
 
@@ -26,7 +27,7 @@ class Matmul(ByLayer):
         floats = 3 * net.n_weights + 3 * net.n_neurons * min(work.batch, block)
         if work.hardware.platform == "cpu":
             return cls(net, work.equal_tiles(min(_FLOATS_IN_CACHE // floats, 8)), block)
-        return cls(net, work.equal_tiles(work.hardware.memory // (16 * floats)), block, stride=min(work.pause, 25))
+        return cls(net, work.equal_tiles(trials_that_fit(work, block)), block, stride=min(work.pause, 25))
 
     def step_seconds(self, work: Work) -> float:
         net = self.net

@@ -1,11 +1,22 @@
 """The compiler options that the schedules need for their speed."""
 
+import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
 import jax
 
 Options = dict[str, str | int | bool]
+
+_WHOLE_LOOPS: Options = {
+    # This replaces XLA's own list, which lacks WHILE, and so captures only one turn of a loop at a time.
+    "xla_gpu_enable_command_buffer": "FUSION,CUBLAS,CUBLASLT,CUSTOM_CALL,CONDITIONAL,WHILE",
+    # A loop of fixed length then needs no kernel to test its end.
+    "xla_gpu_command_buffer_unroll_loops": True,
+    # A whole loop counts as one command, and XLA captures no fewer than five by default.
+    "xla_gpu_graph_min_graph_size": 1,
+}
 
 
 def compiler_options(platform: str, library_sums: bool = False) -> Options:
@@ -26,6 +37,25 @@ def compiler_options(platform: str, library_sums: bool = False) -> Options:
         "xla_disable_hlo_passes": ",".join(skipped_passes),
         "xla_cpu_experimental_ynn_fusion_type": ",".join(library),
     }
+
+
+def whole_loop_options() -> Options:
+    """Has a GPU run whole loops as one command buffer. Those of fixed length are unrolled, so they must be short.
+
+    There are none if the user's XLA_FLAGS set any of them, or if this XLA does not know them all.
+    """
+    if any(name in os.environ.get("XLA_FLAGS", "") for name in _WHOLE_LOOPS):
+        return {}
+    return dict(_WHOLE_LOOPS) if _are_known(*_WHOLE_LOOPS.items()) else {}
+
+
+@functools.cache
+def _are_known(*options: tuple[str, Any]) -> bool:
+    try:
+        jax.jit(lambda: 0, compiler_options=dict(options)).lower().compile()
+    except (jax.errors.JaxRuntimeError, ValueError):
+        return False
+    return True
 
 
 def jit(function: Callable[..., Any], **options: Any) -> jax.stages.Wrapped:

@@ -1,0 +1,223 @@
+"""The GPU's schedule and its way of running, on a CPU; and what can be known of other platforms without having one."""
+
+import dataclasses
+import functools
+import threading
+from types import SimpleNamespace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import oracles
+import pytest
+from running import SMALL, splits, sweep
+
+import swjax
+from swjax.settings.checking import check
+from swjax.sweeps.plan import memory
+from swjax.sweeps.plan.groups import group_arms
+from swjax.sweeps.plan.pieces import Piece, cut
+from swjax.sweeps.run import hardware, pool, workers
+from swjax.sweeps.run.preparation import prepare
+from swjax.sweeps.sweep import Sweep
+from swjax.training import trial, vectorized
+from swjax.training.network import Architecture
+from swjax.training.objective import Objective
+from swjax.training.schedules import choice, options
+from swjax.training.schedules.accelerator import Accelerator
+from swjax.training.schedules.base import Hardware, Work
+
+GPU = Hardware("gpu", memory=2**34)
+
+
+def as_on_a_gpu(work, *_):
+    return Accelerator.propose(dataclasses.replace(work, hardware=GPU))
+
+
+@pytest.fixture
+def gpu_schedule(monkeypatch):
+    monkeypatch.setattr(choice, "choose_schedule", as_on_a_gpu)
+
+
+def groups_on(machine, **settings):
+    return group_arms(Sweep(check(SMALL | settings)).cells, machine, {})
+
+
+def weights(result):
+    return np.stack([swjax.network(result, trial=number).params["w"] for number in result.trial.values])
+
+
+def descend(network, x, y, rate, epochs, *activations):
+    """The parameters and the mean squared error before each epoch, and after the last."""
+    params = {name: np.array(value, float) for name, value in network.params.items()}
+    for _ in range(epochs + 1):
+        yield params, ((oracles.outputs(params, network.mask, x, network.layers, *activations) - y) ** 2).mean()
+        grads = oracles.finite_differences(params, network.mask, x, y, network.layers, *activations)
+        params = {name: params[name] - rate * grads[name] for name in params}
+
+
+@pytest.mark.parametrize(
+    ("settings", "activations"),
+    [
+        ({"epochs": 150}, ()),  # From epoch 120 on there is a whole stride.
+        ({"epochs": 4, "patterns": 200, "layers": "17-2-1-3", "activation": "tanh", "learning_rate": 0.005}, ["tanh"]),
+    ],
+)
+def test_a_sweep_descends_as_the_oracle_does(gpu_schedule, settings, activations):
+    settings = {"trials": 3, "learning_rate": 0.1, "init_scale": 0.5} | settings
+    start, end = sweep(**settings | {"epochs": 0}), sweep(**settings)
+    network, (x, y) = swjax.network(start, trial=2), splits(**settings)[2].train
+    path, errors = zip(
+        *descend(network, x, y, settings["learning_rate"], settings["epochs"], *activations), strict=True
+    )
+    for name, values in swjax.network(end, trial=2).params.items():
+        np.testing.assert_allclose(values, path[-1][name], atol=2e-5)
+    np.testing.assert_allclose(end.mse_curve.sel(trial=2), np.array(errors)[end.epoch], rtol=1e-4)
+    assert (end.epochs_run == settings["epochs"]).all()
+
+
+def test_a_trial_stops_at_the_oracles_epoch(gpu_schedule):
+    settings = {"trials": 3, "learning_rate": 0.1}
+    network, (x, y) = swjax.network(sweep(**settings, epochs=0), trial=1), splits(**settings)[1].train
+    errors = [error for _, error in descend(network, x, y, 0.1, 13)]
+    end = sweep(**settings, target_mse=float(np.mean(errors[-2:]))).sel(trial=1)
+    assert (end.epochs_run, end.converged) == (13, True)
+
+
+def table():
+    x = np.random.default_rng(0).normal(size=(60, 3))
+    return x, np.array(list("abc"))[x.argmax(1)]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"optimizer": "esla", "learning_rate": 0.001, "q": 1.9, "kick": 2.0, "epochs": 8},
+        {"optimizer": "adam", "batch_size": 4},
+        {"optimizer": {"whole": optax.chain(optax.clip_by_global_norm(0.1), optax.sgd(0.5))}},
+        {"task": table(), "layers": "3-4-3", "n_rewire": 2, "patterns": None, "loss": "cross_entropy"},
+    ],
+    ids=["noise", "batches", "not elementwise", "softmax and validation"],
+)
+def test_a_sweep_agrees_with_the_cpus_schedules(monkeypatch, settings):
+    expected = sweep(**settings)
+    monkeypatch.setattr(choice, "choose_schedule", as_on_a_gpu)
+    result = sweep(**settings)
+    np.testing.assert_allclose(weights(result), weights(expected), atol=1e-4)
+    np.testing.assert_allclose(result.mse_curve, expected.mse_curve, rtol=1e-3)
+    np.testing.assert_array_equal(result.epochs_run, expected.epochs_run)
+
+
+def test_train_under_vmap_takes_the_schedule_on_a_gpu(monkeypatch):
+    mask, tx = swjax.all_forward("2-3-1"), optax.sgd(0.5)
+    x, y = np.random.default_rng(0).random((5, 2)), np.eye(5, 1)
+
+    def train(key):
+        return swjax.train(key, swjax.init_params(key, mask, "2-3-1"), mask, x, y, "2-3-1", tx, epochs=3).params["w"]
+
+    used, keys = set(), jax.random.split(jax.random.key(0), 3)
+    monkeypatch.setattr(vectorized, "Hardware", lambda *_, **__: GPU)
+    monkeypatch.setattr(trial, "Objective", lambda own, *rest: used.add(own.name) or Objective(own, *rest))
+    trained = jax.vmap(train)(keys)
+    start = SimpleNamespace(params=swjax.init_params(keys[1], mask, "2-3-1"), mask=np.asarray(mask), layers=(2, 3, 1))
+    *_, (expected, _) = descend(start, x, y, 0.5, 3)
+    np.testing.assert_allclose(trained[1], expected["w"], atol=1e-5)
+    assert "accelerator" in used
+
+
+@pytest.mark.parametrize(
+    ("platform", "net", "name"),
+    [
+        ("gpu", Architecture((15,) * 8, 7), "accelerator"),
+        ("gpu", Architecture((5,) * 40, 1), "accelerator"),
+        ("gpu", Architecture((5,) * 40, 39), "matmul"),
+        ("gpu", Architecture((64,) * 4, 1), "matmul"),
+        ("gpu", Architecture((5,) * 4, 3, within=True), "matmul"),
+        ("tpu", Architecture((5,) * 4, 3), "matmul"),
+    ],
+)
+def test_the_choice_of_schedule(platform, net, name):
+    assert choice.choose_schedule(Work(net, 100, 100, 20, 20, 448, 1000, Hardware(platform))).name == name
+
+
+@pytest.mark.parametrize(
+    ("platform", "settings", "name"),
+    [
+        ("gpu", {"optimizer": "esla", "target_mse": 0.01}, "accelerator"),
+        ("gpu", {"wiring": "erdos_renyi", "n_rewire": None}, "matmul"),
+        ("tpu", {"batch_size": 2}, "matmul"),
+    ],
+)
+def test_training_lowers_in_full_precision_with_loops_of_fixed_length(platform, settings, name):
+    ((program, arms),) = groups_on(Hardware(platform), trials=2, **settings)
+    schedule, start = program.schedule, prepare(Piece(program, arms * 2, np.arange(2)))
+    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (start.state, start.problem))
+    advance = functools.partial(trial.advance_tile, schedule, program.protocol, program.optimizer.rule)
+    traced = jax.jit(advance).trace(*tile, start.shared, trial.Epochs(*np.int32([-1, 9, 9])))
+    text = traced.lower(lowering_platforms=({"gpu": "cuda"}.get(platform, platform),)).as_text()
+    assert (schedule.name, schedule.net.within) == (name, "wiring" in settings)
+    assert text.count("stablehlo.dot_general") == text.count("precision = [HIGHEST, HIGHEST]")
+    assert "callback" not in text
+    # Only the loops over the marks, the strides and the epochs left over have no fixed length.
+    assert str(traced.jaxpr).count("while[") == 3
+
+
+def test_options_that_xla_does_not_know_are_left_out(monkeypatch):
+    monkeypatch.delenv("XLA_FLAGS", raising=False)
+    chosen = options.whole_loop_options()
+    assert "WHILE" in chosen["xla_gpu_enable_command_buffer"]
+    for unknown in ({"xla_gpu_renamed": True}, {"xla_gpu_enable_command_buffer": "FUSION,RENAMED"}):
+        monkeypatch.setattr(options, "_WHOLE_LOOPS", chosen | unknown)
+        assert jax.jit(jnp.negative, compiler_options=options.whole_loop_options())(1) == -1
+
+
+def test_the_users_flags_win(monkeypatch):
+    monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_enable_command_buffer=")
+    assert options.whole_loop_options() == {}
+
+
+def test_arms_that_differ_in_traced_values_share_a_tile():
+    ((program, arms),) = groups_on(GPU, n_rewire=[0, 8], learning_rate=[0.1, 0.2, 0.3], trials=100)
+    assert (program.schedule.tile, len(arms)) == (600, 6)
+
+
+@pytest.mark.parametrize("layers", ["3x4", "40x3"])
+@pytest.mark.parametrize(("free", "host"), [(2**36, 2**37), (2**28, 2**37), (2**36, 2**31)])
+def test_tiles_fit_the_device_and_the_host(monkeypatch, layers, free, host):
+    stats = {"bytes_limit": 2**36, "bytes_in_use": 2**36 - free}
+    cells = Sweep(check(SMALL | {"layers": layers})).cells
+    arm = dataclasses.replace(cells[0], settings=dataclasses.replace(cells[0].settings, trials=2**17))
+    monkeypatch.setattr(memory, "host_memory", lambda: host)
+    machine = hardware.describe_hardware([SimpleNamespace(platform="gpu", memory_stats=lambda: stats)])
+    groups = group_arms([arm], machine, {})
+    program, pieces = groups[0].program, cut(groups, 2**17, {}, [], (0, 1), 1)
+    largest = max(len(piece.trials) for piece in pieces)
+    assert sum(len(piece.trials) for piece in pieces) == 2**17
+    assert largest == program.schedule.tile <= 2**16
+    assert largest * program.trial_bytes <= min(free / 4, host / 6)
+
+
+def test_the_host_measures_one_piece_while_the_next_trains(monkeypatch):
+    """The first record waits for the last piece to train, which one thread alone could never bring about."""
+    ((program, arms),) = groups_on(GPU, trials=4)
+    pieces = [Piece(program, arms * 4, np.arange(4) + first) for first in (0, 4, 8)]
+    all_trained, records_of, advance, counts = threading.Barrier(3), workers.records_of, pool.Pool.advance, []
+    training = set()
+
+    def counted(self):
+        training.add(self)
+        counts.append(len(training))
+        advance(self)
+        training.remove(self)
+
+    def once_all_have_trained(*arguments):
+        all_trained.wait(timeout=60)
+        return records_of(*arguments)
+
+    monkeypatch.setattr(workers, "records_of", once_all_have_trained)
+    monkeypatch.setattr(pool.Pool, "advance", counted)
+    records = sorted(workers.run_pieces(pieces, jax.devices("cpu")[:1], None, False), key=lambda own: own["trial"][0])
+    monkeypatch.undo()
+    np.testing.assert_allclose(np.concatenate([own["mse_curve"] for own in records]), sweep().mse_curve[:12], rtol=1e-4)
+    assert max(counts) <= 2
