@@ -200,4 +200,4 @@ def _work(net: Architecture, n_rows: int, batch: int, count: int, epochs: int) -
     """Tracing hides the masks, so there is room for any, and they are taken to have the regular network's links."""
     room = count_possible_links(net.sizes) + sum(size * (size - 1) // 2 for size in net.sizes[1:])
     hardware = Hardware(jax.default_backend(), simd=simd_width())
-    return Work(net, count_regular_links(net.sizes), room, n_rows, batch, count, epochs, hardware)
+    return Work(net, count_regular_links(net.sizes), room, n_rows, batch, count, epochs, hardware, has_options=False)

@@ -42,6 +42,7 @@ class Work:
         mean_links, most_links: Over the trials' masks.
         update_cost: The optimiser's work on one weight, where plain descent's is 1.
         layered_update: Whether the optimiser must see a dense block of weights for each layer.
+        has_options: Whether `compiler_options` are sure to apply, as they are not under a user's own `jit`.
         pause: The most epochs between two looks at the validation rows.
     """
 
@@ -56,6 +57,7 @@ class Work:
     update_cost: float = 1.0
     layered_update: bool = False
     pause: int = 2**30
+    has_options: bool = True
 
     @property
     def steps(self) -> int:

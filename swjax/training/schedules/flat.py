@@ -39,7 +39,7 @@ class Flat(Schedule):
 
     def places(self, wires: Wires) -> Places:
         sizes = np.array(self.net.sizes, np.int32)
-        layer = np.append(layer_of(self.net.sizes), 0)
+        layer = np.pad(layer_of(self.net.sizes), (0, 1))
         start = (np.cumsum(sizes) - sizes)[layer]
         layer, start, width = (jnp.asarray(values, jnp.int32) for values in (layer, start, sizes[layer]))
         source, target = self.ends(wires)

@@ -8,12 +8,14 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array
 
 from swjax.training.schedules.base import Work
 from swjax.training.schedules.layered import ByLayer
 
-_WIDE_TILE = 64
+_USUAL_TILE, _WIDE_TILE = 16, 64
 
 
 class Lanes(ByLayer):
@@ -25,10 +27,11 @@ class Lanes(ByLayer):
         net = work.net
         if work.hardware.platform != "cpu" or net.within or max(net.sizes) > 256:
             return None
-        # Wide tiles spread the cost of calling each kernel; one vector keeps the sums' factors in registers.
-        simd = work.hardware.simd
-        tile = _WIDE_TILE if net.n_weights * work.batch < 1500 else simd
-        tile = min(tile, -(-work.n_trials // simd) * simd)
+        # One vector of trials keeps the sums' factors in registers. But LLVM leaves so short a loop scalar in a
+        # stateful optimiser's update, and anywhere at its default level. Wide tiles spread the cost of each call.
+        least = work.hardware.simd if work.has_options and work.update_cost == 1 else _USUAL_TILE
+        tile = _WIDE_TILE if net.n_weights * work.batch < 1500 else least
+        tile = min(tile, -(-work.n_trials // least) * least)
         return cls(net, tile, block=42 if net.n_neurons > 10 else 126)
 
     def step_seconds(self, work: Work) -> float:
@@ -67,9 +70,19 @@ class Lanes(ByLayer):
 
     def _add(self, parts: list[Array]) -> Array:
         """The sum over the first axis of all the parts, in as few kernels as can hold them."""
-        result, n_terms = parts[0].sum(0), len(parts[0])
+        result, n_terms = _sum(parts[0]), len(parts[0])
         for part in parts[1:]:
             if n_terms + len(part) > self._terms_per_kernel:
                 result, n_terms = self.settle(result), 0
-            result, n_terms = result + part.sum(0), n_terms + len(part)
+            result, n_terms = result + _sum(part), n_terms + len(part)
         return result
+
+
+def _sum(terms: Array) -> Array:
+    """Over the first axis, as a fused loop. By default XLA hands a plain sum to its library, 30 times slower here."""
+    bits = jnp.finfo(terms.dtype)
+
+    def add(a: Array, b: Array) -> Array:
+        return jax.lax.reduce_precision(a + b, bits.nexp, bits.nmant)  # It rounds nothing.
+
+    return jax.lax.reduce(terms, np.zeros((), terms.dtype), add, (0,))
