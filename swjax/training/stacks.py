@@ -37,26 +37,35 @@ def over_all_trials(function: Callable[[int, Any], Any], arguments: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[0], stacked(jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], arguments)))
 
 
-def in_tiles(schedule: Schedule, function: Callable[[Any], Any], count: int, stack: Any) -> Any:
-    """Calls `function` on one tile of the stack after another. The last trial fills the last tile."""
-    n_tiles = -(-count // schedule.tile)
+def unshared(count: int, stack: Any) -> Any:
+    """With a row for each trial in every array."""
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape[1:])), stack)
+
+
+def in_tiles(schedule: Schedule, function: Callable[[Any], Any], stack: Any) -> Any:
+    """Calls `function` on one tile after another, laid out as the schedule says. The last trial fills the last tile.
+
+    The trials change their axis outside the loop. Inside it, XLA would only pretend to move them, and read with strides.
+    """
+    count = _count(stack)
+    n_tiles, axis = -(-count // schedule.tile), schedule.trial_axis or 1
 
     def tiled(leaf: Array) -> Array:
-        filling = jnp.broadcast_to(leaf[-1:], (n_tiles * schedule.tile - len(leaf), *leaf.shape[1:]))
-        return jnp.concatenate([leaf, filling]).reshape(n_tiles, schedule.tile, *leaf.shape[1:])
+        filling = jnp.broadcast_to(leaf[-1:], (n_tiles * schedule.tile - count, *leaf.shape[1:]))
+        tiles = jnp.concatenate([leaf, filling]).reshape(n_tiles, schedule.tile, *leaf.shape[1:])
+        return jnp.moveaxis(tiles, 1, axis)
+
+    def stacked(leaf: Array) -> Array:
+        tiles = jnp.moveaxis(leaf, axis, 1)
+        return tiles.reshape(-1, *tiles.shape[2:])[:count]
+
+    def run(tile: Any, number: Array) -> tuple[Any, Any]:
+        # A tile is cut out one turn ahead. XLA would otherwise fuse that into its kernels, and leave them scalar.
+        return jax.tree.map(lambda leaf: leaf[jnp.minimum(number + 1, n_tiles - 1)], tiles), function(tile)
 
     tiles = jax.tree.map(tiled, stack)
-    results = jax.lax.map(function, tiles)
-    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:count], results)
-
-
-def to_trial_axis(schedule: Schedule, tile: Any) -> Any:
-    """From trials on the first axis to the schedule's layout."""
-    return schedule.settle(jax.tree.map(lambda leaf: jnp.moveaxis(leaf, 0, schedule.trial_axis), tile))
-
-
-def from_trial_axis(schedule: Schedule, tile: Any) -> Any:
-    return jax.tree.map(lambda leaf: jnp.moveaxis(leaf, schedule.trial_axis, 0), schedule.settle(tile))
+    _, results = jax.lax.scan(run, jax.tree.map(lambda leaf: leaf[0], tiles), jnp.arange(n_tiles))
+    return jax.tree.map(stacked, results)
 
 
 def _count(stack: Any) -> int:

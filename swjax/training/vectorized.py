@@ -21,7 +21,7 @@ from swjax.training.schedules.base import Hardware, Schedule, Wires, Work
 from swjax.training.schedules.choice import SCHEDULES, choose_schedule, simd_width
 from swjax.training.schedules.links import Links
 from swjax.training.schedules.matmul import Matmul
-from swjax.training.stacks import from_trial_axis, in_tiles, over_all_trials, to_trial_axis
+from swjax.training.stacks import in_tiles, over_all_trials, unshared
 from swjax.training.step import Rule, is_elementwise, optax_rule, scalar_like, update_cost, update_shapes
 
 # A user's loop calls `train_step` many times, so its speed matters more than its compilation.
@@ -82,7 +82,7 @@ def loss_and_gradient(params: Dense, mask: Array, batch: Batch, net: Architectur
 
     def of_stack(count: int, stack: Any) -> tuple[Array, Dense]:
         def on(schedule: Schedule) -> tuple[Array, Dense]:
-            return in_tiles(schedule, functools.partial(_tile_gradient, schedule), count, stack)
+            return _gradients(schedule, unshared(count, stack))
 
         work = _work(net, batch.size, batch.size, count, _STEPS_OF_A_LOOP)
         in_general = functools.partial(on, Matmul.propose(dataclasses.replace(work, net=general.net)))
@@ -97,24 +97,23 @@ def loss_and_gradient(params: Dense, mask: Array, batch: Batch, net: Architectur
         return over_all_trials(of_stack, arguments)
 
     def plain(*arguments: Any) -> tuple[Array, Dense]:
-        results = _tile_gradient(general, jax.tree.map(lambda leaf: leaf[None], arguments))
+        results = _gradients(general, jax.tree.map(lambda leaf: leaf[None], arguments))
         return jax.tree.map(lambda leaf: leaf[0], results)
 
     quick.defjvp(functools.partial(jax.jvp, plain))  # JAX cannot transpose a custom batching rule.
     return quick(params, mask, batch)
 
 
-def _tile_gradient(schedule: Schedule, tile: tuple[Dense, Array, Batch]) -> tuple[Array, Dense]:
+def _gradients(schedule: Schedule, stack: tuple[Dense, Array, Batch]) -> tuple[Array, Dense]:
     def evaluate(own: tuple[Any, Wires, Batch], _: None) -> tuple[Array, Any]:
         params, wires, batch = own
         evaluation = Objective(schedule, wires).evaluate(params, batch)
         return evaluation.loss, evaluation.grads
 
-    dense, mask, batch = tile
+    dense, mask, batch = stack
     wires = schedule.wire(mask)
     params = keep(wires.present, schedule.pack(dense, wires))
-    results = schedule.over_tile(evaluate, to_trial_axis(schedule, (params, wires, batch)), None)
-    loss, grads = from_trial_axis(schedule, results)
+    loss, grads = in_tiles(schedule, lambda tile: schedule.over_tile(evaluate, tile, None), (params, wires, batch))
     return loss, schedule.unpack(grads, wires)
 
 
@@ -131,10 +130,7 @@ def train(
         own = stack._replace(batch=None) if shares_data else stack  # type: ignore[arg-type]
 
         def on(work: Work) -> Outcome:
-            schedule = choose_schedule(work)
-            return in_tiles(
-                schedule, functools.partial(_train_tile, schedule, protocol, rule, shared, epochs), count, own
-            )
+            return _train_stack(choose_schedule(work), protocol, rule, shared, epochs, unshared(count, own))
 
         work = _work(net, n_rows, protocol.batch_size or n_rows, count, epochs)
         work = dataclasses.replace(work, update_cost=cost, layered_update=not rule.elementwise)
@@ -146,33 +142,36 @@ def train(
     return jax.jit(functools.partial(over_all_trials, of_stack))(given._replace(constants=constants))
 
 
-def _train_tile(
-    schedule: Schedule, protocol: trial.Protocol, rule: Rule, shared: trial.Data, epochs: int, tile: Inputs
+def _train_stack(
+    schedule: Schedule, protocol: trial.Protocol, rule: Rule, shared: trial.Data, epochs: int, stack: Inputs
 ) -> Outcome:
     def is_dense(node: Any) -> bool:
         """An elementwise optimiser's state holds trees like the parameters, which move to the schedule's layout."""
-        return rule.elementwise and isinstance(node, dict) and node.keys() == tile.params.keys()
+        return rule.elementwise and isinstance(node, dict) and node.keys() == stack.params.keys()
 
     def restored(before: Any, after: Any) -> Any:
         if not is_dense(before):
             return after
         return jax.tree.map(
-            jnp.where, parameter_masks(tile.mask, schedule.net.sizes), schedule.unpack(after, wires), before
+            jnp.where, parameter_masks(stack.mask, schedule.net.sizes), schedule.unpack(after, wires), before
         )
 
-    wires = schedule.wire(tile.mask)
-    params = keep(wires.present, schedule.pack(tile.params, wires))
+    wires = schedule.wire(stack.mask)
+    params = keep(wires.present, schedule.pack(stack.params, wires))
     opt_state = jax.tree.map(
-        lambda node: schedule.pack(node, wires) if is_dense(node) else node, tile.opt_state, is_leaf=is_dense
+        lambda node: schedule.pack(node, wires) if is_dense(node) else node, stack.opt_state, is_leaf=is_dense
     )
     trials = jax.vmap(functools.partial(trial.begin, n_scores=len(protocol.score_names(()))))(params, opt_state)
-    data = {} if shared else {"train": tile.batch}
-    problems = trial.Problem(wires, data, None, tile.constants, tile.order_seed, tile.target_mse, tile.target_mse)
+    data = {} if shared else {"train": stack.batch}
+    problems = trial.Problem(wires, data, None, stack.constants, stack.order_seed, stack.target_mse, stack.target_mse)
 
-    trials, problems = to_trial_axis(schedule, (trials, problems))
     span = trial.Epochs(jnp.int32(-1), jnp.int32(epochs), jnp.int32(epochs))
-    done = from_trial_axis(schedule, trial.advance_tile(schedule, protocol, rule, trials, problems, shared, span))
-    opt_state = jax.tree.map(restored, tile.opt_state, done.learner.opt_state, is_leaf=is_dense)
+
+    def advance(tile: tuple[trial.Trial, trial.Problem]) -> trial.Trial:
+        return trial.advance_tile(schedule, protocol, rule, *tile, shared, span)
+
+    done = in_tiles(schedule, advance, (trials, problems))
+    opt_state = jax.tree.map(restored, stack.opt_state, done.learner.opt_state, is_leaf=is_dense)
     return Outcome(
         schedule.unpack(done.kept, wires), opt_state, done.learner.status, done.learner.epochs_run, done.curves
     )
