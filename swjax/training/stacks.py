@@ -45,7 +45,7 @@ def unshared(count: int, stack: Any) -> Any:
 def in_tiles(schedule: Schedule, function: Callable[[Any], Any], stack: Any) -> Any:
     """Calls `function` on one tile after another, laid out as the schedule says. The last trial fills the last tile.
 
-    The trials change their axis outside the loop. Inside it, XLA would only pretend to move them, and read with strides.
+    The trials change their axis outside the loop. Inside it, XLA would leave them in place and read with strides.
     """
     count = _count(stack)
     n_tiles, axis = -(-count // schedule.tile), schedule.trial_axis or 1

@@ -116,7 +116,7 @@ class Schedule(abc.ABC):
 
     @abc.abstractmethod
     def compile_seconds(self, work: Work) -> float:
-        """An estimate."""
+        """An estimate, with whatever else this schedule must do once before the first epoch."""
 
     @property
     @abc.abstractmethod

@@ -58,7 +58,9 @@ class Links(Flat):
         return self.tile * ((arithmetic + update) * work.hardware.vector_time + indexing + unpacking + 4e-7)
 
     def compile_seconds(self, work: Work) -> float:
-        return 1.1 + (0.01 * len(self.net.sizes) * self.net.span if work.layered_update else 0)
+        views = 0.01 * len(self.net.sizes) * self.net.span if work.layered_update else 0
+        listing = work.trials_per_worker * (1e-4 + 3e-8 * self.net.n_neurons**2)
+        return 1.05 + 0.06 * work.update_cost + views + listing
 
     @property
     def n_parameters(self) -> int:

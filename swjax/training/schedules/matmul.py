@@ -42,7 +42,7 @@ class Matmul(ByLayer):
 
     def compile_seconds(self, work: Work) -> float:
         for_each_layer = 0.04 + 0.015 * work.update_cost + 0.1 * self.net.within
-        return 0.7 + 0.04 * self.n_blocks + for_each_layer * len(self.net.fed_layers)
+        return 0.75 + 0.04 * self.n_blocks + for_each_layer * len(self.net.fed_layers)
 
     def contract(self, factors: Sequence[tuple[Array, Array]], axes: tuple[int, int]) -> Array:
         lefts, rights = zip(*factors, strict=True)
