@@ -1,1 +1,1 @@
-"""Runs both papers' experiments and two studies, judges the claims, and writes the report."""
+"""Runs both papers' experiments and our studies, judges the claims, and writes the report."""

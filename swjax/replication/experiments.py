@@ -1,7 +1,7 @@
 """Every experiment, under the name of its preset: how it runs, what it shows and which claims it tests."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from functools import partial
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
@@ -10,9 +10,20 @@ from swjax.analysis.tables import Table
 from swjax.replication.esla import claims as esla_claims
 from swjax.replication.esla import figures as esla_figures
 from swjax.replication.esla import tables as esla_tables
-from swjax.replication.jobs import Cuts, Plan, plan_landscape, plan_surveys, plan_sweeps
+from swjax.replication.jobs import (
+    Cuts,
+    Plan,
+    Request,
+    Tuning,
+    plan_connectivity,
+    plan_landscape,
+    plan_survey,
+    plan_sweeps,
+)
 from swjax.replication.scores import Results
-from swjax.replication.small_world import claims, figures, scaling, studies
+from swjax.replication.small_world import claims, figures, scaling
+from swjax.replication.small_world.readings import OF_LEARNING, OF_PATHS, OF_PATHS_AND_SUBGRAPHS, Reading
+from swjax.replication.studies import controls, depth, families, rates
 from swjax.replication.verdicts import Claim
 
 
@@ -23,20 +34,29 @@ class Experiment(NamedTuple):
     subject: str
     figure: Callable[[Results], Figure]
     claims: Sequence[Claim] = ()
-    tables: Callable[[Results], dict[str, Table]] | None = None
-    plan: Callable[[str, Cuts, Path, dict[str, str]], Plan] = plan_sweeps
+    tables: Callable[[Results], dict[str, Table]] = lambda _: {}
+    plan: Callable[[Request], Plan] = plan_sweeps
     quick: Cuts = None
+    readings: Sequence[Reading] = ()
 
 
 _FEWER = {"trials": 16}
 _SHORTER = _FEWER | {"epochs": 3000}
 _SHORTEST = _FEWER | {"epochs": 1000}
 _TWO_PROBLEMS = dict.fromkeys(("cancer1", "parity3"), _FEWER)
+_AT_REPORTED_Q = partial(plan_sweeps, tuning=Tuning("q", esla_tables.run_at_reported_q))
+_AT_BEST_RATES = partial(plan_sweeps, tuning=Tuning(rates.RATE, rates.run_at_best_rates))
 
 EXPERIMENTS = {
-    "small_world_fig1": Experiment("Small-world Fig. 1", "from regular to random", figures.networks, plan=plan_surveys),
+    "small_world_fig1": Experiment("Small-world Fig. 1", "from regular to random", figures.networks, plan=plan_survey),
     "small_world_fig2": Experiment(
-        "Small-world Fig. 2", "connectivity lengths", figures.connectivity_lengths, claims.FIG2, plan=plan_surveys
+        "Small-world Fig. 2",
+        "connectivity lengths",
+        figures.connectivity_lengths,
+        claims.FIG2,
+        plan=plan_connectivity,
+        quick={"5x5": {"trials": 256}},
+        readings=OF_PATHS_AND_SUBGRAPHS,
     ),
     "small_world_table1": Experiment(
         "Small-world Table 1",
@@ -44,31 +64,53 @@ EXPERIMENTS = {
         figures.scaling_laws,
         claims.TABLE1,
         scaling.tables,
-        plan_surveys,
+        plan_connectivity,
         quick=dict.fromkeys(("5x5", "5x8", "15x8"), _FEWER),
+        readings=OF_PATHS,
     ),
     "small_world_fig3": Experiment(
-        "Small-world Fig. 3", "depth", figures.depths, claims.FIG3, quick={"": _FEWER | {"layers": ["5x5", "5x8"]}}
+        "Small-world Fig. 3",
+        "depth",
+        figures.depths,
+        claims.FIG3,
+        quick={"": _FEWER | {"layers": ["5x5", "5x8"]}},
+        readings=OF_LEARNING,
     ),
     "small_world_fig4": Experiment(
         "Small-world Fig. 4",
         "number of patterns",
         figures.pattern_counts,
         claims.FIG4,
-        quick=dict.fromkeys(("patterns_5", "patterns_20", "patterns_80"), _SHORTER),
+        quick=dict.fromkeys(("early_5", "early_20", "patterns_5", "patterns_20", "patterns_80"), _SHORTER),
+        readings=OF_LEARNING,
     ),
     "small_world_fig5": Experiment(
-        "Small-world Fig. 5", "width", figures.widths, claims.FIG5, quick={"narrow": _SHORTER, "wide": _SHORTEST}
+        "Small-world Fig. 5",
+        "width",
+        figures.widths,
+        claims.FIG5,
+        quick={"narrow": _SHORTER, "wide": _SHORTEST},
+        readings=OF_LEARNING,
     ),
     "small_world_fig6": Experiment(
-        "Small-world Fig. 6", "patterns added in turn", figures.sequential, claims.FIG6, quick={"": _FEWER}
+        "Small-world Fig. 6",
+        "patterns added in turn",
+        figures.sequential,
+        claims.FIG6,
+        quick={"": _FEWER},
+        readings=OF_LEARNING,
     ),
     "small_world_fig7": Experiment(
-        "Small-world Fig. 7", "generalisation", figures.generalisation, claims.FIG7, quick={"": _SHORTEST}
+        "Small-world Fig. 7",
+        "generalisation",
+        figures.generalisation,
+        claims.FIG7,
+        quick={"": _SHORTEST},
+        readings=OF_LEARNING,
     ),
     "esla_fig1": Experiment(
         "ESLA Fig. 1",
-        "a landscape with three minima",
+        "an illustration, on a landscape of our own",
         esla_figures.paths,
         esla_claims.FIG1,
         esla_tables.landscape,
@@ -81,7 +123,8 @@ EXPERIMENTS = {
         esla_figures.convergence,
         esla_claims.TABLES,
         esla_tables.benchmarks,
-        quick=_TWO_PROBLEMS | {f"{problem}_tuning": _FEWER for problem in _TWO_PROBLEMS},
+        _AT_REPORTED_Q,
+        quick=_TWO_PROBLEMS,
     ),
     "esla_q_range": Experiment(
         "ESLA range of q", "q and temperature", esla_figures.q_maps, esla_claims.Q_RANGE, quick=_TWO_PROBLEMS
@@ -89,18 +132,28 @@ EXPERIMENTS = {
     "esla_ablation": Experiment(
         "ESLA ablation", "no decay, no kick", esla_figures.ablation, (), esla_tables.ablation, quick=_TWO_PROBLEMS
     ),
-    "study_controls": Experiment(
+    "study_families": Experiment(
         "Study 1",
+        "does a true small world learn better?",
+        families.figure,
+        tables=families.tables,
+        plan=_AT_BEST_RATES,
+        quick={"random_patterns": _FEWER | {"epochs": 300, "hidden": "4x6", "optimizer": ["esla"]}},
+    ),
+    "study_controls": Experiment(
+        "Study 2",
         "small-worldness, or shorter paths?",
-        studies.control_figure,
-        tables=studies.control_tables,
-        quick={"": _SHORTEST},
+        controls.figure,
+        tables=controls.tables,
+        plan=_AT_BEST_RATES,
+        quick=dict.fromkeys(("paper_rate", "best_rate"), _SHORTEST),
     ),
     "study_depth": Experiment(
-        "Study 2",
+        "Study 3",
         "does the gain survive other optimisers?",
-        studies.depth_figure,
-        tables=studies.depth_tables,
-        quick={"": _SHORTEST | {"layers": ["5x5"]}},
+        depth.figure,
+        tables=depth.tables,
+        plan=_AT_BEST_RATES,
+        quick={"": _SHORTEST | {"layers": ["5x5"], "optimizer": ["sgd", "adam"]}},
     ),
 }

@@ -1,19 +1,28 @@
-"""Runs the chosen experiments and reports on them."""
+"""Runs the chosen experiments, judges their claims, and reports on them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
+
+import xarray as xr
 
 from swjax.analysis.report import Report
 from swjax.errors import InputError
 from swjax.replication.experiments import EXPERIMENTS
+from swjax.replication.jobs import Job, Request
 from swjax.replication.report import write_report
+from swjax.replication.scores import Results
+from swjax.replication.verdicts import FAILS, Judgement, judge
+
+Announce = Callable[[str], None]
 
 
-def reproduce(names: Collection[str], folder: Path, quick: bool, announce: Callable[[str], None] = print) -> Report:
-    """Each sweep is stored under `folder`, so the same call resumes. All are checked before any trains."""
+def reproduce(
+    names: Collection[str], folder: Path, quick: bool, manual: Path | None = None, announce: Announce = print
+) -> Report:
+    """Each sweep is stored under `folder`, so the same call resumes. The presets are checked before any trains."""
     missing: dict[str, str] = {}
     plans = {
-        name: experiment.plan(name, experiment.quick if quick else None, folder / "sweeps" / name, missing)
+        name: experiment.plan(Request(name, folder / "sweeps" / name, missing, experiment.quick if quick else None))
         for name, experiment in EXPERIMENTS.items()
         if name in names
     }
@@ -21,6 +30,8 @@ def reproduce(names: Collection[str], folder: Path, quick: bool, announce: Calla
         f"Skipped {task} in {', '.join(name for name, plan in plans.items() if task in plan.skipped)}: {reason}"
         for task, reason in missing.items()
     ]
+    if manual and skipped:
+        raise InputError(f"the manual needs every data set. {skipped[0]}")
     for line in skipped:
         announce(line)
     try:
@@ -30,6 +41,56 @@ def reproduce(names: Collection[str], folder: Path, quick: bool, announce: Calla
         for number, (name, part, job) in enumerate(jobs, start=1):
             announce(f"[{number}/{len(jobs)}] {name} {part}".rstrip())
             results[name][part] = job()
-        return write_report(results, folder, quick, skipped)
+        judgements = []
+        for name, own in results.items():
+            readings = {} if quick else _other_readings(name, folder, announce)
+            judgements += judge_experiment(name, own, readings)
+        return write_report(results, judgements, folder, quick, skipped, manual)
     except OSError as problem:
-        raise InputError(f"cannot write to {folder}: {problem.strerror or problem}") from None
+        raise InputError(f"cannot write to {problem.filename or folder}: {problem.strerror or problem}") from None
+
+
+def judge_experiment(name: str, results: Results, readings: Mapping[str, Results]) -> list[Judgement]:
+    """A claim that fails is judged under the other readings too, and keeps its verdict."""
+    experiment = EXPERIMENTS[name]
+    judgements = []
+    for claim in experiment.claims:
+        judgement = judge(experiment.source, claim, results)
+        if judgement.verdict == FAILS:
+            others = {reading: judge(experiment.source, claim, own) for reading, own in readings.items()}
+            judgement = judgement._replace(readings=others)
+        judgements.append(judgement)
+    return judgements
+
+
+def _other_readings(name: str, folder: Path, announce: Announce) -> dict[str, Results]:
+    experiment = EXPERIMENTS[name]
+    return {
+        reading.name: _OnDemand(
+            experiment.plan(Request(name, folder / "readings" / name / reading.folder, {}, reading=reading)).jobs,
+            f"[{reading.name}] {name}",
+            announce,
+        )
+        for reading in experiment.readings
+    }
+
+
+class _OnDemand(Mapping[str, xr.Dataset]):
+    """Runs a job when a claim first reads it, so that no time goes to the sweeps of claims that did not fail."""
+
+    def __init__(self, jobs: Mapping[str, Job], title: str, announce: Announce) -> None:
+        self._jobs, self._title, self._announce = jobs, title, announce
+        self._results: dict[str, xr.Dataset] = {}
+
+    def __getitem__(self, part: str) -> xr.Dataset:
+        if part not in self._results:
+            job = self._jobs[part]
+            self._announce(f"{self._title} {part}".rstrip())
+            self._results[part] = job()
+        return self._results[part]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._jobs)
+
+    def __len__(self) -> int:
+        return len(self._jobs)

@@ -23,6 +23,11 @@ def find(results: Results, sweep: str, **labels: Any) -> xr.Dataset:
     return results[sweep].sel(labels)
 
 
+def without_tuning(results: Results) -> Results:
+    """The sweeps whose trials are reported."""
+    return {name: result for name, result in results.items() if not name.endswith("_tuning")}
+
+
 def read(results: Results, sweep: str, metric: str, epoch: int | None = None, **labels: Any) -> xr.DataArray:
     """One score a trial, over the arms that `labels` leaves open, at the end or at `epoch`.
 

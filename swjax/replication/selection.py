@@ -13,7 +13,7 @@ def select(only: str | None = None) -> list[str]:
 
     Example:
         >>> select("studies,esla_fig1")
-        ['esla_fig1', 'study_controls', 'study_depth']
+        ['esla_fig1', 'study_controls', 'study_depth', 'study_families']
     """
     groups = {group: [name for name in preset_names() if name.startswith(prefix)] for group, prefix in GROUPS.items()}
     every = [name for names in groups.values() for name in names]

@@ -1,13 +1,14 @@
 """The rule that turns intervals into verdicts."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from swjax.analysis.statistics.intervals import Estimate
 from swjax.replication.scores import NotRun, Results
 
 REPLICATES, FAILS, INCONCLUSIVE, NOT_RUN = "replicates", "does not replicate", "inconclusive", "not run"
+NOT_TESTABLE = "not testable from our copy"
 
 
 class Margin(NamedTuple):
@@ -46,7 +47,7 @@ class Check(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """What a paper says, which is true only if all its checks are."""
+    """What a paper says, which is true only if all its checks are. With none, our copy lacks what a test needs."""
 
     text: str
     checks: Sequence[Check]
@@ -61,17 +62,20 @@ class Finding(NamedTuple):
 
 
 class Judgement(NamedTuple):
+    """`readings` has the same claim under other readings of its paper, by their names."""
+
     source: str
     claim: str
     findings: list[Finding]
     verdict: str
+    readings: Mapping[str, "Judgement"] = {}
 
 
 def judge(source: str, claim: Claim, results: Results) -> Judgement:
     """One failed check refutes a claim. Short of that, a claim with a check that was not run gets no verdict."""
     findings = [_measure(check, results) for check in claim.checks]
     verdicts = {finding.verdict for finding in findings}
-    overall = next(verdict for verdict in (FAILS, NOT_RUN, INCONCLUSIVE, REPLICATES) if verdict in verdicts)
+    overall = next((each for each in (FAILS, NOT_RUN, INCONCLUSIVE, REPLICATES) if each in verdicts), NOT_TESTABLE)
     return Judgement(source, claim.text, findings, overall)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+from swjax.replication.jobs import Request
 from swjax.settings.config import read_config
 from swjax.training.marks import marks_until
 
@@ -33,10 +34,11 @@ def made_up(
     preset, error=lambda _: 0.3, convergence=lambda _: 0.8, run=lambda _: 200, accuracy=lambda _: 0.95, **given
 ):
     rng = np.random.default_rng(0)
-    return {
-        name: made_up_sweep(settings, error, convergence, run, accuracy, rng)
-        for name, settings in read_config(preset, given).items()
-    }
+    sweeps = read_config(preset, given)
+    if preset == "esla_tables":
+        tuning = Request(preset, None, {}).own_table()["tuning"]
+        sweeps |= {f"{name}_tuning": settings | tuning for name, settings in sweeps.items()}
+    return {name: made_up_sweep(settings, error, convergence, run, accuracy, rng) for name, settings in sweeps.items()}
 
 
 @pytest.fixture(name="made_up")

@@ -7,9 +7,9 @@ import xarray as xr
 from swjax.replication.esla.tables import tuned_q
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.small_world import scaling
-from swjax.replication.verdicts import FAILS, INCONCLUSIVE, NOT_RUN, REPLICATES, judge
+from swjax.replication.verdicts import FAILS, INCONCLUSIVE, NOT_RUN, NOT_TESTABLE, REPLICATES, judge
 
-MARKS = {REPLICATES: "y", FAILS: "n", INCONCLUSIVE: "?", NOT_RUN: "-"}
+MARKS = {REPLICATES: "y", FAILS: "n", INCONCLUSIVE: "?", NOT_RUN: "-", NOT_TESTABLE: "x"}
 
 
 def verdicts(experiment, results):
@@ -29,7 +29,7 @@ def by(labels, default, **values):
     ("error", "expected"),
     [
         (lambda grid: valley(grid.n_rewire, 750 if grid.layers == "15x8" else 40), "yy"),
-        (lambda grid: valley(grid.n_rewire, 100 if grid.patterns == 40 else 10), "yn"),
+        (lambda grid: valley(grid.n_rewire, 100 if grid.patterns == 40 else 10 if grid.patterns == 20 else 200), "yn"),
         (lambda grid: valley(grid.n_rewire, 0), "nn"),
         (lambda grid: valley(grid.n_rewire, grid.n_rewire[-1].item()), "nn"),
     ],
@@ -41,7 +41,7 @@ def test_an_intermediate_optimum_and_its_place(made_up, preset, error, expected)
 
 
 def test_no_effect_is_refuted_by_many_trials_and_left_open_by_few(made_up):
-    assert verdicts("small_world_fig6", made_up("small_world_fig6"))[0] == "n"
+    assert verdicts("small_world_fig6", made_up("small_world_fig6", trials=256))[0] == "n"
     assert verdicts("small_world_fig6", made_up("small_world_fig6", trials=4))[0] == "?"
 
 
@@ -64,7 +64,7 @@ def test_fig4(made_up):
     def opposite(grid):
         return valley(grid.n_rewire, 0 if grid.patterns == 20 else 300)
 
-    assert verdicts("small_world_fig4", made_up("small_world_fig4", fig4_as_in_the_paper)) == "yyyyyy"
+    assert verdicts("small_world_fig4", made_up("small_world_fig4", fig4_as_in_the_paper, trials=64)) == "yyyyyy"
     assert verdicts("small_world_fig4", made_up("small_world_fig4", opposite)) == "nnnnnn"
 
 
@@ -108,17 +108,8 @@ def test_table1():
     assert cells["Σ (paper's)"].tolist()[1:] == [f"{s:.2f} ({s:.2f})" for s in (0.34, 0.30, 0.29, 0.29)]
 
 
-@pytest.mark.parametrize(("found", "steps", "expected"), [((0.3, 0.6, 0.6), 50, "yyyy"), ((0.6, 0.6, 0.3), 90, "nnnn")])
-def test_the_landscape(found, steps, expected):
-    rng = np.random.default_rng(0)
-    reached = rng.random((2, 3, 1000)) < np.reshape(found, (3, 1))
-    counts = np.where(reached, rng.poisson([[40], [70], [steps]], reached.shape), np.nan)
-    variables = {"found": reached.astype(float), "steps": counts, "oscillations": counts}
-    result = xr.Dataset(
-        {name: (("q", "optimizer", "trial"), values) for name, values in variables.items()},
-        {"q": [1.15, 1.7], "optimizer": ["rprop", "hls", "esla"]},
-    )
-    assert verdicts("esla_fig1", {"": result}) == expected
+def test_a_landscape_of_our_own_decides_nothing():
+    assert verdicts("esla_fig1", {}) == "xxxx"
 
 
 def per_optimizer(rprop, hls, esla):
@@ -138,6 +129,7 @@ def test_the_esla_tables(made_up):
         convergence=per_optimizer(0.99, 0.8, 0.5),
         run=per_optimizer(200, 500, 900),
         accuracy=per_optimizer(0.95, 0.96, 0.9),
+        trials=300,
     )
     assert verdicts("esla_tables", paper) == "y" * 10
     assert verdicts("esla_tables", opposite) == "n" * 10
@@ -149,7 +141,7 @@ def test_q_is_tuned_on_the_separate_trials_alone(made_up):
     def run(grid):
         return xr.where(grid.q == (1.3 if grid.attrs.get("seed") else 1.1), 100, 1500)
 
-    assert tuned_q(made_up("esla_tables", run=run), "xor") == 1.3
+    assert tuned_q(made_up("esla_tables", run=run, trials=64), "xor") == 1.3
 
 
 @pytest.mark.parametrize(("good_until", "expected"), [(2.25, "yy"), (1.3, "ny"), (1.12, "nn")])
@@ -157,4 +149,4 @@ def test_the_range_of_q(made_up, good_until, expected):
     def convergence(grid):
         return xr.where(grid.optimizer == "rprop", 0.7, xr.where(grid.q < good_until, 1.0, 0.1))
 
-    assert verdicts("esla_q_range", made_up("esla_q_range", convergence=convergence)) == expected
+    assert verdicts("esla_q_range", made_up("esla_q_range", convergence=convergence, trials=128)) == expected

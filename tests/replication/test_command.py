@@ -8,8 +8,11 @@ import pytest
 
 from swjax.cli import reproduce
 from swjax.cli.main import main
+from swjax.replication.claims_table import claim_tables
 from swjax.replication.experiments import EXPERIMENTS
+from swjax.replication.jobs import Request
 from swjax.replication.report import QUICK, write_report
+from swjax.replication.reproduce import judge_experiment
 
 
 @pytest.fixture(autouse=True)
@@ -48,33 +51,67 @@ def test_without_proben1_it_does_the_rest_says_so_and_resumes(tmp_path, capsys):
 
 
 def test_the_experiments_that_train_no_network(tmp_path, capsys):
-    assert main(["reproduce", "--only=small_world_fig1,small_world_fig2,esla_fig1", f"--out={tmp_path}"]) == 0
-    assert "QUICK" not in capsys.readouterr().out
-    assert sorted(path.stem for path in tmp_path.glob("figures/*.png")) == [
-        *("esla_fig1", "small_world_fig1", "small_world_fig2")
-    ]
+    assert main(["reproduce", "--only=small_world_fig1,esla_fig1", f"--out={tmp_path}"]) == 0
+    printed = capsys.readouterr().out
+    assert "QUICK" not in printed
+    assert "4 claims of the ESLA paper are not testable" in printed
+    assert sorted(path.stem for path in tmp_path.glob("figures/*.png")) == ["esla_fig1", "small_world_fig1"]
+    assert set(pd.read_csv(tmp_path / "claims.csv")["verdict"]) == {"not testable from our copy"}
+
+
+def test_failed_claims_alone_are_run_under_the_other_readings_and_all_is_stored(tmp_path, monkeypatch):
+    own_table = Request.own_table
+    monkeypatch.setattr(Request, "own_table", lambda request: own_table(request) | {"trials": 64})
+    command = ["reproduce", "--only=small_world_fig2", f"--out={tmp_path}"]
+    assert main(command) == 0
     claims = pd.read_csv(tmp_path / "claims.csv")
-    assert (claims["verdict"].str.endswith("under our reconstruction") == claims["source"].str.contains("ESLA")).all()
+    primary, others = (claims[(claims["reading"] == "primary") == wanted] for wanted in (True, False))
+    assert set(others["claim"]) == set(primary["claim"][primary["verdict"] == "does not replicate"])
+    assert others["reading"].nunique() == 3
+
+    cut_short, *whole = tmp_path.rglob("*.nc")
+    cut_short.write_bytes(cut_short.read_bytes()[:100])
+    before = [path.stat().st_mtime_ns for path in whole]
+    assert main(command) == 0
+    assert [path.stat().st_mtime_ns for path in whole] == before
+    assert pd.read_csv(tmp_path / "claims.csv").equals(claims)
 
 
-def test_the_page_has_a_row_for_each_claim_and_a_figure_for_each_experiment(tmp_path, made_up):
-    names = [f"small_world_fig{number}" for number in range(3, 8)]
-    write_report({name: made_up(name, trials=8) for name in names}, tmp_path, quick=False, skipped=[])
-    page = (tmp_path / "report.html").read_text("utf-8")
-    assert page.count("<img") == len(names)
-    assert page.count("<tr><td") == sum(len(EXPERIMENTS[name].claims) for name in names)
+def test_a_failed_claim_keeps_its_verdict_and_names_the_readings_under_which_it_holds(made_up):
+    def with_best(count):
+        return made_up("small_world_fig6", lambda grid: 0.1 + 0.1 * (grid.n_rewire != count))
+
+    judgements = judge_experiment("small_world_fig6", with_best(0), {"a": with_best(0), "b": with_best(5)})
+    assert claim_tables(judgements)["Small-world paper"].cells["verdict"].tolist() == [
+        "does not replicate\nholds under b",
+        "does not replicate\nholds under no reading",
+    ]
 
 
-def test_a_study_finds_each_arms_own_best_rate(made_up):
-    def error(grid):
-        best = (grid.wiring == "mlp") * 0.09 + 0.01
-        return 0.1 + 0.1 * (grid.wiring == "mlp") + 0.3 * (abs(grid.learning_rate - best) > 1e-6)
+def test_the_report_has_every_claim_and_figure_and_fills_the_manual(tmp_path, made_up):
+    results = {name: made_up(name, trials=8) for name in (f"small_world_fig{number}" for number in range(3, 8))}
+    judgements = [each for name, own in results.items() for each in judge_experiment(name, own, {})]
+    block = "<!-- begin claims: Tally -->\nstale\n<!-- end claims: Tally -->\n"
+    (tmp_path / "replication.md").write_text(f"Kept.\n{block}![Depth](figures/small_world_fig3.png)\n")
+    (tmp_path / "studies.md").touch()
+    write_report(results, judgements, tmp_path / "out", manual=tmp_path)
 
-    tables = EXPERIMENTS["study_depth"].tables(made_up("study_depth", error, layers=["5x5"], trials=32))
-    against_regular = tables["Against the regular network"]
-    assert set(against_regular.cells["verdict"]) == {"better"}
-    assert set(against_regular.cells["learning_rate"]) == {"0.01"}
-    assert "mlp, learning_rate=0.1" in against_regular.notes[0]
+    page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert page.count("<img") == len(results)
+    assert all(claim.text in page for name in results for claim in EXPERIMENTS[name].claims)
+    written = (tmp_path / "replication.md").read_text("utf-8")
+    assert written.startswith("Kept.") and "stale" not in written
+    assert f"| Small-world | {len(judgements)} |" in written
+    assert [path.name for path in tmp_path.glob("figures/*")] == ["small_world_fig3.png"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [(["--quick"], "full run"), (["--only=esla"], "full run"), ([], "holds replication.md")],
+)
+def test_the_manual_takes_only_a_full_run_and_its_own_folder(tmp_path, capsys, flags, complaint):
+    assert main(["reproduce", f"--manual={tmp_path}", f"--out={tmp_path}/out", *flags]) == 2
+    assert complaint in capsys.readouterr().err
 
 
 def test_a_file_is_refused_as_the_folder(tmp_path, capsys):

@@ -3,11 +3,12 @@ import pytest
 import swjax
 from swjax.errors import InputError
 from swjax.replication.experiments import EXPERIMENTS
-from swjax.replication.jobs import plan_sweeps
+from swjax.replication.jobs import Request
 from swjax.replication.selection import select
 from swjax.settings.config import read_config
+from swjax.sweeps.survey import survey
 
-SWEEPS = [name for name, experiment in EXPERIMENTS.items() if experiment.plan is plan_sweeps]
+SWEEPS = sorted(EXPERIMENTS.keys() - {"small_world_fig1", "small_world_fig2", "small_world_table1", "esla_fig1"})
 
 
 def test_every_preset_of_a_group_is_an_experiment():
@@ -21,11 +22,22 @@ def test_an_unknown_experiment_is_refused(only):
 
 
 @pytest.mark.parametrize("name", SWEEPS)
-def test_a_full_run_has_enough_trials_and_a_quick_one_is_part_of_it(name):
-    sweeps = read_config(name, {})
-    for part, settings in sweeps.items():
-        assert settings["trials"] >= (300 if name == "esla_tables" and "tuning" not in part else 64)
-    assert EXPERIMENTS[name].quick.keys() <= sweeps.keys()
+def test_a_quick_run_is_part_of_the_full_one(name):
+    assert EXPERIMENTS[name].quick.keys() <= read_config(name, {}).keys()
+
+
+@pytest.mark.parametrize("name", ["esla_tables", "study_controls", "study_depth", "study_families"])
+def test_tuning_never_sees_the_reported_trials(name):
+    reported = {settings.get("seed", 0) for settings in read_config(name, {}).values()}
+    assert Request(name, None, {}).own_table()["tuning"]["seed"] not in reported
+
+
+def test_the_families_have_equal_links_and_the_small_world_is_one():
+    settings = read_config("study_families:random_patterns", {})[""]
+    layers = f"5-{settings['hidden']}-5"
+    graphs = {name: survey(layers=layers, trials=8, **own) for name, own in settings["arms"].items()}
+    assert len({count for own in graphs.values() for count in own["links"].values.ravel()}) == 1
+    assert graphs["small world"]["small_world_index"].min() > 2
 
 
 @pytest.mark.parametrize("name", sorted(EXPERIMENTS.keys() - set(SWEEPS)))

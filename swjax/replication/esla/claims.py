@@ -10,7 +10,7 @@ from swjax.analysis.statistics.intervals import Estimate, share_interval
 from swjax.replication import margins
 from swjax.replication.effects import difference, held_out, lowest, reduction, share_difference
 from swjax.replication.esla.tables import DATA_SETS, PAPER_Q, PROBLEMS, at_q
-from swjax.replication.scores import Results, find, read
+from swjax.replication.scores import Results, read
 from swjax.replication.verdicts import Check, Claim
 
 NAMES = {"rprop": "Rprop", "hls": "HLS", "esla": "ESLA"}
@@ -18,14 +18,6 @@ LANDSCAPE_Q = (1.7, 1.15)  # The figure's own q is lost: the paper's for cancer,
 GOOD_Q = (1.1, 2.3)
 TEMPERATURE = 2.0
 THYROID_CONVERGENCE = {"rprop": 0.813, "esla": 0.953}
-
-
-def _finds_more_often(optimizer: str, q: float, results: Results) -> Estimate:
-    return share_difference(*(find(results, "", q=q, optimizer=name)["found"] for name in (optimizer, "rprop")))
-
-
-def _fewer_than_hls(quantity: str, q: float, results: Results) -> Estimate:
-    return reduction(*(find(results, "", q=q, optimizer=name)[quantity] for name in ("esla", "hls")))
 
 
 def _scores(results: Results, problem: str, optimizer: str, metric: str, tuned: bool = True) -> np.ndarray:
@@ -83,26 +75,15 @@ def _range_claim(text: str, sign: int) -> Claim:
     )
 
 
-def _landscape_claims(q: float) -> list[Claim]:
-    return [
-        Claim(
-            f"At q = {q}, HLS and ESLA find the global minimum more often than Rprop.",
-            [
-                Check(f"{NAMES[name]}, more often by", partial(_finds_more_often, name, q), margins.MORE_OFTEN)
-                for name in ("hls", "esla")
-            ],
-        ),
-        Claim(
-            f"At q = {q}, ESLA gets there faster than HLS, with fewer oscillations.",
-            [
-                Check(f"{quantity}, fewer by", partial(_fewer_than_hls, quantity, q), margins.LOWER)
-                for quantity in ("steps", "oscillations")
-            ],
-        ),
-    ]
-
-
-FIG1 = [claim for q in LANDSCAPE_Q for claim in _landscape_claims(q)]
+# They are about one surface, whose formula our copy has lost. A surface of our own cannot test them.
+FIG1 = [
+    Claim(f"At q = {q}, {text}.", checks=())
+    for q in LANDSCAPE_Q
+    for text in (
+        "HLS and ESLA find the global minimum more often than Rprop",
+        "ESLA gets there faster than HLS, with fewer oscillations",
+    )
+]
 
 _PAIRS = (("hls", "rprop"), ("esla", "rprop"), ("esla", "hls"))
 TABLES = [

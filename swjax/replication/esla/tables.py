@@ -10,35 +10,45 @@ from swjax.analysis.statistics.intervals import mean_interval, share_interval
 from swjax.analysis.statistics.pairing import pair_arms
 from swjax.analysis.tables import NOT_APPLICABLE, Table, format_estimate
 from swjax.replication.scores import Results, find, read
+from swjax.settings.checking import Given
+from swjax.sweeps.sweep import Sweep
 
 DATA_SETS = ("cancer1", "diabetes1", "thyroid1")
 PROBLEMS = (*DATA_SETS, "xor", "parity3", "parity5")
-PAPER_Q = {"cancer1": 1.7, "diabetes1": 1.6}
-STAND_IN_Q = 1.7  # For the problems whose q was in the lost tables.
+PAPER_Q = {"cancer1": 1.7, "diabetes1": 1.6}  # The others were in the lost tables.
 
 
 def tuned_q(results: Results, problem: str) -> float:
     """The q at which ESLA takes the fewest capped epochs, in trials with a seed of their own."""
-    return read(results, f"{problem}_tuning", "capped_epochs").mean("trial").idxmin().item()
+    return _best_q(find(results, f"{problem}_tuning"))
+
+
+def run_at_reported_q(settings: Given, tried: xr.Dataset) -> xr.Dataset:
+    """Runs a problem at its tuned q, and at the paper's where our copy gives it."""
+    tuned = _best_q(tried)
+    return Sweep(settings | {"q": sorted({tuned, PAPER_Q.get(settings["task"], tuned)})}).run()
+
+
+def _best_q(tried: xr.Dataset) -> float:
+    return read({"": tried}, "", "capped_epochs").mean("trial").idxmin().item()
 
 
 def at_q(results: Results, problem: str, tuned: bool) -> xr.Dataset:
     """The three optimisers at one q, since the paper gives HLS the q of ESLA."""
-    return find(results, problem, q=tuned_q(results, problem) if tuned else PAPER_Q.get(problem, STAND_IN_Q))
+    return find(results, problem, q=tuned_q(results, problem) if tuned else PAPER_Q[problem])
 
 
 def benchmarks(results: Results) -> dict[str, Table]:
     problems = [problem for problem in PROBLEMS if problem in results]
-    paper, tuned = ({problem: at_q(results, problem, tuned) for problem in problems} for tuned in (False, True))
-    stand_in = f"Our copy of the paper gives q only for {' and '.join(PAPER_Q)}; {STAND_IN_Q} stands in for the rest."
-    edges = [problem for problem in problems if tuned[problem]["q"].item() in results[problem]["q"][[0, -1]]]
+    paper = {problem: at_q(results, problem, tuned=False) for problem in problems if problem in PAPER_Q}
+    tuned = {problem: at_q(results, problem, tuned=True) for problem in problems}
+    edges = [each for each in problems if tuned_q(results, each) in results[f"{each}_tuning"]["q"][[0, -1]]]
     choice = "q gave ESLA the fewest capped epochs in separate trials." + (
         f" It lies at the edge of the grid for {', '.join(edges)}." if edges else ""
     )
-    return {
-        "At the paper's q, against Rprop": _stack(_with_q(paper), "rprop", stand_in),
-        "At the tuned q, against Rprop": _stack(_with_q(tuned), "rprop", choice),
-    }
+    known = f"Our copy of the paper gives q only for {' and '.join(PAPER_Q)}."
+    parts = {"At the paper's q": (paper, known), "At the tuned q": (tuned, choice)}
+    return {heading: _stack(_with_q(own), "rprop", note) for heading, (own, note) in parts.items() if own}
 
 
 def ablation(results: Results) -> dict[str, Table]:
@@ -60,7 +70,7 @@ def landscape(results: Results) -> dict[str, Table]:
             | {name: format_estimate(mean_interval(scores[name])) for name in ("steps", "oscillations")}
         )
     note = "Steps and oscillations are means over the starts from which that optimiser finds the global minimum."
-    return {f"Over {results[''].sizes['trial']:,} starting points": Table(pd.DataFrame(rows), [note])}
+    return {"Paths": Table(pd.DataFrame(rows), [f"Over {results[''].sizes['trial']:,} starts. {note}"])}
 
 
 def _with_q(results: Results) -> Results:

@@ -157,7 +157,7 @@ FIG3 = [
 
 FIG4 = [
     _intermediate_is_best(
-        f"With 5 patterns, an intermediate rewiring is best after {FEW:,} iterations.", _scores("patterns_5", FEW)
+        f"With 5 patterns, an intermediate rewiring is best after {FEW:,} iterations.", _scores("early_5", FEW)
     ),
     Claim(
         f"With 5 patterns, rewiring gains little after {VERY_MANY:,} iterations.",
@@ -170,7 +170,7 @@ FIG4 = [
         ],
     ),
     _intermediate_is_best(
-        f"With 20 patterns, an intermediate rewiring is best after {FEW:,} iterations.", _scores("patterns_20", FEW)
+        f"With 20 patterns, an intermediate rewiring is best after {FEW:,} iterations.", _scores("early_20", FEW)
     ),
     Claim(
         f"With 20 patterns, 20 rewirings still lower the error after {VERY_MANY:,} iterations.",

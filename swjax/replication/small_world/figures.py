@@ -31,7 +31,8 @@ BANDS = "Means with 95% intervals"
 
 def networks(results: Results) -> Figure:
     """Fig. 1."""
-    ((layers, measures),) = results.items()
+    measures = results[""]
+    layers = measures.attrs["layers"]
     figure, axes = panel_grid(3, f"One {layers} network, from inputs on the left to outputs. Shortcuts are orange.")
     for ax, name, mask in zip(axes, ("Regular", "Small-world", "Random"), measures["example"], strict=True):
         dress(ax, f"{name}: {mask['n_rewire'].item()} rewirings")

@@ -1,0 +1,1 @@
+"""Our own studies of why wiring matters."""
