@@ -137,7 +137,7 @@ def _draw(name: str, sizes: Sizes, each: tuple[Any, Any, Any], regular: Any) -> 
 
 @functools.lru_cache(maxsize=256)
 def _drawer(name: str, sizes: Sizes) -> Batched:
-    return Batched(functools.partial(_draw, name, sizes), sum(sizes))
+    return Batched(functools.partial(_draw, name, sizes), sum(sizes), optimize=True)
 
 
 @functools.lru_cache(maxsize=256)
