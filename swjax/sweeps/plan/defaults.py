@@ -63,6 +63,7 @@ def _curvature(net: Architecture, rows: Rows, batch: int) -> float:
         of_hidden *= max(1, np.mean(x**2))
     # The mean square of the inputs along their main direction; a small batch sees more than the whole set does.
     of_inputs = np.linalg.norm(x, 2) ** 2 / len(x) + np.mean(x**2) * x.shape[1] / batch
-    # Large targets need large weights, through which the inputs count for more.
-    of_inputs *= max(1, np.sqrt(np.mean(y**2)))
+    # Large targets need large weights, through which the inputs count for more. Saturation takes some of that back.
+    target_size = max(1, np.sqrt(np.mean(y**2)))
+    of_inputs *= np.sqrt(target_size) if activation.saturates else target_size
     return float(1 + of_hidden + of_inputs)

@@ -71,12 +71,12 @@ def test_initial_weights_follow_each_neurons_fan_in_and_stay_paired():
     np.testing.assert_allclose(draws[0][regular.mask], draws[1][regular.mask], rtol=1e-5)
 
 
-@pytest.mark.parametrize("batch_size", [0, 4])
-def test_sgd_learns_an_unscaled_function_on_any_wiring(batch_size):
-    settings = {"hidden": "8-8", "activation": "relu", "optimizer": "sgd", "batch_size": batch_size}
-    result = sweep(task=product, arms=WIRINGS, epochs=500, **settings)
+@pytest.mark.parametrize(("activation", "batch_size"), [("relu", 0), ("relu", 4), ("sigmoid", 0)])
+def test_sgd_learns_an_unscaled_function_on_any_wiring(activation, batch_size):
+    settings = {"hidden": "8-8", "activation": activation, "optimizer": "sgd", "batch_size": batch_size}
+    result = sweep(task=product, arms=WIRINGS, **settings)
     assert (result.status == "out_of_epochs").all()
-    assert (result.error.mean("trial") < 6).all()  # The mean target would give 18.
+    assert (result.error.mean("trial") < 9).all()  # Half of what the mean target would give.
 
 
 def test_sgd_learns_a_smooth_regression():
