@@ -13,6 +13,7 @@ import numpy as np
 import optax
 from jaxtyping import Array
 
+import swjax
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import Part, name_of, source_of, suggestion
@@ -94,12 +95,9 @@ class Optimizers:
     ) -> tuple[Optimizer, dict[str, Any]]:
         """The optimiser, and the values of the settings that it takes."""
         source, label = source_of(part), name_of(part)
-        if (
-            callable(source)
-            and getattr(source, "__module__", "").startswith("swjax.")
-            and source.__name__ in OPTIMIZERS
-        ):
-            source = label = source.__name__  # `swjax.esla` means what "esla" does.
+        name = getattr(source, "__name__", "")
+        if name in OPTIMIZERS and source is getattr(swjax, name, None):
+            source = label = name  # `swjax.esla` means what "esla" does.
         if isinstance(source, str):
             source, values = _built_in(source, settings, stable_rate)
             return _built_in_examined(source, label, tuple(values)), values

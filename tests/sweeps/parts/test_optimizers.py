@@ -1,5 +1,7 @@
 """What a user's optimiser is given, and what it sees."""
 
+import functools
+
 import numpy as np
 import optax
 import pytest
@@ -18,6 +20,12 @@ def test_a_function_gets_every_setting_that_it_names():
     result = sweep(optimizer={"adamw": optax.adamw}, learning_rate=0.05, weight_decay=[0, 5])
     free, decayed = abs(result.weights).mean(["trial", result.weights.dims[-1]]).values.ravel()
     assert decayed < free / 2
+
+
+def test_a_wrapper_is_not_taken_for_the_optimiser_whose_name_it_has():
+    frozen = functools.wraps(swjax.rprop)(lambda **_: optax.set_to_zero())
+    curve = sweep(optimizer=frozen).error_curve
+    assert (curve == curve.sel(epoch=0)).all()
 
 
 def test_each_layer_may_have_its_own_optimiser():
