@@ -7,13 +7,15 @@ from swjax.settings.grid import Grid
 from swjax.sweeps.plan import memory
 from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.groups import Group
-from swjax.sweeps.plan.pieces import PIECE_BYTES, Piece
+from swjax.sweeps.plan.pieces import MAX_TILES, PIECE_BYTES, Piece
 from swjax.training.marks import marks_until
 from swjax.training.trial import PARTS
 
 MAX_RESULT_BYTES = 64 * 10**9
 _LIBRARIES_BYTES = 5 * 10**8
 _ARMS_LISTED = 40
+_COMMAND_SECONDS = 3.5  # Imports, the summary and the figure.
+_HELPERS_SECONDS = 1.5  # Compiling what draws a program's trials.
 
 
 def result_bytes(cells: list[Arm]) -> int:
@@ -31,7 +33,8 @@ def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:
     for program, arms in groups:
         tile_bytes = program.trial_bytes * program.schedule.tile
         n_tiles = -(-n_trials * len(arms) // program.schedule.tile)
-        most = max(most, 2 * min(n_tiles * tile_bytes, n_workers * max(tile_bytes, PIECE_BYTES)))
+        piece_bytes = min(MAX_TILES * tile_bytes, max(tile_bytes, PIECE_BYTES))
+        most = max(most, 2 * min(n_tiles * tile_bytes, n_workers * piece_bytes))
     return most
 
 
@@ -62,20 +65,21 @@ def describe_plan(grid: Grid, groups: list[Group], pieces: list[Piece], result: 
             lines.append(f"  {settings}  ({schedule.name}, tiles of {schedule.tile})")
     if len(lines) > _ARMS_LISTED + 1:
         lines[_ARMS_LISTED + 1 :] = [f"  and {len(lines) - _ARMS_LISTED - 1:,} more"]
-    seconds = sum(piece.seconds for piece in pieces) / max(1, min(n_workers, len(pieces))) + 5 * len(groups)
-    duration = (
-        f"{seconds:.0f} s"
-        if seconds < 120
-        else f"{seconds / 60:.0f} min"
-        if seconds < 7200
-        else f"{seconds / 3600:.1f} h"
-    )
+    compiling = sum(_HELPERS_SECONDS + program.schedule.compile_seconds(program.work) for program, _ in groups)
+    training = sum(piece.seconds for piece in pieces) / max(1, min(n_workers, len(pieces)))
+    duration = _duration(_COMMAND_SECONDS + compiling + training)
     return "\n".join([
         *lines,
         f"Trials still to run: {sum(len(piece.trials) for piece in pieces):,}, on {n_workers} cores or devices.",
-        f"Memory: about {_size(peak)} at most. Result: about {_size(result)}.",
+        f"Memory: about {_size(peak)}. Result: about {_size(result)}.",
         f"Estimated time: roughly {duration}, if every trial takes all its epochs.",
     ])  # fmt: skip
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
 def _size(n_bytes: int) -> str:

@@ -13,7 +13,7 @@ from swjax.sweeps.plan.groups import Group, Program
 
 PIECE_BYTES = 2**27
 _PIECE_SECONDS = 2.0
-_MAX_TILES = 32
+MAX_TILES = 32
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Piece:
     def seconds(self) -> float:
         """An estimate, if no trial ends before the last epoch."""
         n_tiles = -(-len(self.trials) // self.program.schedule.tile)
-        return n_tiles * self.epochs * self.program.epoch_seconds + 1e-4 * len(self.trials)
+        return n_tiles * self.epochs * self.program.epoch_seconds + self.program.trial_seconds * len(self.trials)
 
     def by_arm(self) -> Iterator[tuple[Arm, np.ndarray]]:
         """Each run of one arm, with its rows."""
@@ -86,7 +86,7 @@ def _split(count: int, program: Program, epochs: int, n_workers: int) -> list[sl
     # Where trials end early, a large piece can pack its survivors into fewer tiles; elsewhere small ones balance best.
     ends_early = program.protocol.may_end_early
     in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else epochs + 1))
-    most = max(1, int(min(_MAX_TILES, in_time, PIECE_BYTES / (program.trial_bytes * tile))))
+    most = max(1, int(min(MAX_TILES, in_time, PIECE_BYTES / (program.trial_bytes * tile))))
     if program.platform != "cpu" and not ends_early:  # One tile fills the device, while the host draws the next.
         most = 1
     n_pieces = min(n_tiles, -(-n_tiles // (most * n_workers)) * n_workers)
