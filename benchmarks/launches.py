@@ -44,7 +44,7 @@ H100 = """
 platform_name: "CUDA"
 runtime_version { major: 13 }
 gpu_device_info {
-  cuda_compute_capability { major: 9 }
+  cuda_compute_capability { major: 9 }  driver_version: "13.0.0"  runtime_version: "13.0.0"
   core_count: 132  fpus_per_core: 128  clock_rate_ghz: 1.98
   threads_per_warp: 32  threads_per_block_limit: 1024  threads_per_core_limit: 2048
   registers_per_block_limit: 65536  registers_per_core_limit: 65536
