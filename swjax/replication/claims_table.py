@@ -2,12 +2,12 @@
 
 import collections
 import math
-import re
 import textwrap
 from collections.abc import Sequence
 
 import pandas as pd
 
+from swjax.analysis.statistics.intervals import Estimate
 from swjax.analysis.tables import NOTE_WIDTH, Table, format_estimate, format_number
 from swjax.replication.verdicts import (
     FAILS,
@@ -149,12 +149,19 @@ def _describe_findings(judgement: Judgement) -> str:
 
 def _describe_finding(finding: Finding) -> str:
     check, estimate, verdict = finding
-    value = NOT_RUN if estimate is None else format_estimate(estimate, check.margin.percent)
-    text = f"{_MARKS[verdict]} {check.label}: {value} ({_describe_margin(check.margin)})"
-    return re.sub(r"\.0+(?![\d%])", "", text) if check.margin.whole else text
+    value = NOT_RUN if estimate is None else _describe_estimate(estimate, check.margin)
+    return f"{_MARKS[verdict]} {check.label}: {value} ({_describe_margin(check.margin)})"
+
+
+def _describe_estimate(estimate: Estimate, margin: Margin) -> str:
+    if margin.whole:
+        return f"{estimate.mean:,g} [{estimate.low:,g}, {estimate.high:,g}]"
+    return format_estimate(estimate, margin.percent)
 
 
 def _describe_margin(margin: Margin) -> str:
+    if margin.whole:
+        return f"{margin.low:,g} to {margin.high:,g}"
     low, high = (format_number(limit, margin.percent) for limit in (margin.low, margin.high))
     if margin.directional:
         return f"margin {low}"
