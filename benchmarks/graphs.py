@@ -6,7 +6,7 @@ measure that a sweep records.
 """
 
 import numpy as np
-from workload import best_of, use_one_core
+from workload import best_of, use_one_core, write_table
 
 use_one_core()
 
@@ -49,4 +49,5 @@ if __name__ == "__main__":
     measured = survey[["d_global", "d_local", "clustering", "path_length"]].to_dataarray()[:, 0, :SAMPLE]
     np.testing.assert_allclose(measured.T, expected, rtol=1e-4)
     theirs = sample * NETWORKS / SAMPLE
-    print(f"Graph measures: {theirs / ours:.0f}x. swjax {ours:.2f} s, rewiring included; networkx {theirs:.0f} s")
+    row = "1,000 rewired 15x8 graphs", f"**{theirs / ours:.0f}×**", f"{ours:.2f} s", f"{theirs:.0f} s"
+    write_table("graphs", ("Work", "Ratio", "swjax, rewiring included", "networkx"), [row])

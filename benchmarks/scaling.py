@@ -29,6 +29,7 @@ LONGER = {
     "64x10, 2,000 patterns, 8 trials, 100 epochs": SHORT | {"layers": "64x10", "patterns": 2000, "epochs": 100},
     "784-128-64-10, 64 trials, 100 epochs": SHORT | {"layers": "784-128-64-10", "trials": 64, "epochs": 100},
     "`--config=quickstart`": {"config": "quickstart"},
+    "`--config=graph_map`": {"config": "graph_map"},
 }
 
 

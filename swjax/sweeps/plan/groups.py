@@ -37,7 +37,7 @@ class Program:
 
     @property
     def trial_seconds(self) -> float:
-        """An estimate of drawing, measuring and storing one trial; and of its baselines, if it has a split of its own."""
+        """An estimate of drawing, measuring and storing one trial, with the baselines of its own split."""
         net = self.schedule.net
         baselines = 0 if self.shares_data or not self.rows[-1] else 2e-3 + 4e-7 * sum(self.rows) * net.sizes[0]
         return 3e-4 + 1e-7 * net.n_neurons**2 + baselines
