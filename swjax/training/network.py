@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Array, PRNGKeyArray
 
 from swjax.errors import InputError
-from swjax.topology.layers import Sizes, forward_pairs, layer_slices
+from swjax.topology.layers import Sizes, forward_pairs, layer_slices, spans
 from swjax.training.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS, Activation
 from swjax.training.losses import LOSSES
 
@@ -82,6 +82,13 @@ class Architecture:
         hidden = sum(self.sizes[1:-1])
         sizes = (self.sizes[0], *[hidden] * bool(hidden), self.sizes[-1])
         return replace(self, sizes=sizes, span=len(sizes) - 1, within=True)
+
+
+def reach(mask: np.ndarray, sizes: Sizes) -> tuple[int, bool]:
+    """The `span` and `within` that hold a mask. Links within layers take the full span: see `Architecture.sources`."""
+    advances = spans(sizes)[mask]
+    within = bool((advances == 0).any())
+    return len(sizes) - 1 if within else int(advances.max(initial=1)), within
 
 
 def parameter_masks(mask: Any, sizes: Sizes) -> Dense:

@@ -15,7 +15,7 @@ from swjax.topology.batching import batch_max
 from swjax.topology.layers import count_possible_links, count_regular_links, forward_pairs, spans
 from swjax.training import trial
 from swjax.training.batches import Batch
-from swjax.training.network import Architecture, Dense, keep, parameter_masks
+from swjax.training.network import Architecture, Dense, keep, parameter_masks, reach
 from swjax.training.objective import Objective
 from swjax.training.schedules.base import Hardware, Schedule, Wires, Work
 from swjax.training.schedules.choice import SCHEDULES, choose_schedule, simd_width
@@ -134,6 +134,8 @@ def train(
 
         work = _work(net, n_rows, protocol.batch_size or n_rows, count, epochs)
         work = dataclasses.replace(work, update_cost=cost, layered_update=not rule.elementwise)
+        if not isinstance(given.mask, jax.core.Tracer):
+            return on(_for_mask(work, np.asarray(given.mask)))
         general = dataclasses.replace(work, net=dataclasses.replace(net, within=True))
         if isinstance(choose_schedule(work), Links):
             return on(general)
@@ -152,19 +154,19 @@ def _train_stack(
     def restored(before: Any, after: Any) -> Any:
         if not is_dense(before):
             return after
-        return jax.tree.map(
-            jnp.where, parameter_masks(stack.mask, schedule.net.sizes), schedule.unpack(after, wires), before
-        )
+        present = parameter_masks(stack.mask, schedule.net.sizes)
+        return jax.tree.map(jnp.where, present, schedule.unpack(after, wires), before)
+
+    def packed(node: Any) -> Any:
+        return schedule.pack(node, wires) if is_dense(node) else node
 
     wires = schedule.wire(stack.mask)
     params = keep(wires.present, schedule.pack(stack.params, wires))
-    opt_state = jax.tree.map(
-        lambda node: schedule.pack(node, wires) if is_dense(node) else node, stack.opt_state, is_leaf=is_dense
-    )
+    opt_state = jax.tree.map(packed, stack.opt_state, is_leaf=is_dense)
     trials = jax.vmap(functools.partial(trial.begin, n_scores=len(protocol.score_names(()))))(params, opt_state)
     data = {} if shared else {"train": stack.batch}
-    problems = trial.Problem(wires, data, None, stack.constants, stack.order_seed, stack.target_mse, stack.target_mse)
-
+    no_early_stop = jnp.zeros_like(stack.target_mse)
+    problems = trial.Problem(wires, data, None, stack.constants, stack.order_seed, stack.target_mse, no_early_stop)
     span = trial.Epochs(jnp.int32(-1), jnp.int32(epochs), jnp.int32(epochs))
 
     def advance(tile: tuple[trial.Trial, trial.Problem]) -> trial.Trial:
@@ -172,9 +174,8 @@ def _train_stack(
 
     done = in_tiles(schedule, advance, (trials, problems))
     opt_state = jax.tree.map(restored, stack.opt_state, done.learner.opt_state, is_leaf=is_dense)
-    return Outcome(
-        schedule.unpack(done.kept, wires), opt_state, done.learner.status, done.learner.epochs_run, done.curves
-    )
+    learner = done.learner
+    return Outcome(schedule.unpack(done.kept, wires), opt_state, learner.status, learner.epochs_run, done.curves)
 
 
 def _closed_rule(optimizer: optax.GradientTransformation, params: Dense) -> tuple[Rule, list[Array]]:
@@ -193,6 +194,13 @@ def _closed_rule(optimizer: optax.GradientTransformation, params: Dense) -> tupl
         return jax.tree.map(jnp.zeros_like, results[1])
 
     return Rule(init, update, elementwise), list(program.consts)
+
+
+def _for_mask(work: Work, mask: np.ndarray) -> Work:
+    """One mask that is known needs room for no more than its own links."""
+    span, within = reach(mask, work.net.sizes)
+    net, n_links = dataclasses.replace(work.net, span=span, within=within), int(mask.sum())
+    return dataclasses.replace(work, net=net, mean_links=n_links, most_links=n_links)
 
 
 def _work(net: Architecture, n_rows: int, batch: int, count: int, epochs: int) -> Work:

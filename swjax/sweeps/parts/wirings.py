@@ -17,6 +17,7 @@ from swjax.sweeps.parts.calling import call_with_named, named_parameters
 from swjax.sweeps.parts.tables import WIRINGS
 from swjax.sweeps.streams import key_of, key_words
 from swjax.topology.layers import Sizes, count_possible_links, count_regular_links, format_widths, spans
+from swjax.training.network import reach
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,12 +67,11 @@ class MaskStore:
         return np.unpackbits(packed, axis=1, count=self._ever_linked.size).view(bool).reshape(-1, *shape)
 
     def wiring(self, fingerprinted: bool = False, **details: Any) -> Wiring:
-        advances = spans(self.sizes)[self._ever_linked]
-        within = bool((advances == 0).any())
+        span, within = reach(self._ever_linked, self.sizes)
         return Wiring(
             sizes=self.sizes,
             masks=self.masks,
-            span=len(self.sizes) - 1 if within else int(advances.max(initial=1)),
+            span=span,
             within=within,
             mean_links=float(np.mean(self._links)),
             most_links=max(self._links),

@@ -27,10 +27,11 @@ class Flat(Schedule):
         return xp.take_along_axis(matrix.reshape(*matrix.shape[:-2], -1), self._cells(wires), axis=-1)
 
     def unpack(self, params: Array, wires: Wires) -> Dense:
-        n, xp = self.net.n_neurons, params.__array_namespace__()
-        matrix: Any = xp.zeros((*params.shape[:-1], (n + 1) * n), params.dtype)
+        n = self.net.n_neurons
+        xp: Any = params.__array_namespace__()
+        matrix = xp.zeros((*params.shape[:-1], (n + 1) * n), params.dtype)
         cells, values = self._cells(wires), xp.where(wires.present, params, xp.zeros_like(params))
-        if xp is np:
+        if isinstance(params, np.ndarray):
             np.put_along_axis(matrix, cells, values, axis=-1)
         else:
             matrix = xp.put_along_axis(matrix, cells, values, axis=-1, inplace=False)
