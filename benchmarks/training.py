@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import threadpoolctl
 from workload import Timing, arguments, best_of, schedule_of, time_sweep, use_one_core, workload_of, write_table
 
 use_one_core()
@@ -85,7 +86,8 @@ def thousands(rate: float) -> str:
 def peak_flops() -> float:
     """One core's practical peak: NumPy's rate on a large float32 product."""
     a = np.random.default_rng(0).random((2048, 2048), np.float32)
-    return 2 * len(a) ** 3 / best_of(lambda: a @ a, repeats=3)[0]
+    with threadpoolctl.threadpool_limits(1):  # NumPy's threads start before the core is chosen.
+        return 2 * len(a) ** 3 / best_of(lambda: a @ a, repeats=3)[0]
 
 
 def fixed_rows() -> Iterator[tuple[str, ...]]:

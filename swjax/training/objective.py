@@ -32,9 +32,11 @@ class Objective(NamedTuple):
         schedule = self.schedule
 
         def of_block(block: Batch) -> tuple[Array, Array, Params]:
-            output, saved = schedule.forward(params, self.wires, block.x)
+            with jax.named_scope("forward"):  # These name the kernels in a profile.
+                output, saved = schedule.forward(params, self.wires, block.x)
             terms, delta = LOSSES[schedule.net.loss].function(output, block.y)
-            grads = schedule.backward(params, self.wires, saved, _counted(delta, block))
+            with jax.named_scope("backward"):
+                grads = schedule.backward(params, self.wires, saved, _counted(delta, block))
             return self._over_patterns(terms, block), self._over_patterns((output.value - block.y) ** 2, block), grads
 
         losses, squares, grads = self._sum_over_blocks(of_block, batch)

@@ -97,6 +97,7 @@ class Stepper:
     wires: Wires
     places: Places | None
 
+    @jax.named_scope("update")
     def __call__(self, grads: Params, state: Any, params: Params, masks: Params, loss: Array) -> tuple[Params, Any]:
         """The new parameters and optimiser state. An absent link has no gradient, and takes no update."""
         if jax.tree.leaves(state):  # Plain descent reads each gradient once, so its sum is best fused with the update.

@@ -35,8 +35,8 @@ class Flat(Schedule):
             np.put_along_axis(matrix, cells, values, axis=-1)
         else:
             matrix = xp.put_along_axis(matrix, cells, values, axis=-1, inplace=False)
-        matrix = matrix.reshape(*params.shape[:-1], n + 1, n)
-        return {"w": matrix[..., :n, :], "b": matrix[..., n, :]}
+        rows: Any = matrix.reshape(*params.shape[:-1], n + 1, n)
+        return {"w": rows[..., :n, :], "b": rows[..., n, :]}
 
     def places(self, wires: Wires) -> Places:
         sizes = np.array(self.net.sizes, np.int32)

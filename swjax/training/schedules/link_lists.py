@@ -41,8 +41,8 @@ def list_links(linked: Any, n_groups: int) -> tuple[LinkList, Any]:
     slots = first[..., :-1, None] * GROUP + xp.cumsum(linked, axis=-1, dtype=xp.int32) - 1
     links = LinkList(
         first=first.astype(xp.uint32),
-        owner=xp.minimum(owner[..., ::GROUP], n_owners - 1).astype(xp.uint16),
-        other=xp.where(present, other, n_others - 1).astype(xp.uint16),
+        owner=xp.minimum(owner[..., ::GROUP], n_owners - 1).astype(xp.uint32),
+        other=xp.where(present, other, n_others - 1).astype(xp.uint32),
         present=present,
     )
     return links, slots

@@ -130,7 +130,7 @@ def _slot(table: Array, group: Array, place: int) -> Array:
 
 
 def _rows_of(values: Array, others: Array, group: Array) -> list[Array]:
-    return [_row(values, _slot(others, group, place).astype(_index)) for place in range(GROUP)]
+    return [_row(values, _slot(others, group, place)) for place in range(GROUP)]
 
 
 def _weighted_sum(
@@ -196,7 +196,7 @@ def _backward(
         return _set_row(deltas, delta, neuron)
 
     def differentiate(group: Array, grads: Array) -> Array:
-        delta = _row(deltas, _row(owners, group).astype(_index) + _index(n_inputs))
+        delta = _row(deltas, _row(owners, group) + _index(n_inputs))
         products = tuple(row * delta for row in _rows_of(values, sources, group))
         # One loop for the whole group reads the delta once.
         zeros = (np.zeros((), delta.dtype),) * GROUP

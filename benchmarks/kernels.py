@@ -1,0 +1,55 @@
+"""Where an epoch's time goes: XLA's own trace of a sweep's kernels, summed by the part of the step that they end in.
+
+python benchmarks/kernels.py [--write]
+"""
+
+import collections
+import gzip
+import json
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from training import FIXED
+from workload import write_table
+
+import jax  # isort: skip (it must start after the core is chosen)
+
+from swjax.settings.checking import check
+from swjax.sweeps.plan.pieces import Piece
+from swjax.sweeps.run import kernels
+from swjax.sweeps.run.preparation import prepare
+from swjax.sweeps.sweep import Sweep
+from swjax.training.trial import Epochs
+
+PARTS = ("forward", "backward", "update")
+_EPOCHS = Epochs(*np.int32([10**7, 10**7 + 300, 10**8]))  # Far from any mark of the curves.
+
+
+def rows() -> Iterator[tuple[str, ...]]:
+    for label, (settings, _, _) in list(FIXED.items())[:3]:
+        ((program, arms),) = Sweep(check(settings)).groups
+        schedule = program.schedule
+        start = prepare(Piece(program, arms * schedule.tile, np.arange(schedule.tile)))
+        tile = jax.tree.map(
+            lambda leaf, axis=schedule.trial_axis: np.moveaxis(leaf, 0, axis), (start.state, start.problem)
+        )
+        arguments = jax.device_put((*tile, start.shared, _EPOCHS))
+        train = kernels.trainer(program).jitted.lower(*arguments).compile()
+        with tempfile.TemporaryDirectory() as folder:
+            with jax.profiler.trace(folder):
+                jax.block_until_ready(train(*arguments))
+            events = json.loads(gzip.decompress(next(Path(folder).rglob("*.json.gz")).read_bytes()))["traceEvents"]
+
+        scopes = dict(re.findall(r'%(\S+) = .*op_name="([^"]*)"', train.as_text()))
+        time: collections.Counter[str] = collections.Counter()
+        for event in events:
+            if "hlo_op" in event.get("args", {}) and not event["name"].startswith(("while", "cond")):
+                time[next((part for part in PARTS if f"/{part}/" in scopes.get(event["name"], "")), "")] += event["dur"]
+        yield label, schedule.name, *(f"{time[part] / time.total():.0%}" for part in (*PARTS, ""))
+
+
+if __name__ == "__main__":
+    write_table("kernels", ("Work", "Schedule", "Forward", "Backward", "Update", "The rest"), rows())
