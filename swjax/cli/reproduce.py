@@ -22,7 +22,7 @@ def define_flags(flag_values: flags.FlagValues) -> None:
     flags.DEFINE_boolean(
         "quick",
         False,
-        "Fewer trials, epochs and shapes: minutes instead of half an hour, and not to be cited.",
+        "Fewer trials, epochs and shapes: a minute or two instead of about 15, and not to be cited.",
         flag_values=flag_values,
         module_name="swjax",
     )

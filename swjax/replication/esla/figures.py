@@ -20,7 +20,8 @@ def paths(results: Results) -> Figure:
     count = f"{like_paper.sum():,} of {len(like_paper):,} starts"
     figure, axes = panel_grid(
         2 * len(NAMES),
-        f"q = {LANDSCAPE_Q[0]}. From {count}, HLS and ESLA reach the global minimum (star) and Rprop does not. "
+        f"An illustration on our own surface, at q = {LANDSCAPE_Q[0]}. "
+        f"From {count}, HLS and ESLA reach the global minimum (star) and Rprop does not. "
         f"The paths are from the first {'of those' if like_paper.any() else 'start'}.",
     )
     for above, below, colour, (optimizer, name) in zip(axes[:3], axes[3:], PALETTE, NAMES.items(), strict=False):
