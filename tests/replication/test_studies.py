@@ -55,5 +55,6 @@ def test_the_family_tables_tell_better_from_faster_and_find_the_predictor():
     tables = families.tables({"task": result})
     assert tables["Better"].cells["lattice"].item().endswith("worse")
     assert tables["Faster"].cells["lattice"].item().endswith("better")
+    assert tables["Summary"].cells.iloc[0].tolist() == ["lattice", "1", "0", "0", "1"]
     skill = tables["Prediction"].cells.iloc[0, 2:].map(lambda text: float(text.partition("%")[0]))
     assert skill.idxmax() == "D_global"

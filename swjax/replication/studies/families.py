@@ -33,10 +33,12 @@ def tables(results: Results) -> dict[str, Table]:
     tasks = {task: result.transpose("optimizer", "arm", ...) for task, result in without_tuning(results).items()}
     final = "The final error: the share of test rows misclassified, or for random patterns the absolute training error."
     speed = "The training MSE averaged over all epochs, which is the lower the sooner a network learns."
+    better, faster = (_against_small_world(tasks, score) for score in (_final_error, _mean_training_error))
     return {
+        "Summary": _summary(better, faster),
         "Graphs": _graphs(next(iter(tasks.values()))),
-        "Better": Table(_against_small_world(tasks, _final_error), [f"{final} {_AGAINST}"]),
-        "Faster": Table(_against_small_world(tasks, _mean_training_error), [f"{speed} {_AGAINST}"]),
+        "Better": Table(better, [f"{final} {_AGAINST}"]),
+        "Faster": Table(faster, [f"{speed} {_AGAINST}"]),
         "Prediction": _prediction(tasks),
         "Rates": _rates(tasks),
     }
@@ -84,6 +86,23 @@ def _against_small_world(tasks: Results, score: Callable[[xr.Dataset], xr.DataAr
             others = {family: text for (used, family), text in cells.items() if used == optimizer}
             rows.append({"task": task, "optimiser": optimizer, SMALL_WORLD: own} | others)
     return pd.DataFrame(rows)
+
+
+def _summary(better: pd.DataFrame, faster: pd.DataFrame) -> Table:
+    """The cells give each family's verdict, so a "worse" there is a win for the small world."""
+    outcomes = {
+        "ends better": (better, "worse"),
+        "ends worse": (better, "better"),
+        "learns faster": (faster, "worse"),
+        "learns slower": (faster, "better"),
+    }
+    rows = [
+        {f"the {SMALL_WORLD}, against": family}
+        | {title: str(cells[family].str.contains(verdict).sum()) for title, (cells, verdict) in outcomes.items()}
+        for family in better.columns.drop(["task", "optimiser", SMALL_WORLD])
+    ]
+    note = f"Of {len(better)} cases, each a task with an optimiser. In the others there is no clear difference."
+    return Table(pd.DataFrame(rows), [note])
 
 
 def _prediction(tasks: Results) -> Table:
