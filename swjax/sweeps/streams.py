@@ -1,5 +1,7 @@
 """A trial's random streams, which depend only on the seed and the trial's number."""
 
+import functools
+
 import jax
 import numpy as np
 from jaxtyping import Array, ArrayLike
@@ -7,6 +9,7 @@ from jaxtyping import Array, ArrayLike
 STREAMS = ("wiring", "shuffle", "weights", "optimizer", "order", "task")
 
 
+@functools.lru_cache(maxsize=4096)  # Arms share them, and so do a trial and its graph.
 def key_words(seed: int, trial: int) -> np.ndarray:
     """The two words of a key for each of STREAMS."""
     return np.random.SeedSequence(seed, spawn_key=(trial, 0)).generate_state(2 * len(STREAMS)).reshape(-1, 2)

@@ -55,6 +55,8 @@ def optax_rule(build: Callable[[Any], optax.GradientTransformation]) -> Rule:
     """The rule of the transformation that `build(arguments)` makes."""
 
     def update(arguments: Any, grads: Any, state: Any, params: Any, loss: Array, places: Places | None) -> Any:
+        if _holds(state, optax.LookaheadState):
+            raise InputError("optax.lookahead needs two sets of parameters, and swjax trains one")
         extra = {"value": loss} if places is None else {"value": loss, "places": places}
         return optax.with_extra_args_support(build(arguments)).update(grads, state, params, **extra)
 
@@ -138,8 +140,12 @@ def update_cost(state: Any, params: Any) -> float:
 
 def restarts(state: Any) -> bool:
     """Whether this is the state of a restarting optimiser, or of a chain with one."""
-    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, RestartState))
-    return any(isinstance(node, RestartState) for node in nodes)
+    return _holds(state, RestartState)
+
+
+def _holds(state: Any, kind: type) -> bool:
+    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, kind))
+    return any(isinstance(node, kind) for node in nodes)
 
 
 def restarts_refused(cause: str) -> InputError:

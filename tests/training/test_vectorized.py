@@ -152,6 +152,7 @@ def test_cross_entropy_takes_a_softmax_and_stays_finite():
         ({"loss": "cross_entropy", "output_activation": "linear"}, "softmax or sigmoid"),
         ({"epochs": -1}, "epochs=-1"),
         ({"optimizer": swjax.rprop_restart(KEYS[0]), "batch_size": 2}, "restarts compare losses"),
+        ({"optimizer": optax.lookahead(optax.sgd(0.1), 5, 0.5)}, "lookahead"),
     ],
 )
 def test_what_cannot_train_is_refused(changes, message):

@@ -147,8 +147,6 @@ def _examined(optimizer: Optimizer) -> Optimizer:
         cause = " ".join(str(problem).split())[:200]
         if "value_fn" in cause:
             raise InputError(f"{what} needs a line search, which sweeps do not offer") from None
-        if "attribute 'fast'" in cause:
-            raise InputError(f"{what} is a lookahead, which needs two sets of parameters; sweeps keep one") from None
         raise InputError(
             f"{what} fails on a list of {len(params)} layers, each a dict of w and b: {cause}"
         ) from problem

@@ -27,22 +27,21 @@ class Flat(Schedule):
         return xp.take_along_axis(matrix.reshape(*matrix.shape[:-2], -1), self._cells(wires), axis=-1)
 
     def unpack(self, params: Array, wires: Wires) -> Dense:
-        n = self.net.n_neurons
-        xp: Any = params.__array_namespace__()
+        n, xp = self.net.n_neurons, params.__array_namespace__()
         matrix = xp.zeros((*params.shape[:-1], (n + 1) * n), params.dtype)
         cells, values = self._cells(wires), xp.where(wires.present, params, xp.zeros_like(params))
         if isinstance(params, np.ndarray):
             np.put_along_axis(matrix, cells, values, axis=-1)
         else:
             matrix = xp.put_along_axis(matrix, cells, values, axis=-1, inplace=False)
-        rows: Any = matrix.reshape(*params.shape[:-1], n + 1, n)
+        rows = matrix.reshape(*params.shape[:-1], n + 1, n)
         return {"w": rows[..., :n, :], "b": rows[..., n, :]}
 
     def places(self, wires: Wires) -> Places:
         sizes = np.array(self.net.sizes, np.int32)
-        layer = np.pad(layer_of(self.net.sizes), (0, 1))
-        start = (np.cumsum(sizes) - sizes)[layer]
-        layer, start, width = (jnp.asarray(values, jnp.int32) for values in (layer, start, sizes[layer]))
+        layers = np.pad(layer_of(self.net.sizes), (0, 1))
+        starts = np.cumsum(sizes) - sizes
+        layer, start, width = (jnp.asarray(values, jnp.int32) for values in (layers, starts[layers], sizes[layers]))
         source, target = self.ends(wires)
         # `Architecture.sources` puts the nearest earlier layer first, and the target's own layer last.
         earlier = layer[source] < layer[target]
