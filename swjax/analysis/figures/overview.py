@@ -220,5 +220,5 @@ def _curves(arms: Sequence[ArmResult], layout: Layout, metric: str) -> tuple[Seq
 def _at_its_best(line: Line, across: str, metric: str) -> Line:
     """The line's best arm, which is named by its value unless all its values give the same trials."""
     arm = best_arm(line.arms, metric)
-    name = f"{line.name}, {arm.name([across])}" if len(distinct(line.arms)) > 1 else line.name
+    name = f"{line.name}, at {label_text(arm.labels[across])}" if len(distinct(line.arms)) > 1 else line.name
     return Line(name, line.colour, [arm])

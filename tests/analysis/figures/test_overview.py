@@ -83,7 +83,7 @@ def test_the_best_curve_is_chosen_on_validation_rows_among_arms_that_do_not_dive
     result.validation_accuracy.loc[2] = 0.99
     result.status.loc[3] = "non_finite"
     legend = plot(result).axes[0].get_legend()
-    assert [text.get_text() for text in legend.get_texts()[:2]] == ["esla, q=2", "hls, q=2"]
+    assert [text.get_text() for text in legend.get_texts()[:2]] == ["esla, at 2", "hls, at 2"]
 
 
 def test_an_arm_that_blew_up_is_a_cross_and_leaves_the_scale_alone(made_up):
