@@ -60,6 +60,11 @@ class Architecture:
         n_sources = ends[layer + self.within] - ends[np.maximum(layer - self.span, 0)]
         return int((n_sources + 1) @ self.sizes[1:])
 
+    @property
+    def n_blocks(self) -> int:
+        """The pairs of different layers that may be linked, with which a program that goes layer by layer grows."""
+        return sum(min(layer, self.span) for layer in self.fed_layers)
+
     def sources(self, layer: int) -> dict[int, slice]:
         """The layers that may feed `layer`, each with its rows of that layer's weights.
 

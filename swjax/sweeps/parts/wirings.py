@@ -10,7 +10,7 @@ import jax
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.results.packing import pack_masks
+from swjax.results.packing import pack_masks, unpack_mask
 from swjax.settings.definitions import Settings
 from swjax.sweeps.batched import Batched, on_host
 from swjax.sweeps.parts.calling import call_with_named, named_parameters
@@ -62,9 +62,8 @@ class MaskStore:
         return self
 
     def masks(self, graphs: np.ndarray) -> np.ndarray:
-        packed = np.stack([self._packed[graph % len(self._packed)] for graph in graphs.tolist()])
-        shape = self._ever_linked.shape
-        return np.unpackbits(packed, axis=1, count=self._ever_linked.size).view(bool).reshape(-1, *shape)
+        packed = (self._packed[graph % len(self._packed)] for graph in graphs.tolist())
+        return np.stack([unpack_mask(own, sum(self.sizes)) for own in packed])
 
     def wiring(self, fingerprinted: bool = False, **details: Any) -> Wiring:
         span, within = reach(self._ever_linked, self.sizes)

@@ -5,6 +5,7 @@ import functools
 import jax
 import numpy as np
 
+from swjax.results.packing import pack_masks
 from swjax.sweeps.batched import on_host
 from swjax.topology import structure
 from swjax.topology.hidden import hidden_graph
@@ -21,8 +22,7 @@ def measure_graphs(masks: np.ndarray, sizes: Sizes) -> dict[str, np.ndarray]:
         array([1., 1.], dtype=float32)
     """
     first_like: dict[bytes, int] = {}
-    packed = np.packbits(masks.reshape(len(masks), -1), axis=1)
-    firsts = [first_like.setdefault(mask.tobytes(), row) for row, mask in enumerate(packed)]
+    firsts = [first_like.setdefault(mask.tobytes(), row) for row, mask in enumerate(pack_masks(masks))]
     distinct, twin = np.unique(firsts, return_inverse=True)
     measures = structure.in_batches(functools.partial(_measure, sizes=sizes), masks[distinct])
     return {name: values.astype(np.float32)[twin] for name, values in measures.items()}

@@ -45,8 +45,7 @@ class Accelerator(Flat):
     @classmethod
     def propose(cls, work: Work) -> Self | None:
         net = work.net
-        n_blocks = sum(len(net.sources(layer)) for layer in net.fed_layers)
-        is_small = max(net.sizes[1:]) <= _MOST_WIDTH and net.sizes[0] <= _MOST_INPUTS and n_blocks <= _MOST_BLOCKS
+        is_small = max(net.sizes[1:]) <= _MOST_WIDTH and net.sizes[0] <= _MOST_INPUTS and net.n_blocks <= _MOST_BLOCKS
         if work.hardware.platform != "gpu" or net.within or not is_small:
             return None
         filling = _PRODUCTS_THAT_FILL_A_DEVICE // (net.n_weights * min(work.batch, _BLOCK))

@@ -38,15 +38,13 @@ class Lanes(ByLayer):
         net = self.net
         passes = work.batch * (9e-11 * net.n_weights + 4e-10 * net.n_neurons)
         update = 1.3e-10 * net.n_weights * work.update_cost * (3 if work.layered_update else 1)
-        calls = 1e-7 * self.n_blocks * -(-work.batch // self.block)
+        calls = 1e-7 * net.n_blocks * -(-work.batch // self.block)
         return self.tile * (passes + update) * work.hardware.vector_time + calls
 
     def compile_seconds(self, work: Work) -> float:
         net = self.net
-        terms = self.n_blocks * net.n_neurons / len(net.sizes) + len(net.fed_layers) * min(work.batch, self.block)
-        return 0.7 + 0.03 * (
-            self.n_blocks + terms / self._terms_per_kernel + work.update_cost * len(net.fed_layers) / 2
-        )
+        terms = net.n_blocks * net.n_neurons / len(net.sizes) + len(net.fed_layers) * min(work.batch, self.block)
+        return 0.7 + 0.03 * (net.n_blocks + terms / self._terms_per_kernel + work.update_cost * len(net.fed_layers) / 2)
 
     def contract(self, factors: Sequence[tuple[Array, Array]], axes: tuple[int, int]) -> Array:
         pairs = [(a.swapaxes(0, axes[0]), b.swapaxes(0, axes[1])) for a, b in factors]

@@ -28,11 +28,6 @@ class ByLayer(Schedule):
     def n_parameters(self) -> int:
         return self.net.n_weights
 
-    @property
-    def n_blocks(self) -> int:
-        """The pairs of layers that may be linked, with which the program grows."""
-        return sum(min(layer, self.net.span) for layer in self.net.fed_layers)
-
     def wire(self, mask: Any) -> Wires:
         return Wires(to_layers(parameter_masks(mask, self.net.sizes), self.net))
 

@@ -31,18 +31,18 @@ class Matmul(ByLayer):
 
     def step_seconds(self, work: Work) -> float:
         net = self.net
-        sources = self.n_blocks * net.n_neurons / len(net.sizes)
+        sources = net.n_blocks * net.n_neurons / len(net.sizes)
         passes = work.batch * (3.5e-11 * net.n_weights + 1e-9 * sources)
         # Beyond a few patterns XLA calls its kernel library, which first rearranges the weights.
         products = 8e-7 * len(net.fed_layers) + 1.5e-9 * net.n_weights if work.batch > 4 else 0
         # A layer with links within it is a rank-one update for each neuron, in both passes.
         within = 4e-10 * work.batch * sum(size**2 for size in net.sizes[1:]) if net.within else 0
         update = (7e-10 + 1.3e-10 * work.update_cost) * net.n_weights
-        return self.tile * ((passes + within) * work.hardware.vector_time + products + update) + 2e-7 * self.n_blocks
+        return self.tile * ((passes + within) * work.hardware.vector_time + products + update) + 2e-7 * net.n_blocks
 
     def compile_seconds(self, work: Work) -> float:
         for_each_layer = 0.04 + 0.015 * work.update_cost + 0.1 * self.net.within
-        return 0.75 + 0.04 * self.n_blocks + for_each_layer * len(self.net.fed_layers)
+        return 0.75 + 0.04 * self.net.n_blocks + for_each_layer * len(self.net.fed_layers)
 
     def contract(self, factors: Sequence[tuple[Array, Array]], axes: tuple[int, int]) -> Array:
         lefts, rights = zip(*factors, strict=True)
