@@ -20,8 +20,8 @@ import optax  # noqa: E402
 
 from swjax.topology.layers import count_regular_links, format_widths, spans  # noqa: E402
 from swjax.training import trial  # noqa: E402
+from swjax.training.architecture import Architecture  # noqa: E402
 from swjax.training.batches import Batch  # noqa: E402
-from swjax.training.network import Architecture  # noqa: E402
 from swjax.training.schedules.base import Hardware, Schedule, Work  # noqa: E402
 from swjax.training.schedules.choice import SCHEDULES, simd_width  # noqa: E402
 from swjax.training.schedules.options import compiler_options  # noqa: E402

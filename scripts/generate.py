@@ -8,7 +8,7 @@ from pathlib import Path
 
 from swjax.settings import values
 from swjax.settings.definitions import GRAPH_SETTINGS, SETTINGS
-from swjax.sweeps.parts.tables import BUILT_IN
+from swjax.sweeps.parts.built_in import BUILT_IN
 
 ROOT = Path(__file__).parents[1]
 TYPES = {

@@ -33,6 +33,9 @@ from .topology.graphs import dag_network as dag_network
 from .topology.graphs import embed as embed
 from .topology.graphs import from_networkx as from_networkx
 from .topology.graphs import to_networkx as to_networkx
+from .topology.links import Links as Links
+from .topology.links import to_links as to_links
+from .topology.links import to_mask as to_mask
 from .topology.measures import clustering_coefficient as clustering_coefficient
 from .topology.measures import d_global as d_global
 from .topology.measures import d_local as d_local

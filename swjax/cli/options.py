@@ -10,7 +10,7 @@ from absl import flags
 from swjax.errors import InputError
 from swjax.settings.definitions import SETTINGS
 from swjax.settings.values import boolean
-from swjax.sweeps.parts.tables import BUILT_IN
+from swjax.sweeps.parts.built_in import BUILT_IN
 
 
 def define_settings(flag_values: flags.FlagValues, names: Iterable[str], **helps: str) -> None:

@@ -88,7 +88,7 @@ def _items(name: str, value: Any) -> list | None:
         return [item.strip() for item in value.removesuffix(",").split(",")] if is_list else None
     if name in _OWN_PARTS:
         return _own_parts(name, value)
-    if isinstance(value, tuple) and name in ("layers", "hidden"):
+    if isinstance(value, tuple) and name in ("layers", "hidden", "split", "allocation"):
         return None
     if not isinstance(value, list | tuple | range) and getattr(value, "ndim", None) != 1:
         return None

@@ -75,6 +75,18 @@ class Settings:
     ends: str | None = _setting(
         Choice(ENDS), None, f"How inputs and outputs attach to a graph of hidden neurons. Unset: {ENDS[0]}."
     )
+    directed: bool | None = _setting(
+        values.boolean, None, "Whether a graph file's links have directions, where the file leaves it open.", "one"
+    )
+    density: float | None = _setting(
+        Number(float, 0, 1, exclusive=True), None, "The share of the regular network's links that an arm has. Unset: 1."
+    )
+    allocation: str | None = _setting(
+        values.allocation,
+        None,
+        "How the layers share those links: erdos_renyi, uniform, or a density for each layer after the input, as in "
+        "0.01/0.11/1. Unset: erdos_renyi.",
+    )
     task: Part = _setting(values.text, "random_binary", "A generated task, a PROBEN1 name, or a file.")
     patterns: int | None = _setting(_PATTERNS, None, "Training patterns of random_binary (unset: 20) and argmax (200).")
     add_patterns: int = _setting(
@@ -102,12 +114,26 @@ class Settings:
     )
     decimal: str | None = _setting(values.decimal, None, "A table's decimal mark: . or , Unset: inferred.", "one")
     test_file: str | None = _setting(values.text, None, "A second table that holds the test rows.", "one")
+    split: str | None = _setting(
+        values.split, None, "The shares of training, validation and test rows, as in 0.8/0.1/0.1. Unset: 0.5/0.25/0.25."
+    )
+    order: str | None = _setting(
+        Choice(("shuffled", "time")),
+        None,
+        "Whether a table is split at random or by its dates. Unset: time if its rows are in date order.",
+    )
     optimizer: Part | None = _setting(values.text, None, "An optimiser's name. Unset: esla, or adam with a batch_size.")
     learning_rate: float | None = _setting(
         _NOT_NEGATIVE,
         None,
         "For the Rprop family, the first step size. Unset: 0.1 for those, 0.01 for adam, and what is stable for sgd.",
     )
+    learning_rate_schedule: str | None = _setting(
+        Choice(("constant", "cosine", "step")),
+        None,
+        "How the rate falls: by a cosine to 0, or tenfold after each third of training. Unset: constant.",
+    )
+    momentum: float | None = _setting(Number(float, 0, 1), None, "The momentum of sgd. Unset: none.")
     q: float | None = _setting(
         Number(float, 1, 10), None, "The Tsallis index. Unset: 1.15 for esla, 1.2 with restarts, 1.7 for hls."
     )
@@ -119,6 +145,10 @@ class Settings:
     loss: str | None = _setting(
         Choice(tuple(LOSSES)), None, "What training lowers. Unset: cross_entropy for your own classes, else squared."
     )
+    reduction: str | None = _setting(
+        Choice(("sum", "mean")), None, "Whether the loss is summed or averaged over a batch's rows. Unset: sum."
+    )
+    l2: float | None = _setting(_NOT_NEGATIVE, None, "A penalty of ½ l2 Σ w² on the weights, not the biases. Unset: 0.")
     activation: str = _setting(Choice(tuple(ACTIVATIONS)), "sigmoid", "Of the hidden neurons.")
     output_activation: str | None = _setting(
         Choice(tuple(OUTPUT_ACTIVATIONS)),
@@ -164,8 +194,11 @@ class Settings:
 
 SETTINGS: dict[str, Setting] = {field.name: field.metadata["setting"] for field in dataclasses.fields(Settings)}
 
-GRAPH_SETTINGS = ("layers", "wiring", "n_rewire", "rewire_fraction", "wiring_options", "ends", "trials", "seed")
+GRAPH_SETTINGS = (
+    *("layers", "wiring", "n_rewire", "rewire_fraction", "wiring_options"),
+    *("ends", "directed", "density", "allocation", "trials", "seed"),
+)
 TABLE_SETTINGS = (
     *("target", "drop", "keep", "categorical", "missing", "group"),
-    *("problem", "header", "decimal", "test_file"),
+    *("problem", "header", "decimal", "test_file", "split", "order"),
 )

@@ -18,6 +18,9 @@ class SurveyKeywords(TypedDict, total=False):
     rewire_fraction: Many[float] | None
     wiring_options: Mapping[str, object] | None
     ends: Many[str] | None
+    directed: bool | None
+    density: Many[float] | None
+    allocation: Many[str] | None
     trials: int | None
     seed: Many[int] | None
 
@@ -37,13 +40,19 @@ class SweepKeywords(SurveyKeywords, total=False):
     header: bool | None
     decimal: str | None
     test_file: str | PathLike[str] | None
+    split: Many[str] | None
+    order: Many[str] | None
     optimizer: object
     learning_rate: Many[float] | None
+    learning_rate_schedule: Many[str] | None
+    momentum: Many[float] | None
     q: Many[float] | None
     temperature: Many[float] | None
     weight_decay: Many[float] | None
     kick: Many[float] | None
     loss: Many[str] | None
+    reduction: Many[str] | None
+    l2: Many[float] | None
     activation: Many[str] | None
     output_activation: Many[str] | None
     init_scale: Many[float] | None

@@ -127,6 +127,28 @@ def hidden(value: Any) -> str:
     return str(value) if isinstance(value, str) else format_widths(sizes)
 
 
+def allocation(value: Any) -> str:
+    if value in ("erdos_renyi", "uniform"):
+        return str(value)
+    return "/".join(map(str, _shares(value, "must be erdos_renyi, uniform, or a density for each layer")))
+
+
+def split(value: Any) -> str:
+    complaint = "must be the shares of training, validation and test rows, which add up to 1, as in 0.8/0.1/0.1"
+    shares = _shares(value, complaint)
+    if len(shares) != 3 or not math.isclose(sum(shares), 1):
+        raise ValueError(complaint)
+    return "/".join(map(str, shares))
+
+
+def _shares(value: Any, complaint: str) -> list[float]:
+    """Numbers from 0 to 1, given as a tuple or with slashes between them."""
+    try:
+        return [Number(float, 0, 1)(part) for part in (value if isinstance(value, tuple) else str(value).split("/"))]
+    except ValueError:
+        raise ValueError(complaint) from None
+
+
 def shard(value: Any) -> tuple[int, int]:
     match = re.fullmatch(
         r"([0-9]{1,9})/([0-9]{1,9})", "/".join(map(str, value)) if isinstance(value, tuple) else str(value)

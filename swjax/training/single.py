@@ -13,10 +13,10 @@ from swjax.optim.hashing import seed_of
 from swjax.topology.layers import Layers
 from swjax.topology.wirings import as_mask
 from swjax.training import vectorized
+from swjax.training.architecture import Architecture, Dense, draw_parameters, fan_in_ranges, keep, parameter_masks
 from swjax.training.batches import Batch
 from swjax.training.losses import usual_output
 from swjax.training.marks import MAX_EPOCHS, marks_until
-from swjax.training.network import Architecture, Dense, draw_parameters, fan_in_ranges, keep, parameter_masks
 from swjax.training.step import optax_rule, restarts, restarts_refused
 from swjax.training.trial import Protocol
 

@@ -12,8 +12,8 @@ from jaxtyping import Array
 from swjax.errors import InputError
 from swjax.optim.hashing import Places
 from swjax.optim.restarts import RestartState
+from swjax.training.architecture import Architecture, keep, to_dense, to_layers
 from swjax.training.elementwise import broadcast_call, computes_the_same
-from swjax.training.network import Architecture, keep, to_dense, to_layers
 from swjax.training.schedules.base import Params, Schedule, Wires
 from swjax.training.schedules.layered import ByLayer
 

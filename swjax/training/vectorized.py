@@ -14,8 +14,8 @@ from jaxtyping import Array
 from swjax.topology.batching import batch_max
 from swjax.topology.layers import count_possible_links, count_regular_links, forward_pairs, spans
 from swjax.training import trial
+from swjax.training.architecture import Architecture, Dense, keep, parameter_masks, reach
 from swjax.training.batches import Batch
-from swjax.training.network import Architecture, Dense, keep, parameter_masks, reach
 from swjax.training.objective import Objective
 from swjax.training.schedules.base import Hardware, Schedule, Wires, Work
 from swjax.training.schedules.choice import SCHEDULES, choose_schedule, simd_width

@@ -9,7 +9,7 @@ from running import splits, sweep
 from sklearn import datasets
 
 import swjax
-from swjax.sweeps.parts.tables import OPTIMIZERS
+from swjax.sweeps.parts.built_in import OPTIMIZERS
 
 IRIS = {"task": datasets.load_iris(return_X_y=True), "layers": None, "hidden": "8", "n_rewire": 0}
 

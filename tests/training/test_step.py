@@ -5,7 +5,7 @@ import optax
 import pytest
 
 import swjax
-from swjax.training.network import Architecture
+from swjax.training.architecture import Architecture
 from swjax.training.step import is_elementwise, optax_rule
 
 KEY = jax.random.key(0)

@@ -17,11 +17,11 @@ import swjax
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import Part, name_of, source_of, suggestion
+from swjax.sweeps.parts.built_in import OPTIMIZERS
 from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
-from swjax.sweeps.parts.tables import OPTIMIZERS
 from swjax.sweeps.streams import key_of, key_words
+from swjax.training.architecture import Architecture
 from swjax.training.elementwise import is_key
-from swjax.training.network import Architecture
 from swjax.training.step import Rule, is_elementwise, optax_rule, restarts, update_cost, update_shapes
 
 # These are traced, so that all their values share one program. Any other setting is fixed in it.

@@ -13,8 +13,8 @@ from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import name_of, source_of, suggestion
 from swjax.sweeps.batched import on_host
+from swjax.sweeps.parts.built_in import WIRINGS
 from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
-from swjax.sweeps.parts.tables import WIRINGS
 from swjax.sweeps.parts.wirings import MaskStore, Wiring, rewiring_amounts
 from swjax.sweeps.streams import key_of, key_words
 from swjax.topology.files import read_graph

@@ -13,11 +13,12 @@ from swjax.errors import InputError
 from swjax.results.packing import pack_masks, unpack_mask
 from swjax.settings.definitions import Settings
 from swjax.sweeps.batched import Batched, on_host
+from swjax.sweeps.parts.built_in import WIRINGS
 from swjax.sweeps.parts.calling import call_with_named, named_parameters
-from swjax.sweeps.parts.tables import WIRINGS
 from swjax.sweeps.streams import key_of, key_words
 from swjax.topology.layers import Sizes, count_possible_links, count_regular_links, format_widths, spans
-from swjax.training.network import reach
+from swjax.topology.links import Links, stack_links, to_links
+from swjax.training.architecture import reach
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,10 @@ class Wiring:
     used: Mapping[str, Any] = field(default_factory=dict)
     fingerprint: str | None = None
     summary: str = ""
+
+    def links(self, graphs: np.ndarray) -> Links:
+        """The graphs with these numbers, as NumPy arrays [graph, room] in the standard order."""
+        return stack_links([to_links(mask, self.sizes) for mask in self.masks(graphs)])
 
 
 class MaskStore:

@@ -16,7 +16,7 @@ from swjax.sweeps.parts.wirings import Wiring
 from swjax.sweeps.plan.defaults import stable_rate, with_defaults
 from swjax.tasks.task import Split, Task
 from swjax.topology.layers import format_widths
-from swjax.training.network import Architecture
+from swjax.training.architecture import Architecture
 from swjax.training.step import restarts_refused
 from swjax.training.trial import Protocol
 

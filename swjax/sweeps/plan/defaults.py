@@ -9,8 +9,8 @@ from swjax.settings.definitions import Settings
 from swjax.settings.values import label_of
 from swjax.tasks.task import Rows, Split, Task
 from swjax.training.activations import ACTIVATIONS
+from swjax.training.architecture import Architecture
 from swjax.training.losses import LOSSES, usual_output
-from swjax.training.network import Architecture
 
 _PAPERS_INIT_SCALE, _PAPERS_RATE = 0.5, 0.02
 _MOST_RATE = 0.05  # Single patterns vary too much for more.

@@ -10,8 +10,14 @@ from swjax.sweeps.batched import on_host
 from swjax.topology import structure
 from swjax.topology.hidden import hidden_graph
 from swjax.topology.layers import Sizes, forward_pairs, spans
+from swjax.topology.links import Links, to_mask
 from swjax.topology.paths import Graphs
 from swjax.topology.references import RandomGraphs, sample_size, shuffled
+
+
+def measure_links(links: Links) -> dict[str, np.ndarray]:
+    """The measures of each of the graphs [graph, room]."""
+    return measure_graphs(to_mask(links), links.layers)
 
 
 def measure_graphs(masks: np.ndarray, sizes: Sizes) -> dict[str, np.ndarray]:

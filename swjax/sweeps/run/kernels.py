@@ -11,8 +11,8 @@ from swjax.sweeps.plan.groups import Program
 from swjax.sweeps.streams import key_of
 from swjax.topology.layers import Sizes
 from swjax.training import trial
+from swjax.training.architecture import Dense, draw_parameters
 from swjax.training.batches import Batch
-from swjax.training.network import Dense, draw_parameters
 from swjax.training.objective import Objective
 from swjax.training.schedules.accelerator import Accelerator
 from swjax.training.schedules.base import Params, Schedule, Wires

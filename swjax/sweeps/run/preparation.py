@@ -10,8 +10,8 @@ from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
 from swjax.sweeps.streams import data_generator, key_words
 from swjax.tasks.task import Split
+from swjax.training.architecture import Dense, fan_in_ranges
 from swjax.training.batches import Batch
-from swjax.training.network import Dense, fan_in_ranges
 from swjax.training.schedules.base import Params, Schedule, Wires
 from swjax.training.trial import PARTS, Data, Problem, Trial
 

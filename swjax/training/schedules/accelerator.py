@@ -18,8 +18,8 @@ from jaxtyping import Array
 
 from swjax.optim.hashing import Places
 from swjax.topology.layers import layer_slices
+from swjax.training.architecture import Architecture, parameter_masks, to_layers
 from swjax.training.losses import Output
-from swjax.training.network import Architecture, parameter_masks, to_layers
 from swjax.training.schedules.base import Wires, Work
 from swjax.training.schedules.flat import Flat, with_biases
 

@@ -9,8 +9,8 @@ import jax
 from jaxtyping import Array
 
 from swjax.optim.hashing import Places
+from swjax.training.architecture import Architecture, Dense
 from swjax.training.losses import Output, log_softmax
-from swjax.training.network import Architecture, Dense
 
 Params = Any  # A tree of arrays, laid out as the schedule likes.
 

@@ -12,7 +12,7 @@ from jaxtyping import Array
 
 from swjax.optim.hashing import Places
 from swjax.topology.layers import layer_of
-from swjax.training.network import Dense
+from swjax.training.architecture import Dense
 from swjax.training.schedules.base import Schedule, Wires
 
 

@@ -14,8 +14,8 @@ import jax.numpy as jnp
 from jaxtyping import Array
 
 from swjax.optim.hashing import Places
+from swjax.training.architecture import Dense, Layered, parameter_masks, to_dense, to_layers
 from swjax.training.losses import Output
-from swjax.training.network import Dense, Layered, parameter_masks, to_dense, to_layers
 from swjax.training.schedules.base import Schedule, Wires
 
 

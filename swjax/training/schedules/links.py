@@ -14,8 +14,8 @@ from jax import lax
 from jax.experimental.xla_metadata import set_xla_metadata
 from jaxtyping import Array
 
+from swjax.training.architecture import Architecture, parameter_masks
 from swjax.training.losses import Output
-from swjax.training.network import Architecture, parameter_masks
 from swjax.training.schedules.base import Wires, Work
 from swjax.training.schedules.flat import Flat, with_biases
 from swjax.training.schedules.link_lists import GROUP, LinkList, list_links

@@ -22,7 +22,7 @@ from swjax.sweeps.run import hardware, pool, workers
 from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.sweep import Sweep
 from swjax.training import trial, vectorized
-from swjax.training.network import Architecture
+from swjax.training.architecture import Architecture
 from swjax.training.objective import Objective
 from swjax.training.schedules import choice, options
 from swjax.training.schedules.accelerator import Accelerator

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from swjax.topology.layers import count_regular_links, forward_pairs, spans
+from swjax.training.architecture import Architecture, to_layers
 from swjax.training.batches import Batch
-from swjax.training.network import Architecture, to_layers
 from swjax.training.objective import Objective
 from swjax.training.schedules.base import Hardware, Work
 from swjax.training.schedules.choice import choose_schedule

@@ -8,8 +8,8 @@ from running import SMALL, splits, sweep
 import swjax
 from swjax.settings.checking import check
 from swjax.settings.grid import Grid
+from swjax.sweeps.parts.built_in import OPTIMIZERS, TASKS, WIRINGS
 from swjax.sweeps.parts.shapes import Shapes
-from swjax.sweeps.parts.tables import OPTIMIZERS, TASKS, WIRINGS
 from swjax.topology.layers import spans
 
 LINKS = {"all_forward": 54, "newman_watts": 35, "cut_only": 19, "residual": 33, "input_output": 36}

@@ -66,6 +66,7 @@ STABLE_RATE = math.nan  # Stands for a rate that follows from the network and th
 OPTIMIZERS = {
     "sgd": BuiltInOptimizer("optax:sgd", STABLE_RATE),
     "adam": BuiltInOptimizer("optax:adam", 0.01),
+    "adamw": BuiltInOptimizer("optax:adamw", 0.01),
     "rprop": BuiltInOptimizer("swjax:rprop"),
     "hls": BuiltInOptimizer("swjax:hls"),
     "esla": BuiltInOptimizer("swjax:esla"),

@@ -1,0 +1,129 @@
+"""`Links`: a wiring as a list of links, whose size follows the links and not the square of the neurons."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import ArrayLike, Bool, Int
+
+from swjax.errors import InputError
+from swjax.topology.layers import Layers, Sizes, check_feed_forward, forward_pairs, parse_layers, sizes_for_mask
+
+AnyArray = Any  # NumPy's or JAX's: a sweep keeps its links on the host, and a user's `jit` traces them.
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
+class Links:
+    """A wiring as a list: in slot k, neuron `source[k]` feeds neuron `target[k]`.
+
+    The arrays have room for a fixed number of links, so that `jit` and `vmap` can take them. An empty slot holds 0 in
+    both, since nothing can feed neuron 0, which is an input. Weights lie beside the links, one to a slot.
+
+    Example:
+        >>> links = Links(np.array([0, 1, 0]), np.array([1, 2, 0]), layers=(1, 1, 1))
+        >>> links.room, int(links.count), links.present.tolist()
+        (3, 2, [True, True, False])
+    """
+
+    source: Int[AnyArray, "*graphs room"]
+    target: Int[AnyArray, "*graphs room"]
+    layers: Sizes = dataclasses.field(metadata={"static": True})
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.layers, tuple):
+            object.__setattr__(self, "layers", parse_layers(self.layers))
+
+    @property
+    def room(self) -> int:
+        """The number of slots."""
+        return self.source.shape[-1]
+
+    @property
+    def present(self) -> Bool[AnyArray, "*graphs room"]:
+        """Which slots hold a link."""
+        return self.target > 0
+
+    @property
+    def count(self) -> Int[AnyArray, "*graphs"]:
+        """The number of links."""
+        return self.present.sum(-1)
+
+    @property
+    def n_neurons(self) -> int:
+        """The number of neurons, inputs and outputs included."""
+        return sum(self.layers)
+
+
+def to_links(mask: ArrayLike, layers: Layers, room: int | None = None) -> Links:
+    """The links of a mask, in the order of `numpy.nonzero`, so that their weights are `w[mask]`.
+
+    Args:
+        mask: A boolean [N, N] array in which `mask[i, j]` says that neuron i feeds neuron j.
+        layers: The widths of the layers.
+        room: The number of slots, by default one for each link. Tracing hides how many those are, so there the
+            default is room for every possible link.
+
+    Example:
+        >>> links = to_links(np.array([[0, 1, 1], [0, 0, 1], [0, 0, 0]]), "1-1-1")
+        >>> links.source.tolist(), links.target.tolist()
+        ([0, 0, 1], [1, 2, 2])
+    """
+    sizes = sizes_for_mask(layers, np.shape(mask))
+    if isinstance(mask, jax.core.Tracer):
+        slots = int(forward_pairs(sizes).sum()) if room is None else room
+        source, target = jnp.nonzero(mask, size=slots, fill_value=0)
+        return Links(source.astype(jnp.int32), target.astype(jnp.int32), sizes)
+    check_feed_forward(np.asarray(mask), sizes, "the mask")
+    links = from_pairs(*np.nonzero(np.asarray(mask)), sizes)
+    return links if room is None else with_room(links, room)
+
+
+def to_mask(links: Links, layers: Layers | None = None) -> Bool[AnyArray, "*graphs neurons neurons"]:
+    """The [N, N] mask of these links, which is the inverse of `to_links`.
+
+    Example:
+        >>> to_mask(Links(np.array([0]), np.array([1]), "1-1")).tolist()
+        [[False, True], [False, False]]
+    """
+    if layers is not None and sum(parse_layers(layers)) != links.n_neurons:
+        raise InputError(f"links among {links.n_neurons} neurons do not fit layers={layers!r}")
+    return to_matrix(links, links.present)
+
+
+def to_matrix(links: Links, values: AnyArray) -> AnyArray:
+    """An [N, N] array that holds each link's value, and 0 elsewhere."""
+    n = links.n_neurons
+    leading = values.shape[:-1]
+    cells = links.source * n + links.target
+    if isinstance(cells, np.ndarray) and isinstance(values, np.ndarray):
+        matrix = np.zeros((*leading, n * n), values.dtype)
+        np.put_along_axis(matrix, cells, np.where(links.present, values, values.dtype.type(0)), axis=-1)
+        return matrix.reshape(*leading, n, n)
+    held = jnp.where(links.present, values, jnp.zeros_like(values))
+    flat = jnp.put_along_axis(jnp.zeros((*leading, n * n), values.dtype), cells, held, axis=-1, inplace=False)
+    return flat.reshape(*leading, n, n)
+
+
+def from_pairs(source: np.ndarray, target: np.ndarray, sizes: Sizes) -> Links:
+    """One graph's distinct links in the standard order: by source, and then by target."""
+    n = sum(sizes)
+    sources, targets = np.divmod(np.unique(np.asarray(source, np.int64) * n + target), n)
+    return Links(sources.astype(np.int32), targets.astype(np.int32), sizes)
+
+
+def with_room(links: Links, room: int) -> Links:
+    """The same links, with empty slots after them up to `room`."""
+    if room < links.room:
+        raise InputError(f"room={room} is less than the {links.room:,} links")
+    padding = [(0, 0)] * (links.source.ndim - 1) + [(0, room - links.room)]
+    return jax.tree.map(lambda ends: np.pad(ends, padding), links)
+
+
+def stack_links(graphs: Sequence[Links]) -> Links:
+    """Graphs with the same layers as one `Links` [graph, room], with the room that the largest needs."""
+    room = max(links.room for links in graphs)
+    return jax.tree.map(lambda *ends: np.stack(ends), *(with_room(links, room) for links in graphs))
