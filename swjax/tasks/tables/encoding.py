@@ -31,6 +31,18 @@ class Choices(NamedTuple):
     group: str | int | None = None
 
 
+class Dates(NamedTuple):
+    """The table's date column: the one that the rows are in order of, or else the first.
+
+    `values` holds each row's days since 1970, and NaN where the date is missing. `in_order` says whether they rise, or
+    fall, from row to row. The rows of a separate test file have no say in that, and a constant column is not in order.
+    """
+
+    column: str
+    values: np.ndarray
+    in_order: bool
+
+
 class Examples(NamedTuple):
     """Unscaled inputs `x` [row, input], NaN where missing. `held_out` marks the rows of a separate test file.
 
@@ -44,6 +56,7 @@ class Examples(NamedTuple):
     groups: np.ndarray | None
     recipe: Recipe
     summary: tuple[str, ...]
+    dates: Dates | None = None
 
 
 class _Roles(NamedTuple):
@@ -98,7 +111,7 @@ def encode(table: Table, target_positions: Sequence[int], choices: Choices) -> E
         *(f"{topic}: {fact}" for topic, fact in facts.items() if fact),
         *table.notes,
     )
-    return Examples(table.source, x, targets, table.held_out, groups, recipe, summary)
+    return Examples(table.source, x, targets, table.held_out, groups, recipe, summary, _dates(table, roles))
 
 
 def _roles(table: Table, targets: Sequence[int], choices: Choices) -> _Roles:
@@ -167,6 +180,26 @@ def _subjects(table: Table, column: Column) -> np.ndarray:
         name = shown(names[groups[shared][0]])
         raise InputError(f"{table.first_place(shared)}: {name} in {column} has both training and test rows")
     return groups
+
+
+def _dates(table: Table, roles: _Roles) -> Dates | None:
+    """Any column but a target may date the rows, also one that is no input."""
+    found = []
+    for column in table.columns:
+        if column.position in roles.targets:
+            continue
+        if column.notation is None and column.is_word.any():
+            column = with_numbers(column, table.decimal)
+        if "date" in (column.notation or ()):
+            found.append(Dates(column.label, column.numbers, _is_in_order(column.numbers[~table.held_out])))
+    ordered = [dates for dates in found if dates.in_order]
+    return next(iter(ordered or found), None)
+
+
+def _is_in_order(days: np.ndarray) -> bool:
+    steps = np.diff(days[~np.isnan(days)])
+    rises, falls = (steps > 0).any(), (steps < 0).any()
+    return bool(rises != falls)
 
 
 def _inputs(table: Table, columns: list[Column], markers: dict[int, list[str]]) -> tuple[np.ndarray, list[Ingredient]]:
