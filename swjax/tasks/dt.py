@@ -9,7 +9,7 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.tasks.files import read_text
 from swjax.tasks.tables.table import MAX_MAGNITUDE, is_one_hot, shown
-from swjax.tasks.task import Rows, Split, Task
+from swjax.tasks.task import Rows, Split, Task, consecutive_parts
 
 _PARTS = ("training_examples", "validation_examples", "test_examples")
 _KEYS = ("bool_in", "real_in", "bool_out", "real_out", *_PARTS)
@@ -32,9 +32,7 @@ def read_dt(path: Path, n_outputs: int | None = None) -> Task:
     has_classes = not counts["real_out"] and is_one_hot(y if n_out > 1 else np.hstack([1 - y, y]))
     if has_classes and n_out == 2 and n_outputs == 1:
         y = y[:, 1:]
-    ends = np.cumsum(sizes)[:2]
-    train, validation, test = map(Rows, np.split(x, ends), np.split(y, ends))
-    split = Split(train, validation, test)
+    split = Split(Rows(x, y), consecutive_parts(sizes))
     goal = f"{max(n_out, 2)} classes" if has_classes else f"regression, outputs: {n_out}"
     return Task(
         kind="classification" if has_classes else "regression",
@@ -43,6 +41,7 @@ def read_dt(path: Path, n_outputs: int | None = None) -> Task:
         fingerprint=hashlib.sha256(repr((n_in, sizes, has_classes)).encode() + x.tobytes() + y.tobytes()).hexdigest(),
         summary=f"{path.name}: {len(x)} rows, {n_in} inputs, {goal}\n"
         f"  its own split: {sizes[0]} training, {sizes[1]} validation, {sizes[2]} test",
+        fixed_test=True,
     )
 
 

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.tasks.task import Rows, Split, Task
+from swjax.tasks.task import Rows, Split, Task, consecutive_parts
 
 MAX_PARITY_BITS = 20
 
@@ -26,15 +26,16 @@ def parity(n_bits: int) -> Task:
         raise InputError(f"task=parity takes 1 to {MAX_PARITY_BITS} inputs, not {n_bits}")
     x = _bits(np.arange(2**n_bits), n_bits)
     split = split_of(x, x.sum(1, keepdims=True) % 2)
-    return Task("classification", "fixed", lambda _: split)
+    return Task("classification", "fixed", lambda _: split, fixed_test=True)
 
 
 def split_of(x: np.ndarray, y: np.ndarray, x_test: np.ndarray | None = None, y_test: np.ndarray | None = None) -> Split:
-    """Rows used as they are, with none for validation."""
-    train = Rows(np.asarray(x, np.float32), np.asarray(y, np.float32))
-    nothing = Rows(train.x[:0], train.y[:0])
-    test = nothing if x_test is None else Rows(np.asarray(x_test, np.float32), np.asarray(y_test, np.float32))
-    return Split(train, nothing, test)
+    """Return a split whose rows are used as they are, with none for validation."""
+    n_train = len(x)
+    if x_test is not None and y_test is not None:
+        x, y = np.concatenate([x, x_test]), np.concatenate([y, y_test])
+    rows = Rows(np.array(x, np.float32), np.array(y, np.float32))
+    return Split(rows, consecutive_parts((n_train, 0, len(x) - n_train)))
 
 
 def error_floor(rows: Rows) -> float:

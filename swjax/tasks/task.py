@@ -1,15 +1,20 @@
-"""What every task gives a sweep: a way to draw one trial's rows."""
+"""What every task gives a sweep: its rows, and a way to draw one trial's split of them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+PARTS = ("train", "validation", "test")
+Kind = Literal["patterns", "classification", "regression"]
+
+_TARGET_LIMIT = 1e30  # It leaves room below the largest float32.
+
 
 class Rows(NamedTuple):
-    """Float32 inputs [row, input] and targets [row, output], as the network sees them. May hold no rows."""
+    """Inputs `x` [row, input] and targets `y` [row, output]. There may be no rows."""
 
     x: np.ndarray
     y: np.ndarray
@@ -25,7 +30,7 @@ class Scaling(NamedTuple):
 
 
 def input_limit(n_training_rows: int) -> float:
-    """The bound on a standardised input, since a column that hardly varies in training magnifies other rows' values.
+    """Return the bound on a standardised input. A column that hardly varies in training would magnify other values.
 
     No training row lies more than √n deviations from the mean, so those rows are never changed.
     """
@@ -33,19 +38,74 @@ def input_limit(n_training_rows: int) -> float:
 
 
 def standardised(values: np.ndarray, offset: np.ndarray, scale: np.ndarray, limit: float) -> np.ndarray:
-    """As float32 within ±`limit`, with 0 for a missing value."""
+    """Return `(values - offset) / scale` as float32 within ±`limit`, with 0 for a missing value."""
     scaled = np.clip((values - offset) / scale, -limit, limit).astype(np.float32)
     scaled[np.isnan(scaled)] = 0
     return scaled
 
 
-class Split(NamedTuple):
-    """One trial's data. `scaling` is None where the rows are used as they come."""
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One trial's data: which rows train, validate and test, and how they are scaled.
 
-    train: Rows
-    validation: Rows
-    test: Rows
+    Attributes:
+        rows: All rows, unscaled. The inputs keep the type that they came in, and are NaN where missing. Classes are
+            one-hot. Unless a task is generated, all its splits share this one object.
+        numbers: The int32 row numbers of "train", "validation" and "test". A part may be empty.
+        scaling: None where the network takes the rows as they are.
+        limit: The bound on the magnitude of a scaled input.
+    """
+
+    rows: Rows
+    numbers: dict[str, np.ndarray]
     scaling: Scaling | None = None
+    limit: float = math.inf
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The numbers of training, validation and test rows."""
+        return len(self.numbers["train"]), len(self.numbers["validation"]), len(self.numbers["test"])
+
+    @property
+    def n_inputs(self) -> int:
+        return self.rows.x.shape[1]
+
+    @property
+    def n_outputs(self) -> int:
+        return self.rows.y.shape[1]
+
+    def scaled(self, numbers: np.ndarray) -> Rows:
+        """Return a float32 copy of the rows with these numbers, as the network sees them."""
+        x, y = self.rows.x[numbers], self.rows.y[numbers]
+        if self.scaling is None:
+            return Rows(np.asarray(x, np.float32), np.asarray(y, np.float32))
+        return Rows(
+            standardised(x, self.scaling.input_offset, self.scaling.input_scale, self.limit),
+            standardised(y, self.scaling.output_offset, self.scaling.output_scale, _TARGET_LIMIT),
+        )
+
+    @property
+    def train(self) -> Rows:
+        """A scaled copy of all training rows. On large data, take a few at a time with `scaled`."""
+        return self.scaled(self.numbers["train"])
+
+    @property
+    def validation(self) -> Rows:
+        """A scaled copy of all validation rows."""
+        return self.scaled(self.numbers["validation"])
+
+    @property
+    def test(self) -> Rows:
+        """A scaled copy of all test rows."""
+        return self.scaled(self.numbers["test"])
+
+
+def consecutive_parts(sizes: Sequence[int]) -> dict[str, np.ndarray]:
+    """Return the row numbers of a split whose training, validation and test rows follow each other."""
+    n_train, n_validation, n_test = sizes
+    numbers = np.arange(n_train + n_validation + n_test, dtype=np.int32)
+    first_test = n_train + n_validation
+    return {"train": numbers[:n_train], "validation": numbers[n_train:first_test], "test": numbers[first_test:]}
 
 
 @dataclass(frozen=True)
@@ -55,15 +115,19 @@ class Task:
     Attributes:
         kind: Classification has an accuracy; regression has linear outputs.
         sampling: Whether trials share one split, resample one table, or each get fresh patterns.
-        draw: One trial's split, from that trial's generator.
+        draw: Gives one trial's split, from that trial's generator.
         fingerprint: Changes whenever the data does.
         inputs, outputs: The names of the input and output neurons, where they have any.
         summary: What was understood of a file, for the user to check.
         encoding: As JSON, how raw rows become inputs and outputs become labels. It is stored with a run.
-        own: Whether this is a user's table, frame, arrays or function, rather than a published benchmark's format.
+        own: Whether this is a user's table, frame, arrays or function, rather than a published benchmark.
+        defaults: The settings that the task recommends, for an arm that leaves them unset.
+        image_shape: The height, width and any channels of a row, where rows are flattened images.
+        fixed_test: Whether every trial has the same test rows.
+        keeps_best: Whether a trial ends with the weights of its best validation score, rather than its last.
     """
 
-    kind: Literal["patterns", "classification", "regression"]
+    kind: Kind
     sampling: Literal["fixed", "resampled", "generated"]
     draw: Callable[[np.random.Generator], Split]
     fingerprint: str = ""
@@ -72,3 +136,7 @@ class Task:
     summary: str = ""
     encoding: dict[str, Any] | None = field(default=None, compare=False)
     own: bool = False
+    defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
+    image_shape: tuple[int, ...] | None = None
+    fixed_test: bool = False
+    keeps_best: bool = False

@@ -32,7 +32,7 @@ class OpenTask(NamedTuple):
 
     @property
     def ends(self) -> tuple[int, int]:
-        return self.example.train.x.shape[1], self.example.train.y.shape[1]
+        return self.example.n_inputs, self.example.n_outputs
 
 
 class Tasks:

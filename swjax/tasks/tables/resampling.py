@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from swjax.errors import InputError
+from swjax.tasks.moments import moments
 from swjax.tasks.tables.encoding import Examples
 from swjax.tasks.tables.groups import Deal, first_deal, redeal
-from swjax.tasks.tables.table import MAX_MAGNITUDE
-from swjax.tasks.task import Rows, Scaling, Split, Task, input_limit, standardised
+from swjax.tasks.task import PARTS, Rows, Scaling, Split, Task, input_limit
 
 _TRAIN, _VALIDATION, _TEST = range(3)
 _REGRESSION_STRATA = 10
@@ -38,13 +38,15 @@ def resampled_task(examples: Examples) -> Task:
     return Task(
         kind=targets.problem,
         sampling="resampled",
-        draw=partial(_draw, examples, dealer),
+        draw=partial(_draw, examples, Rows(examples.x, targets.y), dealer),
         fingerprint=_fingerprint(examples),
         inputs=examples.recipe.inputs,
         outputs=targets.names,
         summary="\n  ".join([*examples.summary, split + (" (the test file)" if held_out.any() else "") + caveat]),
         encoding=examples.recipe._replace(limit=input_limit(sizes[_TRAIN])).to_json(),
         own=True,
+        fixed_test=bool(held_out.any()),
+        keeps_best=True,
     )
 
 
@@ -93,27 +95,15 @@ def _few_splits(deal: Deal) -> str:
     return f"; the groups' sizes give only {n} different in {_SURVEY_DRAWS} draws" if 2 * n < _SURVEY_DRAWS else ""
 
 
-def _draw(examples: Examples, dealer: Dealer, rng: np.random.Generator) -> Split:
+def _draw(examples: Examples, rows: Rows, dealer: Dealer, rng: np.random.Generator) -> Split:
     shuffled, part = dealer(rng)  # the rows of a test file come after these
     train, validation = shuffled[part == _TRAIN], shuffled[part == _VALIDATION]
     test = np.append(shuffled[part == _TEST], np.flatnonzero(examples.held_out))
+    numbers = {name: each.astype(np.int32) for name, each in zip(PARTS, (train, validation, test), strict=True)}
 
-    x, y = examples.x, examples.targets.y
-    unscaled = np.zeros(y.shape[1]), np.ones(y.shape[1])
-    scaling = Scaling(*_moments(x[train]), *(_moments(y[train]) if examples.targets.classes is None else unscaled))
-    x = standardised(x, scaling.input_offset, scaling.input_scale, input_limit(len(train)))
-    y = standardised(y, scaling.output_offset, scaling.output_scale, MAX_MAGNITUDE)
-    return Split(Rows(x[train], y[train]), Rows(x[validation], y[validation]), Rows(x[test], y[test]), scaling)
-
-
-def _moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean and standard deviation without its missing values. A constant column gets a scale of 1."""
-    present = ~np.isnan(values)
-    count = np.maximum(present.sum(axis=0), 1)
-    mean = np.where(present, values, 0).sum(axis=0) / count
-    deviation = np.sqrt((np.where(present, values - mean, 0) ** 2).sum(axis=0) / count)
-    varies = np.fmax.reduce(values) > np.fmin.reduce(values)  # the deviation of a constant may be rounding error
-    return mean, np.where(varies & (deviation > 0), deviation, 1.0)
+    unscaled = np.zeros(rows.y.shape[1]), np.ones(rows.y.shape[1])
+    of_targets = moments(rows.y, train) if examples.targets.classes is None else unscaled
+    return Split(rows, numbers, Scaling(*moments(rows.x, train), *of_targets), input_limit(len(train)))
 
 
 def _fingerprint(examples: Examples) -> str:
