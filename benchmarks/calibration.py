@@ -21,7 +21,7 @@ from swjax.analysis.statistics.correlation import rank_correlation
 from swjax.analysis.statistics.intervals import LEVEL
 from swjax.analysis.statistics.pairing import pair_arms
 from swjax.analysis.statistics.summary import summarize
-from swjax.analysis.tables import Table
+from swjax.analysis.text_tables import Table
 
 STUDIES = 1000
 LIMIT = 2000

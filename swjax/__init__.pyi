@@ -1,4 +1,4 @@
-from .analysis.figures.network import draw_network as draw_network
+from .analysis.figures.wiring_diagram import draw_network as draw_network
 from .analysis.figures.overview import plot as plot
 from .analysis.statistics.comparison import compare as compare
 from .analysis.statistics.summary import summarize as summarize

@@ -9,7 +9,7 @@ import jinja2
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from swjax.analysis.tables import Table
+from swjax.analysis.text_tables import Table
 
 
 class Section(NamedTuple):

@@ -36,7 +36,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     if not stored.exists():
         raise InputError(f"there is no run at {stored}")
 
-    from swjax.analysis.report import write_report
+    from swjax.analysis.run_report import write_report
     from swjax.results.dataset import load
 
     choices = {name: flag_values[name].value for name in ("baseline", "metric", "epoch", "tune")}

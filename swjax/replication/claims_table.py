@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from swjax.analysis.statistics.intervals import Estimate
-from swjax.analysis.tables import NOTE_WIDTH, Table, format_estimate, format_number
+from swjax.analysis.text_tables import NOTE_WIDTH, Table, format_estimate, format_number
 from swjax.replication.verdicts import (
     FAILS,
     INCONCLUSIVE,

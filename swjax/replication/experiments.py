@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from swjax.analysis.tables import Table
+from swjax.analysis.text_tables import Table
+from swjax.replication.esla import benchmark_tables as esla_tables
 from swjax.replication.esla import claims as esla_claims
 from swjax.replication.esla import figures as esla_figures
-from swjax.replication.esla import tables as esla_tables
 from swjax.replication.jobs import (
     Cuts,
     Plan,

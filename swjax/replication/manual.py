@@ -10,7 +10,7 @@ from swjax.analysis.manual import write_block
 from swjax.errors import InputError
 
 if TYPE_CHECKING:
-    from swjax.analysis.tables import Table
+    from swjax.analysis.text_tables import Table
 
 PAGES = ("replication.md", "studies.md")
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import xarray as xr
 
-from swjax.analysis.report import Report
+from swjax.analysis.run_report import Report
 from swjax.errors import InputError
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.jobs import Job, Request
-from swjax.replication.report import write_report
+from swjax.replication.replication_report import write_report
 from swjax.replication.scores import Results
 from swjax.replication.verdicts import FAILS, Judgement, judge
 

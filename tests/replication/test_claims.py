@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from swjax.replication.esla.tables import tuned_q
+from swjax.replication.esla.benchmark_tables import tuned_q
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.small_world import scaling
 from swjax.replication.verdicts import FAILS, INCONCLUSIVE, NOT_RUN, NOT_TESTABLE, REPLICATES, judge

@@ -11,7 +11,7 @@ from swjax.cli.main import main
 from swjax.replication.claims_table import claim_tables
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.jobs import Request
-from swjax.replication.report import QUICK, write_report
+from swjax.replication.replication_report import QUICK, write_report
 from swjax.replication.reproduce import judge_experiment
 
 

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from swjax.analysis.arms import is_numeric, list_arms
 from swjax.analysis.figures.canvas import INK, PALETTE, PANEL_WIDTH, move_legend_out, new_figure, plain
 from swjax.analysis.figures.layout import choose_layout, lines_of, thinned, what_means_are_over
-from swjax.analysis.figures.network import draw_network
 from swjax.analysis.figures.panels import draw_dots, draw_histogram, draw_trend
+from swjax.analysis.figures.wiring_diagram import draw_network
 from swjax.topology.layers import Layers
 
 ROW_HEIGHT = 3

@@ -36,9 +36,9 @@ from swjax.analysis.figures.layout import (
     what_means_are_over,
 )
 from swjax.analysis.figures.panels import Line
-from swjax.analysis.figures.structure import draw_map, draw_view, structure_figures
+from swjax.analysis.figures.structure_plots import draw_map, draw_view, structure_figures
 from swjax.analysis.metrics import BALANCED, REWIRING_DIMENSIONS, describe
-from swjax.analysis.statistics.structure import MAP_MEASURES, count_places, pools_graphs, structure_groups
+from swjax.analysis.statistics.graph_points import MAP_MEASURES, count_places, pools_graphs, structure_groups
 from swjax.analysis.statistics.tuning import best_arm
 from swjax.errors import InputError
 

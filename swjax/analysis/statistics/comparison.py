@@ -13,7 +13,7 @@ from swjax.analysis.statistics.intervals import Estimate, bootstrap_interval, me
 from swjax.analysis.statistics.judgement import Evidence, ranked_sample, verdict, weigh
 from swjax.analysis.statistics.pairing import Pair, Pairing, pair_arms
 from swjax.analysis.statistics.significance import MIN_UNTIED_PAIRS, holm, rank_biserial, wilcoxon_test
-from swjax.analysis.tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number, format_p
+from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number, format_p
 from swjax.errors import InputError
 
 

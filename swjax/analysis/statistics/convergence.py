@@ -9,7 +9,7 @@ from swjax.analysis.arms import arm_frame, partial_notice
 from swjax.analysis.statistics.intervals import LEVEL, mean_interval
 from swjax.analysis.statistics.pairing import Pair, Pairing
 from swjax.analysis.statistics.significance import holm, paired_differences, share_test, wilcoxon_test
-from swjax.analysis.tables import NOT_APPLICABLE, Table, arm_table, format_number, format_p
+from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_number, format_p
 
 NOTES = [
     "Epochs and Generalisation (test accuracy) are means over the converged trials only, as in the ESLA paper, and"

@@ -16,7 +16,7 @@ from swjax.analysis.metrics import (
     describe,
 )
 from swjax.analysis.statistics.units import share_between_graphs
-from swjax.analysis.tables import Table, arm_table, format_estimate, format_number
+from swjax.analysis.text_tables import Table, arm_table, format_estimate, format_number
 
 SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], *CONVERGENCE_METRICS, "d_global")
 NOTES = {

@@ -9,7 +9,7 @@ from swjax.analysis.arms import list_arms
 from swjax.analysis.statistics.intervals import Estimate, share_interval
 from swjax.replication import margins
 from swjax.replication.effects import difference, held_out, lowest, reduction, share_difference
-from swjax.replication.esla.tables import DATA_SETS, PAPER_Q, PROBLEMS, at_q
+from swjax.replication.esla.benchmark_tables import DATA_SETS, PAPER_Q, PROBLEMS, at_q
 from swjax.replication.scores import Results, read
 from swjax.replication.verdicts import Check, Claim
 

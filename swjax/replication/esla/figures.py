@@ -8,8 +8,8 @@ from swjax.analysis.arms import list_arms
 from swjax.analysis.figures.canvas import INK, PALETTE, dress, move_legend_out, panel_grid
 from swjax.analysis.figures.panels import Line, draw_convergence, draw_dots, draw_heat_map
 from swjax.replication.esla import landscape
+from swjax.replication.esla.benchmark_tables import PROBLEMS, at_q
 from swjax.replication.esla.claims import LANDSCAPE_Q, NAMES
-from swjax.replication.esla.tables import PROBLEMS, at_q
 from swjax.replication.scores import Results
 
 

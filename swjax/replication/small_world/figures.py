@@ -19,8 +19,8 @@ from swjax.analysis.figures.canvas import (
     panel_grid,
     scale_x,
 )
-from swjax.analysis.figures.network import draw_network
 from swjax.analysis.figures.panels import Line, draw_curves, draw_trend
+from swjax.analysis.figures.wiring_diagram import draw_network
 from swjax.replication.scores import Results, read
 from swjax.replication.small_world import scaling
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from swjax.analysis.statistics.intervals import LEVEL, Estimate, mean_interval
-from swjax.analysis.tables import Table, format_estimate, format_number
+from swjax.analysis.text_tables import Table, format_estimate, format_number
 from swjax.replication.effects import lowest, place_of_minimum, resampled_minima
 from swjax.replication.scores import Results, read
 from swjax.topology.layers import count_regular_links, parse_layers

@@ -8,7 +8,7 @@ import xarray as xr
 
 from swjax.analysis.arms import list_arms
 from swjax.analysis.statistics.comparison import compare, difference_of, verdict_text
-from swjax.analysis.tables import format_estimate, format_number
+from swjax.analysis.text_tables import format_estimate, format_number
 
 DIFFERENCE_NOTE = (
     "Differences are paired, with 95% intervals. Better and worse follow tests with Holm's correction within each {}."

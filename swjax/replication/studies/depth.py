@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from swjax.analysis.arms import list_arms
 from swjax.analysis.figures.canvas import PALETTE, move_legend_out, panel_grid
 from swjax.analysis.figures.panels import Line, draw_dots
-from swjax.analysis.tables import Table
+from swjax.analysis.text_tables import Table
 from swjax.replication.scores import Results
 from swjax.replication.studies.cells import DIFFERENCE_NOTE, differences, mean_text
 from swjax.replication.studies.controls import REWIRED

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from swjax.analysis.arms import list_arms
 from swjax.analysis.figures.canvas import PALETTE, move_legend_out, panel_grid
 from swjax.analysis.figures.panels import Line, draw_dots
-from swjax.analysis.tables import Table, format_estimate
+from swjax.analysis.text_tables import Table, format_estimate
 from swjax.replication.effects import reduction
 from swjax.replication.scores import Results, without_tuning
 from swjax.replication.studies.cells import DIFFERENCE_NOTE, differences, first_gradient, mean_text, structure_cells

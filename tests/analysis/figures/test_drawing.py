@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from swjax.analysis.figures.drawing import topology_figure
-from swjax.analysis.figures.network import draw_network
+from swjax.analysis.figures.wiring_diagram import draw_network
 from swjax.errors import InputError
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from swjax.analysis.report import write_report
+from swjax.analysis.run_report import write_report
 from swjax.analysis.statistics.comparison import compare
 from swjax.analysis.statistics.summary import format_summary, summarize
 

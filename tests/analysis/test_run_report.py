@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import pytest
 
-from swjax.analysis.report import write_report
+from swjax.analysis.run_report import write_report
 from swjax.analysis.tidy import write_trials
 from swjax.errors import InputError
 

@@ -12,14 +12,14 @@ from matplotlib.figure import Figure
 from swjax.analysis.arms import has_curve, list_arms, partial_notice, shared_metric
 from swjax.analysis.figures.differences import difference_figure
 from swjax.analysis.figures.overview import overview_figures
-from swjax.analysis.figures.structure import structure_figures
+from swjax.analysis.figures.structure_plots import structure_figures
 from swjax.analysis.metrics import BALANCED
 from swjax.analysis.page import Section, save_figure, write_page
 from swjax.analysis.statistics.baselines import Baseline
 from swjax.analysis.statistics.comparison import compare_pairs, comparison_table
 from swjax.analysis.statistics.convergence import convergence_table
+from swjax.analysis.statistics.graph_points import MAP_MEASURES, count_places, structure_groups
 from swjax.analysis.statistics.pairing import Pairing, pair_arms
-from swjax.analysis.statistics.structure import MAP_MEASURES, count_places, structure_groups
 from swjax.analysis.statistics.summary import summary_table
 from swjax.analysis.tidy import write_trials
 from swjax.errors import InputError

@@ -8,7 +8,7 @@ import xarray as xr
 from swjax.analysis.statistics.convergence import convergence_table
 from swjax.analysis.statistics.intervals import mean_interval, share_interval
 from swjax.analysis.statistics.pairing import pair_arms
-from swjax.analysis.tables import NOT_APPLICABLE, Table, format_estimate
+from swjax.analysis.text_tables import NOT_APPLICABLE, Table, format_estimate
 from swjax.replication.scores import Results, find, read
 from swjax.settings.checking import Given
 from swjax.sweeps.sweep import Sweep

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from swjax.analysis.figures.canvas import add_warning
 from swjax.analysis.page import Section, save_figure, write_page
-from swjax.analysis.report import Report
-from swjax.analysis.tables import Table
+from swjax.analysis.run_report import Report
+from swjax.analysis.text_tables import Table
 from swjax.replication.claims_table import claim_tables, claims_frame, claims_text
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.manual import write_manual

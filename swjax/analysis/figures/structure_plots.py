@@ -28,7 +28,7 @@ from swjax.analysis.figures.canvas import (
 from swjax.analysis.figures.divergence import CROSSES, mark_diverged
 from swjax.analysis.figures.layout import MAX_LINES, caption, in_pages, name_row
 from swjax.analysis.metrics import describe
-from swjax.analysis.statistics.structure import correlation, graph_points, structure_groups
+from swjax.analysis.statistics.graph_points import correlation, graph_points, structure_groups
 
 MAX_BINS = 16
 GRAPHS_A_BIN = 8
