@@ -16,6 +16,7 @@ TYPES = {
     values.hidden: "Shape",
     values.column: "str | int",
     values.marker: "str | float",
+    values.momentum: "float",
     values.boolean: "bool",
     values.text: "str | PathLike[str]",
     values.shard: "str | tuple[int, int]",

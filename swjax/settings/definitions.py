@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
+from swjax.arithmetic import ceil_div
 from swjax.settings import values
 from swjax.settings.values import Choice, Number, Part
 from swjax.topology.layers import ENDS
@@ -133,7 +134,7 @@ class Settings:
         None,
         "How the rate falls: by a cosine to 0, or tenfold after each third of training. Unset: constant.",
     )
-    momentum: float | None = _setting(Number(float, 0, 1), None, "The momentum of sgd. Unset: none.")
+    momentum: float | None = _setting(values.momentum, None, "The momentum of sgd. Unset: none.")
     q: float | None = _setting(
         Number(float, 1, 10), None, "The Tsallis index. Unset: 1.15 for esla, 1.2 with restarts, 1.7 for hls."
     )
@@ -149,7 +150,9 @@ class Settings:
         Choice(("sum", "mean")), None, "Whether the loss is summed or averaged over a batch's rows. Unset: sum."
     )
     l2: float | None = _setting(_NOT_NEGATIVE, None, "A penalty of ½ l2 Σ w² on the weights, not the biases. Unset: 0.")
-    activation: str = _setting(Choice(tuple(ACTIVATIONS)), "sigmoid", "Of the hidden neurons.")
+    activation: str | None = _setting(
+        Choice(tuple(ACTIVATIONS)), None, "The activation of the hidden neurons. Unset: sigmoid."
+    )
     output_activation: str | None = _setting(
         Choice(tuple(OUTPUT_ACTIVATIONS)),
         None,
@@ -160,8 +163,12 @@ class Settings:
         None,
         "Initial weights and biases are uniform in ± this. Unset: by each neuron's fan-in on your own data, else 0.5.",
     )
-    batch_size: int = _setting(_PATTERNS, 0, "Patterns in a batch, reshuffled each epoch; 0 is the full batch.")
-    epochs: int = _setting(Number(int, 0, MAX_EPOCHS), 2000, "The most epochs that a trial takes.", "one")
+    batch_size: int | None = _setting(
+        _PATTERNS, None, "The rows in a batch, reshuffled each epoch. Unset: 0, which is the full batch."
+    )
+    epochs: int | None = _setting(
+        Number(int, 0, MAX_EPOCHS), None, "The most epochs that a trial takes. Unset: 2000.", "one"
+    )
     target_mse: float | None = _setting(
         _NOT_NEGATIVE, None, "A trial ends when its mean squared training error is this low."
     )
@@ -189,7 +196,7 @@ class Settings:
 
     @property
     def n_graphs(self) -> int:
-        return -(-self.trials // self.repeats)
+        return ceil_div(self.trials, self.repeats)
 
 
 SETTINGS: dict[str, Setting] = {field.name: field.metadata["setting"] for field in dataclasses.fields(Settings)}

@@ -107,6 +107,13 @@ def marker(value: Any) -> str:
     return str(value) if isinstance(value, numbers.Real) else text(value)
 
 
+def momentum(value: Any) -> float:
+    number = Number(float, 0)(value)
+    if number >= 1:
+        raise ValueError("must be below 1")
+    return number
+
+
 def decimal(value: Any) -> str:
     return Choice((".", ","))(value)
 

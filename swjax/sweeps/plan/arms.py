@@ -13,7 +13,8 @@ from swjax.settings.values import label_of, name_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
 from swjax.sweeps.parts.shapes import Shapes
 from swjax.sweeps.parts.wirings import Wiring
-from swjax.sweeps.plan.defaults import stable_rate, with_defaults
+from swjax.sweeps.plan.defaults import ArmSettings, fill_defaults, recipe_for
+from swjax.sweeps.plan.sgd_rate import default_sgd_rate
 from swjax.tasks.task import Split, Task
 from swjax.topology.layers import format_widths
 from swjax.training.architecture import Architecture
@@ -23,6 +24,7 @@ from swjax.training.trial import Protocol
 _ALWAYS_USED = (
     *("output_activation", "batch_size", "activation", "loss", "init_scale", "add_patterns"),
     *("epochs", "target_mse", "max_generalization_loss", "repeats", "seed"),
+    *("reduction", "l2", "learning_rate_schedule"),
 )
 # Keys in format 1 had neither setting, so leaving these values out lets its runs carry on.
 _LEFT_OUT_OF_KEYS = {("loss", "squared"), ("repeats", 1)}
@@ -33,13 +35,14 @@ _SHAPE_AND_PARTS = {"arm", "layers", "hidden", "wiring", "task", "optimizer", "p
 class Arm:
     """`settings` has the arm's defaults filled in, and `used` those values that its task, wiring and optimiser take."""
 
-    settings: Settings
+    settings: ArmSettings
     task: Task
     example: Split
     wiring: Wiring
     optimizer: Optimizer
     net: Architecture
     used: dict[str, Any]
+    recipe: dict[str, Any]
 
     @functools.cached_property
     def protocol(self) -> Protocol:
@@ -98,6 +101,8 @@ def resolve_arms(grid: Grid) -> list[Arm]:
         if arm.optimizer.prebuilt and "learning_rate" in grid.axes:
             label = arm.optimizer.label
             raise InputError(f"optimizer {label!r} is prebuilt and ignores a list of learning_rate; pass a factory")
+    if len(epochs := sorted({arm.settings.epochs for arm in arms})) > 1:
+        raise InputError(f"the arms' default epochs would differ ({', '.join(map(str, epochs))}); set epochs")
     check_all_used(grid, [arm.used for arm in arms])
     return arms
 
@@ -124,14 +129,14 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
     if given.max_generalization_loss is not None and not len(example.validation.x):
         raise InputError(f"max_generalization_loss needs validation rows, and task={label_of(given.task)} has none")
 
-    settings = with_defaults(given, task, example)
-    assert settings.output_activation and settings.loss and settings.optimizer
+    settings = fill_defaults(given, task, example)
     net = Architecture(
         wiring.sizes, wiring.span, settings.activation, settings.output_activation, settings.loss, wiring.within
     )
-    rate = functools.partial(stable_rate, net, task, example, settings.batch_size)
+    rate = functools.partial(default_sgd_rate, net, task, example, settings)
     optimizer, used_by_optimizer = optimizers.resolve(settings.optimizer, settings, net, rate)
     for name in ("batch_size", "add_patterns"):
         if optimizer.restarts and 0 < getattr(settings, name) < len(example.train.x):
             raise restarts_refused(f"{name}={getattr(settings, name)}")
-    return Arm(settings, task, example, wiring, optimizer, net, {**wiring.used, **used_by_task, **used_by_optimizer})
+    used = {**wiring.used, **used_by_task, **used_by_optimizer}
+    return Arm(settings, task, example, wiring, optimizer, net, used, recipe_for(given, task, len(example.train.x)))

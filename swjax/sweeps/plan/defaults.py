@@ -1,69 +1,104 @@
-"""The settings that an arm chooses for itself where they are unset: loss, outputs, initial weights and SGD's rate."""
+"""Fills in the settings that a user left unset: from the task's recipe where it has one, else as in the papers."""
 
 import dataclasses
+from collections.abc import Mapping
+from typing import Any
 
-import numpy as np
-
+import swjax
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
-from swjax.settings.values import label_of
-from swjax.tasks.task import Rows, Split, Task
-from swjax.training.activations import ACTIVATIONS
-from swjax.training.architecture import Architecture
+from swjax.settings.values import Part, label_of, source_of
+from swjax.tasks.task import Split, Task
 from swjax.training.losses import LOSSES, usual_output
 
-_PAPERS_INIT_SCALE, _PAPERS_RATE = 0.5, 0.02
-_MOST_RATE = 0.05  # Single patterns vary too much for more.
-_ROWS_LOOKED_AT = 256
+GENERAL_DEFAULTS: Mapping[str, Any] = {
+    "activation": "sigmoid",
+    "batch_size": 0,
+    "epochs": 2000,
+    "reduction": "sum",
+    "l2": 0.0,
+    "learning_rate_schedule": "constant",
+}
+_PAPERS_INIT_SCALE = 0.5
+_RPROP_FAMILY = ("rprop", "hls", "esla", "rprop_restart", "esla_restart")
+# A recipe's few epochs hold thousands of updates, and as many epochs of full batches would hold only a few.
+_FULL_BATCH_EPOCHS = 100
 
 
-def with_defaults(settings: Settings, task: Task, example: Split) -> Settings:
-    """Generated tasks and PROBEN1 follow the papers. `init_scale` stays unset where weights follow the fan-in."""
-    batch_size = settings.batch_size if settings.batch_size < len(example.train.x) else 0
-    suits_classes = settings.output_activation in (None, *LOSSES["cross_entropy"].output_activations)
-    own_classes = task.own and task.kind == "classification"
-    loss = settings.loss or ("cross_entropy" if own_classes and suits_classes else "squared")
-    if task.kind == "regression" and "linear" not in LOSSES[loss].output_activations:
-        raise InputError(f"loss={loss} is for classes, and task={label_of(settings.task)} is regression")
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ArmSettings(Settings):
+    """The settings of one arm, with its defaults filled in. `init_scale` is None where weights follow the fan-in."""
+
+    optimizer: Part
+    learning_rate_schedule: str
+    loss: str
+    reduction: str
+    l2: float
+    activation: str
+    output_activation: str
+    batch_size: int
+    epochs: int
+
+
+def fill_defaults(given: Settings, task: Task, example: Split) -> ArmSettings:
+    """The given settings win over the task's recipe, and that wins over the general defaults."""
+    n_rows, n_outputs = example.train.y.shape
+    is_users_classes = task.own and task.kind == "classification"
+    values = dict(GENERAL_DEFAULTS)
+    values["init_scale"] = None if task.own else _PAPERS_INIT_SCALE
+    values["loss"] = "cross_entropy" if is_users_classes and _suits_cross_entropy(given) else "squared"
+    values |= recipe_for(given, task, n_rows)
+    values |= {name: value for name, value in vars(given).items() if value is not None}
+
+    if values["batch_size"] >= n_rows:
+        values["batch_size"] = 0
+    values.setdefault("optimizer", "adam" if values["batch_size"] else "esla")
+    if is_of_rprop_family(values["optimizer"]):
+        values["learning_rate_schedule"] = "constant"  # These adapt their step sizes, and have no rate to scale.
+    values.setdefault("output_activation", _usual_output(task, values["loss"], n_outputs))
+    if task.kind == "regression" and "linear" not in LOSSES[values["loss"]].output_activations:
+        raise InputError(f"loss={values['loss']} is for classes, and task={label_of(given.task)} is regression")
+    return ArmSettings(**values)
+
+
+def recipe_for(given: Settings, task: Task, n_rows: int) -> dict[str, Any]:
+    """The parts of the task's recipe that the user left unset, adapted to the parts that the user changed."""
+    recipe = dict(getattr(task, "defaults", {}))
+    if not recipe:
+        return {}
+    if not _suits_cross_entropy(given):
+        recipe.pop("loss", None)
+
+    if given.optimizer is not None and source_of(given.optimizer) != recipe.get("optimizer"):
+        recipe.pop("learning_rate", None)
+        is_prebuilt = hasattr(source_of(given.optimizer), "update")
+        if is_prebuilt or is_of_rprop_family(given.optimizer):
+            recipe.pop("learning_rate_schedule", None)  # A prebuilt optimiser may have a schedule inside.
+        if is_of_rprop_family(given.optimizer):
+            recipe["batch_size"] = 0  # The signs of a mini-batch's gradient are too noisy for these.
+
+    batch_size = recipe.get("batch_size", 0) if given.batch_size is None else given.batch_size
+    if "epochs" in recipe and not 0 < batch_size < n_rows:
+        recipe["epochs"] = max(recipe["epochs"], _FULL_BATCH_EPOCHS)
+    return {name: value for name, value in recipe.items() if getattr(given, name) is None}
+
+
+def is_of_rprop_family(optimizer: Part) -> bool:
+    """Whether the optimiser is Rprop or one of its relatives, given by name or as swjax's function."""
+    source = source_of(optimizer)
+    if isinstance(source, str):
+        return source in _RPROP_FAMILY
+    name = getattr(source, "__name__", "")
+    return name in _RPROP_FAMILY and source is getattr(swjax, name)
+
+
+def _suits_cross_entropy(given: Settings) -> bool:
+    return given.output_activation in (None, *LOSSES["cross_entropy"].output_activations)
+
+
+def _usual_output(task: Task, loss: str, n_outputs: int) -> str:
+    if task.kind == "regression":
+        return "linear"
     # The targets of random patterns are independent of each other, so a softmax could not reach them.
-    n_exclusive = example.train.y.shape[1] if task.kind == "classification" else 1
-    output = "linear" if task.kind == "regression" else usual_output(loss, n_exclusive)
-    return dataclasses.replace(
-        settings,
-        batch_size=batch_size,
-        optimizer=settings.optimizer or ("adam" if batch_size else "esla"),
-        loss=loss,
-        output_activation=settings.output_activation or output,
-        init_scale=_PAPERS_INIT_SCALE if settings.init_scale is None and not task.own else settings.init_scale,
-    )
-
-
-def stable_rate(net: Architecture, task: Task, example: Split, batch_size: int) -> float:
-    """SGD's default: about half of the rate at which the curvature of a summed loss would make it unstable.
-
-    It ignores the wiring, so that arms which differ only in that share their rate.
-    """
-    batch = batch_size or len(example.train.x)
-    if (net.loss, net.output_activation) == ("squared", "sigmoid") and not task.own:
-        return min(_PAPERS_RATE, 1 / (batch / 4))
-    # Such outputs have a slope of at most ¼, which squared error takes twice and cross-entropy once.
-    slope = 0.25 if net.output_activation in ("sigmoid", "softmax") else 1
-    flattening = slope**2 if net.loss == "squared" else slope
-    rate = 1 / (batch * flattening * _curvature(net, example.train, batch))
-    return float(f"{min(rate, _MOST_RATE):.2g}")  # Rounded, so that it is the same on every machine.
-
-
-def _curvature(net: Architecture, rows: Rows, batch: int) -> float:
-    """For one pattern and a linear output, which its bias, every hidden neuron and every input may feed."""
-    step = -(-len(rows.x) // _ROWS_LOOKED_AT)  # A function may give its rows in order of size.
-    x, y = (np.asarray(values[::step], float) for values in rows)
-    activation = ACTIVATIONS[net.activation]
-    of_hidden = activation.power * sum(net.sizes[1:-1])
-    if not activation.saturates:
-        of_hidden *= max(1, np.mean(x**2))
-    # The mean square of the inputs along their main direction; a small batch sees more than the whole set does.
-    of_inputs = np.linalg.norm(x, 2) ** 2 / len(x) + np.mean(x**2) * x.shape[1] / batch
-    # Large targets need large weights, through which the inputs count for more. Saturation takes some of that back.
-    target_size = max(1, np.sqrt(np.mean(y**2)))
-    of_inputs *= np.sqrt(target_size) if activation.saturates else target_size
-    return float(1 + of_hidden + of_inputs)
+    n_exclusive = n_outputs if task.kind == "classification" else 1
+    return usual_output(loss, n_exclusive)
