@@ -12,7 +12,8 @@ from swjax.errors import InputError
 Layers = str | Sequence[int]
 Sizes = tuple[int, ...]
 
-MAX_NEURONS = 4096
+MAX_NEURONS = 65_536
+MAX_LINKS = 16_000_000
 
 # The rules by which a user's graph gets its inputs and outputs; the first is the default. See `graphs.embed`.
 ENDS = ("all", "sources_sinks")
@@ -29,7 +30,7 @@ def parse_widths(widths: Layers | int, setting: str) -> Sizes:
     if len(runs) < len(parts) or any(0 in run for run in runs):
         raise InputError(f"{setting}={widths!r} is not a shape such as '5x8' or '9-4-2', with every number at least 1")
     if sum(width * count for width, count in runs) > MAX_NEURONS:
-        raise InputError(f"{setting}={widths!r} has more than the limit of {MAX_NEURONS} neurons")
+        raise InputError(f"{setting}={widths!r} has more than the limit of {MAX_NEURONS:,} neurons")
     return tuple(width for width, count in runs for _ in range(count))
 
 
@@ -93,23 +94,39 @@ def check_feed_forward(mask: np.ndarray, sizes: Sizes, what: str) -> None:
         Traceback (most recent call last):
         swjax.errors.InputError: the mask links neuron 0 to itself; remove its self-links, which lie on the diagonal
     """
-    links = np.asarray(mask, bool)
-    offending = links & ~forward_pairs(sizes)
-    if not offending.any():
+    masks = np.asarray(mask, bool)
+    for one_mask in masks.reshape(-1, *masks.shape[-2:]):
+        check_directions(*np.nonzero(one_mask), sizes, what)
+
+
+def check_directions(source: np.ndarray, target: np.ndarray, sizes: Sizes, what: str) -> None:
+    """Refuses one graph's links unless each runs to a higher number that is not an input."""
+    offending = np.flatnonzero((source >= target) | (target < sizes[0]))
+    if not len(offending):
         return
-    *which, source, target = np.argwhere(offending)[0].tolist()
-    links = links[tuple(which)]
-    if source == target:
-        raise InputError(f"{what} links neuron {source} to itself; remove its self-links, which lie on the diagonal")
-    if source < target:
+    start, end = int(source[offending[0]]), int(target[offending[0]])
+    if start == end:
+        raise InputError(f"{what} links neuron {start} to itself; remove its self-links, which lie on the diagonal")
+    if start < end:
         reason = "which is an input; nothing may feed an input"
-    elif not np.triu(links, 1).any():
+    elif (source >= target).all():
         reason = "and every link runs backwards: it looks transposed, since mask[i, j] says that i feeds j"
-    elif (links == links.T).all():
+    elif _is_symmetric(source, target, sum(sizes)):
         reason = "and is symmetric; keep the links from lower to higher numbers, as numpy.triu(mask, 1) does"
     else:
         reason = "but a link must run from a lower number to a higher"
-    raise InputError(f"{what} links neuron {source} to {target}, {reason}")
+    raise InputError(f"{what} links neuron {start} to {end}, {reason}")
+
+
+def _is_symmetric(source: np.ndarray, target: np.ndarray, n_neurons: int) -> bool:
+    source, target = source.astype(np.int64), target.astype(np.int64)
+    return np.array_equal(np.sort(source * n_neurons + target), np.sort(target * n_neurons + source))
+
+
+def check_link_limit(n_links: int, what: str, advice: str = "") -> None:
+    """Refuses a network with more than `MAX_LINKS` links. The message starts with `what`, and ends with `advice`."""
+    if n_links > MAX_LINKS:
+        raise InputError(f"{what} has {n_links:,} links, over the limit of {MAX_LINKS:,}{advice}")
 
 
 def count_regular_links(sizes: Sizes) -> int:

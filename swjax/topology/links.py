@@ -10,7 +10,17 @@ import numpy as np
 from jaxtyping import ArrayLike, Bool, Int
 
 from swjax.errors import InputError
-from swjax.topology.layers import Layers, Sizes, check_feed_forward, forward_pairs, parse_layers, sizes_for_mask
+from swjax.topology.layers import (
+    Layers,
+    Sizes,
+    check_directions,
+    check_feed_forward,
+    check_link_limit,
+    forward_pairs,
+    layer_of,
+    parse_layers,
+    sizes_for_mask,
+)
 
 AnyArray = Any  # NumPy's or JAX's: a sweep keeps its links on the host, and a user's `jit` traces them.
 
@@ -127,3 +137,61 @@ def stack_links(graphs: Sequence[Links]) -> Links:
     """Graphs with the same layers as one `Links` [graph, room], with the room that the largest needs."""
     room = max(links.room for links in graphs)
     return jax.tree.map(lambda *ends: np.stack(ends), *(with_room(links, room) for links in graphs))
+
+
+def check_links(links: Links, what: str) -> None:
+    """Refuses links that are out of range, do not feed forward, or are repeated. The message starts with `what`.
+
+    It takes one graph or a stack of them. Tracing hides the values, so traced links are checked for their shape alone.
+
+    Example:
+        >>> check_links(Links(np.array([0, 0]), np.array([1, 1]), "1-1"), "the wiring")
+        Traceback (most recent call last):
+        swjax.errors.InputError: the wiring links neuron 0 to 1 more than once
+    """
+    ends = links.source, links.target
+    if not all(np.ndim(end) and jnp.issubdtype(getattr(end, "dtype", object), jnp.integer) for end in ends):
+        raise InputError(f"{what} must have arrays of whole numbers as its source and target")
+    if links.source.shape != links.target.shape:
+        raise InputError(f"{what} has a source of shape {links.source.shape}, but a target of {links.target.shape}")
+    if is_traced(links):
+        return
+    sources, targets = np.asarray(links.source, np.int64), np.asarray(links.target, np.int64)
+    for graph in np.ndindex(sources.shape[:-1]):
+        is_empty = (sources[graph] == 0) & (targets[graph] == 0)
+        _check_graph(sources[graph][~is_empty], targets[graph][~is_empty], links.layers, what)
+
+
+def _check_graph(source: np.ndarray, target: np.ndarray, sizes: Sizes, what: str) -> None:
+    n = sum(sizes)
+    check_link_limit(len(source), what)
+    for ends in (source, target):
+        outside = ends[(ends < 0) | (ends >= n)]
+        if len(outside):
+            raise InputError(f"{what} names neuron {outside[0]}, but its layers hold the neurons 0 to {n - 1}")
+    check_directions(source, target, sizes, what)
+    cells = np.sort(source * n + target)
+    repeated = cells[1:][cells[1:] == cells[:-1]]
+    if len(repeated):
+        raise InputError(f"{what} links neuron {repeated[0] // n} to {repeated[0] % n} more than once")
+
+
+def is_traced(*values: Any) -> bool:
+    """Whether `jit` or `vmap` hides any array among these values."""
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(values))
+
+
+def reach_of(links: Links) -> tuple[int, bool]:
+    """The most layers that a link advances, and whether any joins two neurons of one layer.
+
+    A network with links within layers is trained as if its links could span all layers, so it reports that span.
+
+    Example:
+        >>> reach_of(Links(np.array([0]), np.array([2]), "1-1-1-1"))
+        (2, False)
+    """
+    layer = layer_of(links.layers)
+    advances = (layer[links.target] - layer[links.source])[np.asarray(links.present)]
+    if (advances == 0).any():
+        return len(links.layers) - 1, True
+    return int(advances.max(initial=1)), False

@@ -20,10 +20,10 @@ def test_impossible_shapes_are_named(layers):
         parse_layers(layers)
 
 
-@pytest.mark.parametrize("layers", ["5x999999999", "5000-2", "1x4097"])
-def test_the_only_limit_is_on_neurons(layers):
-    assert len(parse_layers("1x4096")) == 4096
-    with pytest.raises(InputError, match="limit of 4096 neurons"):
+@pytest.mark.parametrize("layers", ["5x999999999", "70000-2", "1x65537"])
+def test_the_limit_on_neurons(layers):
+    assert len(parse_layers("1x65536")) == 65_536
+    with pytest.raises(InputError, match="limit of 65,536 neurons"):
         parse_layers(layers)
 
 

@@ -10,15 +10,20 @@ import jax
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.results.packing import pack_masks, unpack_mask
 from swjax.settings.definitions import Settings
 from swjax.sweeps.batched import Batched, on_host
 from swjax.sweeps.parts.built_in import WIRINGS
 from swjax.sweeps.parts.calling import call_with_named, named_parameters
 from swjax.sweeps.streams import key_of, key_words
-from swjax.topology.layers import Sizes, count_possible_links, count_regular_links, format_widths, spans
-from swjax.topology.links import Links, stack_links, to_links
-from swjax.training.architecture import reach
+from swjax.topology.layers import (
+    Sizes,
+    check_link_limit,
+    count_possible_links,
+    count_regular_links,
+    format_widths,
+    spans,
+)
+from swjax.topology.links import Links, from_pairs, reach_of, stack_links, to_links, to_mask
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,62 +31,77 @@ class Wiring:
     """An arm's graphs, and all that a plan needs to know of them.
 
     Attributes:
-        masks: The masks [graph, N, N] of the graphs with these numbers.
+        links: Gives the graphs with these numbers, as NumPy arrays [graph, room] in the standard order.
         span: The most layers that a link may advance.
         within: Whether links may join the neurons of one layer.
         used: The settings that bear on the graphs, with their values.
-        fingerprint: Of masks that the user gave.
-        summary: What was understood of them, for the user to check.
+        fingerprint: A hash of all the graphs that the user gave.
+        graph_digests: A short hash of each graph that the user gave.
+        summary: What was understood of the wiring, for the user to check.
     """
 
     sizes: Sizes
-    masks: Callable[[np.ndarray], np.ndarray]
+    links: Callable[[np.ndarray], Links]
     span: int
     within: bool
     mean_links: float
     most_links: int
     used: Mapping[str, Any] = field(default_factory=dict)
     fingerprint: str | None = None
+    graph_digests: tuple[str, ...] = ()
     summary: str = ""
 
-    def links(self, graphs: np.ndarray) -> Links:
-        """The graphs with these numbers, as NumPy arrays [graph, room] in the standard order."""
-        return stack_links([to_links(mask, self.sizes) for mask in self.masks(graphs)])
+    def masks(self, graphs: np.ndarray) -> np.ndarray:
+        """The graphs with these numbers, as masks [graph, N, N]."""
+        return to_mask(self.links(graphs))
 
 
-class MaskStore:
-    """Masks that are all drawn beforehand, packed eight links to a byte. A lone one serves every trial."""
+class LinkStore:
+    """Graphs that are all drawn beforehand. A lone one serves every trial."""
 
     def __init__(self, sizes: Sizes) -> None:
         self.sizes = sizes
-        self._packed: list[np.ndarray] = []
-        self._links: list[int] = []
-        self._ever_linked = np.zeros((sum(sizes), sum(sizes)), bool)
-        self._digest = hashlib.sha256()
+        self._graphs: list[Links] = []
 
-    def add(self, mask: np.ndarray) -> "MaskStore":
-        self._packed.append(pack_masks(mask[None])[0])
-        self._links.append(int(mask.sum()))
-        self._ever_linked |= mask
-        self._digest.update(mask.tobytes())
+    def add(self, links: Links) -> "LinkStore":
+        """Keeps one more graph, whose slots may be in any order. It must have passed `check_links`."""
+        present = np.asarray(links.present)
+        self._graphs.append(
+            from_pairs(np.asarray(links.source)[present], np.asarray(links.target)[present], self.sizes)
+        )
         return self
 
-    def masks(self, graphs: np.ndarray) -> np.ndarray:
-        packed = (self._packed[graph % len(self._packed)] for graph in graphs.tolist())
-        return np.stack([unpack_mask(own, sum(self.sizes)) for own in packed])
+    def links(self, graphs: np.ndarray) -> Links:
+        """The graphs with these numbers."""
+        return stack_links([self._graphs[number % len(self._graphs)] for number in graphs.tolist()])
 
     def wiring(self, fingerprinted: bool = False, **details: Any) -> Wiring:
-        span, within = reach(self._ever_linked, self.sizes)
+        """The wiring of these graphs. If `fingerprinted`, it has their hashes. `details` are its further fields."""
+        reaches = [reach_of(links) for links in self._graphs]
+        counts = [links.room for links in self._graphs]
+        if fingerprinted:
+            digests = tuple(_short_hash(links.source.tobytes() + links.target.tobytes()) for links in self._graphs)
+            details = {"graph_digests": digests, "fingerprint": _short_hash("".join(digests).encode())} | details
         return Wiring(
             sizes=self.sizes,
-            masks=self.masks,
-            span=span,
-            within=within,
-            mean_links=float(np.mean(self._links)),
-            most_links=max(self._links),
-            fingerprint=self._digest.hexdigest()[:16] if fingerprinted else None,
+            links=self.links,
+            span=max(span for span, _ in reaches),
+            within=any(within for _, within in reaches),
+            mean_links=float(np.mean(counts)),
+            most_links=max(counts),
             **details,
         )
+
+
+class MaskStore(LinkStore):
+    """A `LinkStore` that is given masks."""
+
+    def add(self, mask: Any) -> "LinkStore":
+        return super().add(to_links(mask, self.sizes))
+
+
+def _short_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def rewiring_amounts(function: Callable[..., Any], settings: Settings, sizes: Sizes | None) -> dict[str, Any]:
@@ -96,6 +116,7 @@ def rewiring_amounts(function: Callable[..., Any], settings: Settings, sizes: Si
 
 def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
     kind, regular_links = WIRINGS[name], count_regular_links(sizes)
+    check_link_limit(regular_links, f"layers={format_widths(sizes)}")
     used = rewiring_amounts(kind.draw, settings, sizes)
     if "key" not in named_parameters(kind.draw):
         return _fixed(name, sizes).wiring()
@@ -114,19 +135,20 @@ def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
     if kind.reach == "within":
         _check_shape(name, sizes)
 
-    def masks(graphs: np.ndarray) -> np.ndarray:
+    def draw(graphs: np.ndarray) -> Links:
         distinct, places = np.unique(graphs, return_inverse=True)
         words = np.stack([key_words(settings.seed, graph) for graph in distinct.tolist()])
         amounts = np.full(len(words), n_rewire, np.int32), np.full(len(words), fraction, np.float32)
-        return _drawer(name, sizes)((words, *amounts), spans(sizes) == 1)[places]
+        masks = _drawer(name, sizes)((words, *amounts), spans(sizes) == 1)[places]
+        return stack_links([from_pairs(*np.nonzero(mask), sizes) for mask in masks])
 
     span = 1 if kind.reach == "next" else len(sizes) - 1
     within = kind.reach == "within"
-    return Wiring(sizes=sizes, masks=masks, span=span, within=within, mean_links=links, most_links=links, used=used)
+    return Wiring(sizes=sizes, links=draw, span=span, within=within, mean_links=links, most_links=links, used=used)
 
 
 @functools.lru_cache(maxsize=32)
-def _fixed(name: str, sizes: Sizes) -> MaskStore:
+def _fixed(name: str, sizes: Sizes) -> LinkStore:
     with on_host():
         return MaskStore(sizes).add(np.asarray(WIRINGS[name].draw(layers=sizes)))
 
