@@ -1,16 +1,27 @@
-"""`swjax fetch`."""
+"""`swjax fetch` downloads public data sets ahead of time."""
 
 from absl import flags
 
-from swjax.tasks import proben1
+from swjax.errors import InputError
+from swjax.tasks import images, proben1
 
-USAGE = "[NAME ...]; without a name, all 45 sets"
+USAGE = "[NAME ...], such as mnist, fashion_mnist or cancer1; without a name, all sets"
 
 
 def define_flags(flag_values: flags.FlagValues) -> None:
-    """It has none. SWJAX_CACHE_DIR moves the cache."""
+    """This command has no flags. SWJAX_CACHE_DIR moves the cache."""
 
 
 def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
-    for name in [name for argument in arguments for name in argument.split(",")] or proben1.NAMES:
-        print(f"{name:11}{proben1.fetch(name)}", flush=True)
+    known = proben1.NAMES + images.NAMES
+    names = [name for argument in arguments for name in argument.split(",")] or known
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"{name!r} is not a PROBEN1 set or an image set: give {' or '.join(images.NAMES)}, or add 1, 2 or 3 "
+                f"to one of {', '.join(proben1.PROBLEMS)}"
+            )
+    for name in names:
+        paths = images.fetch(name) if name in images.NAMES else [proben1.fetch(name)]
+        for path in paths:
+            print(f"{name:15}{path}", flush=True)

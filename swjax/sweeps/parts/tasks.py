@@ -14,6 +14,7 @@ from swjax.settings.values import Part, label_of, source_of
 from swjax.sweeps.batched import on_host
 from swjax.sweeps.parts.built_in import TASKS, GeneratedTask
 from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
+from swjax.tasks import images
 from swjax.tasks.functions import function_task
 from swjax.tasks.sources import open_task
 from swjax.tasks.task import Split, Task
@@ -61,6 +62,8 @@ class Tasks:
             used = {
                 name: getattr(settings, name) for name in TABLE_SETTINGS if getattr(settings, name) not in (None, ())
             }
+            if isinstance(source, str) and source in images.NAMES:
+                hidden = images.HIDDEN
             one_output = 1 if sizes and sizes[-1] == 1 else None
             make, arguments = _data_task, {"part": settings.task, "n_outputs": one_output, **used}
 
