@@ -13,18 +13,22 @@ set -euo pipefail
 
 # Shares are numbered from 0 without gaps, and an array's jobs need not be.
 job=$SLURM_ARRAY_TASK_ID count=$SLURM_ARRAY_TASK_COUNT
-first=$SLURM_ARRAY_TASK_MIN last=$SLURM_ARRAY_TASK_MAX step=${SLURM_ARRAY_TASK_STEP:-1}
-if ((first + (count - 1) * step == last)); then
-  share=$(((job - first) / step))
+first=$SLURM_ARRAY_TASK_MIN last=$SLURM_ARRAY_TASK_MAX
+if ((last - first + 1 == count)); then
+  share=$((job - first))
 else
-  # SLURM does not tell a job the others' numbers. Each takes the first free share, by a link beside SLURM's logs
-  # that only one can make, and finds its own again when it is requeued.
+  # SLURM does not tell a job the others' numbers, and its step does not show that they are evenly spaced. So each job
+  # claims the first free share, by a link beside SLURM's logs that only one can make. A requeued job finds its link.
   claims=slurm-$SLURM_ARRAY_JOB_ID.shares
   mkdir -p "$claims"
   for ((share = 0; share < count; share++)); do
     ln -s "job-$job" "$claims/$share" 2>/dev/null || true
     [[ $(readlink "$claims/$share") != "job-$job" ]] || break
   done
+  if ((share == count)); then
+    echo "slurm.sh: job $job could claim no share in $claims; the folder must allow symbolic links" >&2
+    exit 1
+  fi
 fi
 
 # `exec` lets swjax receive the signal, on which it saves its trials in mid-training.

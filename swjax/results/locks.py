@@ -6,7 +6,8 @@ from pathlib import Path
 
 import filelock
 
-_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL)
+_KERNEL_ENOTSUPP = 524  # Cray's file systems pass on this number of Linux's, which Python has no name for.
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL, _KERNEL_ENOTSUPP)
 
 
 def acquire(path: Path, wait: bool) -> filelock.AcquireReturnProxy:
@@ -17,5 +18,5 @@ def acquire(path: Path, wait: bool) -> filelock.AcquireReturnProxy:
         if problem.errno not in _NO_FLOCK:
             raise
     # The lock is then a file that names its holder. Only the same host can tell that the holder has died, so each
-    # host has its own. Processes on two hosts may repeat each other's work, but they write only whole files.
+    # host has a file. Processes on two hosts may repeat each other's work, but they write only whole files.
     return filelock.SoftFileLock(path.with_suffix(f".{socket.gethostname()}.pid")).acquire(blocking=wait)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -51,7 +52,8 @@ for length in (0, 100):
 
 
 @pytest.mark.parametrize(
-    ("jobs", "step"), [([0, 1, 2], 1), ([1, 2], 1), ([5, 15, 25], 10), ([9, 1, 2, 40], 1), ([7], 1)]
+    ("jobs", "step"),
+    [([0, 1, 2], 1), ([1, 2], 1), ([5, 15, 25], 10), ([9, 1, 2, 40], 1), ([0, 4, 10, 15, 20], 5), ([7], 1)],
 )
 def test_any_slurm_array_covers_every_share_once(tmp_path, jobs, step):
     (tmp_path / "swjax").write_text('#!/bin/sh\necho "$2"')
@@ -78,6 +80,21 @@ def test_a_detected_cluster_binds_the_address_that_the_others_are_given(monkeypa
     assert shares.find_share(shard=None, distributed=True, coordinator=None, out="run", dry_run=False) == (3, 4)
     assert given["coordinator_bind_address"] == given["coordinator_address"] == "127.0.0.1:61441"
     assert given["local_device_ids"] == [1]
+
+
+def test_a_coordinators_port_in_use_is_one_line(monkeypatch, tmp_path, capsys):
+    monkeypatch.setattr(jax.distributed, "initialize", lambda **_: pytest.fail("JAX would crash here"))
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert main(["sweep", "--distributed", f"--coordinator={address}", "--shard=0/2", f"--out={tmp_path}"]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"port is in use at {address}" in line
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.1:99999", ":80"])
+def test_a_coordinator_needs_a_host_and_a_port(address):
+    with pytest.raises(swjax.InputError, match="must be host:port"):
+        shares.find_share(shard=(0, 2), distributed=True, coordinator=address, out="run", dry_run=False)
 
 
 @pytest.mark.parametrize(

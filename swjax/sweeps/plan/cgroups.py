@@ -8,13 +8,13 @@ _PROCESS = Path("/proc/self")
 
 
 def memory_limit() -> float:
-    """In bytes; infinite where there is none."""
+    """The limit on memory in bytes. It is infinite where there is none."""
     limits = [_numbers(group, "memory.max", "memory.limit_in_bytes") for group in _groups("memory")]
     return min((limit[0] for limit in limits if limit), default=math.inf)
 
 
 def cpu_limit() -> float:
-    """In cores; infinite where there is none."""
+    """The limit on CPU time, as a number of cores. It is infinite where there is none."""
     limits = [_numbers(group, "cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us") for group in _groups("cpu")]
     return min((quota / period for quota, period in filter(None, limits)), default=math.inf)
 
@@ -29,18 +29,18 @@ def _groups(controller: str) -> Iterator[Path]:
     for line in _read(_PROCESS / "mountinfo").splitlines():
         _, _, _, root, mount_point, *_, kind, _, options = line.split(" ")
         if kind == "cgroup2":
-            own = memberships.get("")
+            membership = memberships.get("")
         elif kind == "cgroup" and controller in options.split(","):
-            own = memberships.get(controller)
+            membership = memberships.get(controller)
         else:
             continue
         # A container mounts only its own part of the tree.
-        below = own.relative_to(root) if own and own.is_relative_to(root) else Path()
+        below = membership.relative_to(root) if membership and membership.is_relative_to(root) else Path()
         yield from (mount_point / group for group in (below, *below.parents))
 
 
 def _numbers(group: Path, *names: str) -> list[int]:
-    """The numbers in those of the files that exist; none if they say "max" or -1, which mean no limit."""
+    """The numbers in those of the files that exist. The list is empty if one says "max" or -1, which mean no limit."""
     words = [word for name in names for word in _read(group / name).split()]
     return list(map(int, words)) if all(map(str.isdigit, words)) else []
 

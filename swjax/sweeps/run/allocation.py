@@ -1,4 +1,4 @@
-"""How a process takes memory, and what it says when there is none left. Imports no JAX."""
+"""How a process takes memory, and what it says when there is none left. This module imports no JAX."""
 
 import contextlib
 import errno
@@ -11,7 +11,7 @@ from swjax.errors import InputError
 
 _PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 _USERS_CHOICES = (_PREALLOCATE, "XLA_PYTHON_CLIENT_MEM_FRACTION", "XLA_CLIENT_MEM_FRACTION")
-# XLA, Python's threads and the loader of libraries have no exception of their own for it.
+# XLA, Python's threads and the loader of libraries have no exception for a lack of memory, only these messages.
 _EXHAUSTION = re.compile(r"RESOURCE_EXHAUSTED|[Oo]ut of memory|can't start new thread|failed to map segment")
 
 

@@ -1,9 +1,7 @@
 """The devices and cores that this process trains on."""
 
-import itertools
 import math
 import os
-from typing import Any
 
 import jax
 
@@ -19,7 +17,7 @@ TRAINERS_PER_ACCELERATOR, THREADS_PER_ACCELERATOR = 2, 3
 _EXTRAS = {"gpu": "[cuda12] or [cuda13]", "tpu": "[tpu]"}
 
 
-def find_workers(platform: str | None) -> list[Any]:
+def find_workers(platform: str | None) -> list[jax.Device]:
     """The device of each worker: one for each accelerator, or for each core that we may use."""
     try:
         with allocating_on_demand():
@@ -32,22 +30,25 @@ def find_workers(platform: str | None) -> list[Any]:
         ) from None
     if devices[0].platform != "cpu":
         return devices
-    return list(itertools.islice(itertools.cycle(devices), max(_count_cores(), len(devices))))
+    n_workers = max(_count_cores(), len(devices))
+    return [devices[worker % len(devices)] for worker in range(n_workers)]
 
 
-def describe_hardware(workers: list[Any]) -> Hardware:
+def describe_hardware(workers: list[jax.Device]) -> Hardware:
+    """The facts about these workers that the choice of a schedule rests on."""
     platform = workers[0].platform
     tile_bytes = Hardware().memory if platform == "cpu" else _tile_bytes(workers)
     return Hardware(platform, len(workers), simd_width(), tile_bytes)
 
 
-def _tile_bytes(devices: list[Any]) -> int:
-    """A quarter of the fullest device's free memory, since two tiles train there, each with its state before and after.
+def _tile_bytes(devices: list[jax.Device]) -> int:
+    """The most memory that one tile may take on an accelerator.
 
-    The pieces of all the threads must also fit in half of the host's.
+    That is a quarter of the fullest device's free memory, since two tiles train there, each with its state before and
+    after a step. The pieces of all the threads must also fit in half of the host's memory.
     """
-    free = [memory.device_memory(device) for device in devices]
-    on_device = min(Hardware().memory if own is None else own // 4 for own in free)
+    free_on_devices = [memory.device_memory(device) for device in devices]
+    on_device = min(Hardware().memory if free is None else free // 4 for free in free_on_devices)
     return min(on_device, memory.host_memory() // (2 * THREADS_PER_ACCELERATOR * len(devices)))
 
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from swjax.sweeps.plan import cgroups, memory
+from swjax.sweeps.plan import cgroups, cuda, memory
 
 GB = 10**9
 
@@ -54,6 +54,53 @@ def test_reserved_addresses_count_against_the_address_space(machine, monkeypatch
     assert 0.5 * GB < memory.host_memory() < GB
 
 
+def device(platform, **stats):
+    return SimpleNamespace(platform=platform, local_hardware_id=1, memory_stats=lambda: stats or None)
+
+
+class Driver:
+    """Stands in for NVIDIA's driver. Every call succeeds, except the one that is `failing`."""
+
+    def __init__(self, free, failing=None):
+        self.free, self.failing, self.calls = free, failing, []
+
+    def __getattr__(self, name):
+        def call(*arguments):
+            self.calls.append(name)
+            if name == "cuDeviceGet":
+                assert arguments[1] == 1
+            if name == "cuMemGetInfo_v2":
+                arguments[0].contents.value = self.free
+            return int(name == self.failing)
+
+        return call
+
+
 def test_a_devices_free_memory():
-    assert memory.device_memory(SimpleNamespace(memory_stats=lambda: {"bytes_limit": 9, "bytes_in_use": 2})) == 7
-    assert memory.device_memory(SimpleNamespace(memory_stats=lambda: None)) is None
+    assert memory.device_memory(device("tpu", bytes_limit=9, bytes_in_use=2)) == 7
+    assert memory.device_memory(device("cpu")) is None
+
+
+@pytest.mark.parametrize(
+    ("free", "pool", "failing", "expected"),
+    [
+        (78, 2, None, 58),  # JAX's limit binds on an idle GPU.
+        (5, 2, None, 5),  # Another process holds most of it.
+        (5, 60, None, 58),  # JAX has taken its whole share beforehand.
+        (5, 10, None, 13),
+        (5, 2, "cuDeviceGet", 58),
+        (5, 2, "cuMemGetInfo_v2", 58),
+    ],
+)
+def test_a_gpus_free_memory_counts_other_processes(monkeypatch, free, pool, failing, expected):
+    driver = Driver(free * GB, failing)
+    monkeypatch.setattr(cuda.ctypes, "CDLL", lambda _: driver)
+    gpu = device("gpu", bytes_limit=60 * GB, bytes_in_use=2 * GB, pool_bytes=pool * GB)
+    assert memory.device_memory(gpu) == expected * GB
+    assert driver.calls.count("cuDevicePrimaryCtxRetain") == driver.calls.count("cuDevicePrimaryCtxRelease_v2")
+    assert driver.calls.count("cuCtxPushCurrent_v2") == driver.calls.count("cuCtxPopCurrent_v2")
+
+
+def test_without_nvidias_driver_jaxs_limit_stands(monkeypatch):
+    monkeypatch.setattr(cuda, "_DRIVER", "no-such-driver.so")
+    assert memory.device_memory(device("gpu", bytes_limit=9, bytes_in_use=2)) == 7
