@@ -1,4 +1,4 @@
-"""Loads the result of a run from its folder, and stores it there. Needs no JAX."""
+"""Loads the result of a run from its folder, and stores it there. This module needs no JAX."""
 
 import hashlib
 import json
@@ -15,7 +15,7 @@ from swjax.results.manifest import Manifest
 
 
 def load(folder: str | os.PathLike) -> xr.Dataset:
-    """The result stored in a run's folder, or in a results.nc. Large masks and weights are read when first used.
+    """The result stored in a run's folder, or in a results.nc. Large links and weights are read when first used.
 
     An unfinished run loads too, with the attribute `partial` set to 1. Where a folder's results.nc is damaged, its
     pieces are read instead.
@@ -38,22 +38,28 @@ def load(folder: str | os.PathLike) -> xr.Dataset:
     return assemble(manifest, stored.read_pieces())
 
 
-def gather(folder: Folder, own: Manifest) -> xr.Dataset:
-    """The result that `own` describes. Once every trial of the folder's run is there, it writes results.nc."""
+def gather(folder: Folder, manifest: Manifest) -> xr.Dataset:
+    """The result that the manifest describes. Once every trial of the folder's run is there, it writes results.nc."""
     with folder.exclusive():
-        latest = folder.read_manifest() or own
+        latest = folder.read_manifest() or manifest
         result = assemble(latest, folder.read_pieces())
         if not result.attrs["partial"]:
-            _keep_a_larger_result(folder, result)
-            folder.write(folder.results, netcdf.to_bytes(result))
+            _store(folder, result)
             folder.remove_checkpoints()
-    if all(json.dumps(latest[part]) == json.dumps(own[part]) for part in ("settings", "cells")):
+    if all(json.dumps(latest[part]) == json.dumps(manifest[part]) for part in ("settings", "cells")):
         return result
-    return assemble(own, folder.read_pieces())  # Another command has changed the run meanwhile.
+    return assemble(manifest, folder.read_pieces())  # Another command has changed the run meanwhile.
+
+
+def _store(folder: Folder, result: xr.Dataset) -> None:
+    if folder.has_no_piece_after_results() and netcdf.holds(folder.results, result):
+        return  # The command had nothing to train.
+    _keep_a_larger_result(folder, result)
+    folder.write(folder.results, netcdf.to_bytes(result))
 
 
 def _load_once_finished(stored: Folder) -> xr.Dataset:
-    """Either of results.nc and the pieces stands in for the other."""
+    """Loads a run that has a results.nc. If that file or the pieces are damaged, the other stands in."""
     try:
         manifest = stored.read_manifest()
     except InputError:
@@ -73,7 +79,7 @@ def _load_once_finished(stored: Folder) -> xr.Dataset:
 
 
 def _keep_a_larger_result(folder: Folder, result: xr.Dataset) -> None:
-    """Going back to an earlier command must not overwrite what a later one finished."""
+    """Renames results.nc if it has arms or trials that the result lacks, as after going back to an earlier command."""
     try:
         before = netcdf.read(folder.results)
     except InputError:

@@ -32,7 +32,7 @@ class Checkpoint(NamedTuple):
 
 
 class Folder:
-    """`writer` tells apart the processes that share the folder."""
+    """The files of one run. `writer` tells apart the processes that share the folder."""
 
     def __init__(self, path: str | os.PathLike, writer: str = "reader") -> None:
         self.path, self._writer = Path(path).expanduser(), writer
@@ -46,7 +46,7 @@ class Folder:
         self._spare_manifest = self._scratch / "run.json"
 
     def read_manifest(self) -> Manifest | None:
-        """None for a folder that holds no run yet."""
+        """The run's manifest, or None for a folder that holds no run yet."""
         if not self._manifest.is_file():
             return None
         for path in (self._manifest, self._spare_manifest):
@@ -67,36 +67,45 @@ class Folder:
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """Keeps out any other process with the same share. The lock is freed if this one dies."""
-        own = self._scratch / self._writer
+        drafts = self._scratch / self._writer
         with self._reporting_failure():
-            own.mkdir(parents=True, exist_ok=True)
+            drafts.mkdir(parents=True, exist_ok=True)
             try:
                 lock = locks.acquire(self._scratch / f"{self._writer}.lock", wait=False)
             except filelock.Timeout:
                 raise InputError(f"another process is already running this sweep in {self.path}") from None
         with lock:
-            for leftover in own.iterdir():
+            for leftover in drafts.iterdir():
                 leftover.unlink(missing_ok=True)
             yield
 
     def exclusive(self) -> contextlib.AbstractContextManager:
-        """Held by one process at a time, to change the manifest or to write the results."""
+        """A lock that one process holds at a time, to change the manifest or to write the results."""
         with self._reporting_failure():
             return locks.acquire(self._scratch / "folder.lock", wait=True)
 
     def write_manifest(self, manifest: Manifest, config: str) -> None:
+        """Writes run.json, its spare copy, and the config that reruns the sweep."""
         content = to_json(manifest)
         self.write(self._spare_manifest, content)
         self.write(self._manifest, content)
         self.write(self.config, config.encode())
 
     def write_piece(self, name: str, records: Arrays) -> None:
+        """Stores finished trials, and removes their checkpoint."""
         self._write_arrays(self._pieces / f"{name}.npz", records)
         (self._checkpoints / f"{name}.npz").unlink(missing_ok=True)
 
     def read_pieces(self) -> Iterator[Arrays]:
         """The records of each piece that is whole. The trials of a damaged one count as not run."""
         return filter(None, map(_read_arrays, sorted(self._pieces.glob("*.npz"))))
+
+    def has_no_piece_after_results(self) -> bool:
+        """Whether results.nc exists, and no piece has been written since."""
+        try:
+            return self._pieces.stat().st_mtime_ns <= self.results.stat().st_mtime_ns
+        except OSError:
+            return False
 
     def finished_trials(self, n_trials: int) -> dict[str, np.ndarray]:
         """For each arm's key, which of the first `n_trials` trials are in a piece."""
@@ -108,12 +117,13 @@ class Folder:
         return dict(finished)
 
     def write_checkpoint(self, name: str, arms: np.ndarray, trials: np.ndarray, epoch: int, leaves: list) -> None:
+        """Stores the state of trials that are still in training. Each leaf has a row for each trial."""
         header = {"version": np.array(CHECKPOINT_VERSION), "arm": arms, "trial": trials, "epoch": np.array(epoch)}
         state = {f"state_{i}": leaf for i, leaf in enumerate(leaves)}
         self._write_arrays(self._checkpoints / f"{name}.npz", header | state)
 
     def list_checkpoints(self, n_trials: int) -> list[Checkpoint]:
-        """Those that a run of `n_trials` trials can resume, the furthest first."""
+        """The checkpoints that a run of `n_trials` trials can resume, the furthest first."""
         found, epochs = [], {}
         for path in sorted(self._checkpoints.glob("*.npz")):
             saved = _read_checkpoint(path)
@@ -123,7 +133,7 @@ class Folder:
         return sorted(found, key=lambda checkpoint: -epochs[checkpoint.path])
 
     def read_checkpoint(self, path: Path, rows: np.ndarray) -> tuple[int, list[np.ndarray]] | None:
-        """The epoch, and these rows of the state."""
+        """The epoch and these rows of the state, or None if the checkpoint cannot be used."""
         saved = _read_checkpoint(path)
         if saved is None:
             return None
@@ -134,7 +144,10 @@ class Folder:
         shutil.rmtree(self._checkpoints, ignore_errors=True)
 
     def write(self, path: Path, content: bytes) -> None:
-        """Pass no view of a BytesIO: if the write fails, collecting it crashes Python 3.12.0 and 3.12.1."""
+        """Writes a file whole or not at all, through a draft that is then renamed.
+
+        The content must not be a view of a BytesIO: after a failed write, freeing one crashes Python 3.12.0 and 3.12.1.
+        """
         draft = self._scratch / self._writer / secrets.token_hex(8)
         with self._reporting_failure():
             try:
@@ -170,7 +183,7 @@ def _read_checkpoint(path: Path) -> Arrays | None:
 
 
 def _read_arrays(path: Path) -> Arrays | None:
-    """None for a file that is cut short, or fails its checksums."""
+    """The arrays in an .npz file, or None if it is cut short or fails its checksums."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = {name.removesuffix(".npy"): archive.read(name) for name in archive.namelist()}

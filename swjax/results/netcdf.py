@@ -1,24 +1,30 @@
-"""Writes and reads results.nc. Damage is an error, and no file stays open."""
+"""Writes and reads results.nc. A file is checked before HDF5 opens it, and no file stays open.
+
+HDF5 is given Python's file objects, never paths, so that it takes no lock, which some file systems refuse.
+"""
 
 import contextlib
 import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import h5py
 import numpy as np
 import xarray as xr
 from xarray.core import indexing
 
+from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
-from swjax.results.checksums import CheckedFile, Checksums, MismatchError
+from swjax.results.checksums import Checksums
 from swjax.results.manifest import check_version
 
-_ON_DEMAND = ("mask", "weights", "scaling")
+# Formats 1 and 2 have `mask` in place of the links.
+_ON_DEMAND = ("link_source", "link_target", "first_link_source", "first_link_target", "weights", "scaling", "mask")
 _READ_AT_ONCE_BYTES = 2**25
 _CHUNK_VALUES = 2**16
-# An empty group, which says that checksums follow the file. A copy that xarray writes has neither.
+# This empty group says that checksums follow the file. A copy that xarray writes has neither.
 _HAS_CHECKSUMS = "checksums_follow"
 
 
@@ -39,72 +45,96 @@ def to_bytes(result: xr.Dataset) -> bytes:
 
 
 def read(path: Path) -> xr.Dataset:
-    """Large masks and weights stay on disk until they are used."""
-    with _reporting_damage(f"{path} is damaged, or is not a swjax result"):
-        checksums = _checksums_of(path)
-        with CheckedFile(path, checksums) as checked:
-            _check_format(checked, path)
-            with xr.open_dataset(checked, engine="h5netcdf") as opened:
-                variables = {}
-                for name, variable in opened.variables.items():
-                    is_large = name in _ON_DEMAND and variable.nbytes > _READ_AT_ONCE_BYTES
-                    variables[name] = _on_demand(path, checksums, str(name), variable) if is_large else variable.load()
+    """The result in a file. Large links and weights stay on disk until they are used."""
+    with _reporting_damage(f"{path} is damaged, or is not a swjax result"), path.open("rb") as file:
+        checksums = _check(file, path)
+        with xr.open_dataset(file, engine="h5netcdf") as opened:
+            variables = {}
+            for name, variable in opened.variables.items():
+                if name in _ON_DEMAND and variable.nbytes > _READ_AT_ONCE_BYTES:
+                    stored = _StoredArray(path.resolve(), str(name), variable, checksums, _stamp(file))
+                    variables[name] = xr.Variable(variable.dims, _read_when_used(stored))
+                else:
+                    variables[name] = variable.load()
         result = xr.Dataset(variables, attrs=opened.attrs).set_coords(list(opened.coords))
         result["status"] = result["status"].astype(str)
     return result
 
 
-def _check_format(checked: CheckedFile, path: Path) -> None:
-    """With h5py, since h5netcdf prints a traceback of its own if it meets damage among the attributes."""
-    with h5py.File(checked) as file:
-        attributes = dict(file.attrs)
+def holds(path: Path, result: xr.Dataset) -> bool:
+    """Whether a file is whole, and has the attributes and the arms of this result. It is much quicker than `read`."""
+    try:
+        with _reporting_damage(f"{path} is damaged"), path.open("rb") as file:
+            _check(file, path)
+            with h5py.File(file) as stored:
+                attributes = {name: np.ravel(stored.attrs[name])[0] for name in result.attrs}
+                arms = stored["arm_settings"].asstr()[()]
+    except InputError:
+        return False
+    return attributes == result.attrs and np.array_equal(arms, result["arm_settings"].values)
+
+
+def _check(file: BinaryIO, path: Path) -> Checksums:
+    """Refuses a file that is damaged, or is not a result that we can read. Returns its checksums."""
+    checksums = Checksums.appended_to(file)
+    if checksums and not checksums.hold_for(file):
+        raise ValueError("a checksum fails")
+
+    with h5py.File(file) as opened:  # h5netcdf would print a traceback on damaged attributes.
+        attributes = dict(opened.attrs)
+        if _HAS_CHECKSUMS in opened and not checksums:
+            raise ValueError("its checksums are gone")
     if "format_version" not in attributes:
         raise InputError(f"{path} is not a swjax result")
     check_version(np.ravel(attributes["format_version"])[0], path)
-    checked.seek(0)
+
+    checksums = checksums or Checksums.of(file)  # For format 1, or a user's copy, these notice a later change.
+    file.seek(0)
+    return checksums
 
 
-def _on_demand(path: Path, checksums: Checksums, name: str, like: xr.Variable) -> xr.Variable:
-    lazy: Any = indexing.LazilyIndexedArray(_StoredArray(path.resolve(), checksums, name, like))
-    return xr.Variable(like.dims, indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy)))
-
-
-def _checksums_of(path: Path) -> Checksums:
-    with path.open("rb") as content:
-        if appended := Checksums.appended_to(content):
-            return appended
-        with h5py.File(content) as file:
-            if _HAS_CHECKSUMS in file:
-                raise MismatchError("its checksums are gone")
-        return Checksums.of(content)  # For format 1, or a user's copy, these at least notice a later change.
+def _stamp(file: BinaryIO) -> tuple[int, ...]:
+    """Numbers that change when a file is written or replaced."""
+    status = os.fstat(file.fileno())
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 class _StoredArray(xr.backends.BackendArray):
-    """Opens the file for each read."""
+    """A variable that stays on disk. Each read opens the file, and checks it again only if it has been touched."""
 
-    def __init__(self, path: Path, checksums: Checksums, name: str, like: xr.Variable) -> None:
-        self._path, self._checksums, self._name = path, checksums, name
+    def __init__(self, path: Path, name: str, like: xr.Variable, checksums: Checksums, stamp: tuple[int, ...]) -> None:
+        self._path, self._name = path, name
+        self._checksums, self._stamp = checksums, stamp
         self.shape, self.dtype = like.shape, like.dtype
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER_1VECTOR, self._read)
 
     def _read(self, key: tuple) -> np.ndarray:
-        with (
-            _reporting_damage(f"{self._path} is damaged, or has changed since it was loaded"),
-            CheckedFile(self._path, self._checksums) as checked,
-            h5py.File(checked) as file,
-        ):
-            return file[self._name][key]
+        complaint = f"{self._path} is damaged, or has changed since it was loaded"
+        with _reporting_damage(complaint), self._path.open("rb") as file:
+            stamp = _stamp(file)
+            if stamp != self._stamp and not self._checksums.hold_for(file):
+                raise ValueError("a checksum fails")
+            self._stamp = stamp
+            with h5py.File(file) as opened:
+                return opened[self._name][key]
+
+
+def _read_when_used(stored: _StoredArray) -> Any:
+    """Wraps an array as xarray's readers do, so that it can be sliced, cached and assigned to."""
+    lazy: Any = indexing.LazilyIndexedArray(stored)
+    return indexing.MemoryCachedArray(indexing.CopyOnWriteArray(lazy))
 
 
 @contextlib.contextmanager
 def _reporting_damage(complaint: str) -> Iterator[None]:
+    """Turns the errors that a damaged file raises into one line."""
     try:
         yield
     except InputError:
         raise
-    except (MismatchError, OSError, ValueError, KeyError, RuntimeError, OverflowError) as problem:
+    except (OSError, ValueError, KeyError, RuntimeError, OverflowError) as problem:
         cause = " ".join(str(problem).split())
         raise InputError(
             f"{complaint} ({cause}); the command that made the run rebuilds it from pieces/, "
@@ -113,11 +143,12 @@ def _reporting_damage(complaint: str) -> Iterator[None]:
 
 
 def _chunk_shape(shape: tuple[int, ...]) -> tuple[int, ...]:
-    """Whole rows where they fit, so that one trial is one read. HDF5 pads the last chunk, so the parts are equal."""
+    """Chunks hold whole rows where those fit, so that one trial takes one read."""
     chunk: list[int] = []
     room = _CHUNK_VALUES
     for size in reversed(shape):
-        n_parts = -(-size // room)
-        chunk.insert(0, -(-size // n_parts))
-        room //= chunk[0]
+        n_chunks = ceil_div(size, room)
+        chunk_size = ceil_div(size, n_chunks)  # HDF5 pads the last chunk, so equal chunks waste least.
+        chunk.insert(0, chunk_size)
+        room //= chunk_size
     return tuple(chunk)

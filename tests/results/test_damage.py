@@ -12,7 +12,7 @@ import xarray as xr
 from running import sweep
 
 import swjax
-from swjax.results import checksums, netcdf
+from swjax.results import netcdf
 
 RUN = {"n_rewire": [0, 8], "wiring": ["small_world"]}
 
@@ -110,9 +110,8 @@ def test_a_small_result_outlives_its_folder(folder, expected):
     xr.testing.assert_identical(loaded, expected)
 
 
-def test_large_weights_are_read_and_checked_when_used(folder, expected, monkeypatch):
+def test_large_weights_are_read_when_used_unless_the_file_has_changed(folder, expected, monkeypatch):
     monkeypatch.setattr(netcdf, "_READ_AT_ONCE_BYTES", 0)
-    monkeypatch.setattr(checksums, "_BLOCK_BYTES", 256)
     path = folder / "results.nc"
     path.write_bytes(netcdf.to_bytes(expected))
     loaded = swjax.load(folder)
@@ -121,11 +120,22 @@ def test_large_weights_are_read_and_checked_when_used(folder, expected, monkeypa
     xr.testing.assert_identical(pickle.loads(pickle.dumps(loaded)), expected)
     assert not open_files(folder)
 
-    overwrite(path, expected.weights[1, 0, 0].values.tobytes())
-    damaged = swjax.load(path)
-    with pytest.raises(swjax.InputError, match="is damaged"):
-        damaged.weights.load()
+    path.write_bytes(path.read_bytes())
+    np.testing.assert_array_equal(loaded.weights.isel(trial=2), expected.weights.isel(trial=2))
 
     path.write_bytes(netcdf.to_bytes(expected.assign(weights=-expected.weights)))
     with pytest.raises(swjax.InputError, match="changed since it was loaded"):
         loaded.weights.load()
+
+
+def test_hdf5_never_opens_a_file_whose_checksums_fail(folder, expected, monkeypatch):
+    overwrite(folder / "results.nc", expected.weights[1, 0, 0].values.tobytes())
+    monkeypatch.setattr(netcdf.h5py, "File", lambda *_: pytest.fail("HDF5 opened the file"))
+    with pytest.raises(swjax.InputError, match="a checksum fails"):
+        swjax.load(folder / "results.nc")
+
+
+def test_a_command_with_nothing_to_train_leaves_whole_results_alone(folder, monkeypatch):
+    sweep(**RUN, out=folder)  # Copying has changed the times of the files.
+    monkeypatch.setattr(netcdf, "to_bytes", lambda _: pytest.fail("results.nc was written again"))
+    assert not sweep(**RUN, out=folder).attrs["partial"]
