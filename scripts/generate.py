@@ -16,6 +16,8 @@ TYPES = {
     values.hidden: "Shape",
     values.column: "str | int",
     values.marker: "str | float",
+    values.split: "Shares",
+    values.allocation: "Shares",
     values.momentum: "float",
     values.boolean: "bool",
     values.text: "str | PathLike[str]",
@@ -33,18 +35,23 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 Many: TypeAlias = T | Sequence[T] | NDArray[Any]
 Shape: TypeAlias = str | int | tuple[int, ...]
+Shares: TypeAlias = str | Sequence[float]
 '''
 
 
 def keyword(name: str) -> str:
+    """The line that gives one keyword its type."""
     convert, role = SETTINGS[name].convert, SETTINGS[name].role
     if name in BUILT_IN:
         return f"    {name}: object\n"
-    own = convert.kind.__name__ if isinstance(convert, values.Number) else TYPES.get(convert, "str")
-    return f"    {name}: {f'Many[{own}]' if role in ('arm', 'columns') else own} | None\n"
+    annotation = convert.kind.__name__ if isinstance(convert, values.Number) else TYPES.get(convert, "str")
+    if role in ("arm", "columns"):
+        annotation = f"Many[{annotation}]"
+    return f"    {name}: {annotation} | None\n"
 
 
 def keywords() -> str:
+    """The source of keywords.py."""
     graphs = "".join(map(keyword, GRAPH_SETTINGS))
     others = "".join(keyword(name) for name in SETTINGS if name not in GRAPH_SETTINGS)
     return (
@@ -55,12 +62,14 @@ def keywords() -> str:
 
 
 def row(name: str) -> str:
+    """One setting's row in the manual's table."""
     built_in = f" Built in: {', '.join(BUILT_IN[name])}." if name in BUILT_IN else ""
     is_dimension = "yes" if SETTINGS[name].role in ("arm", "options") else ""
     return f"| `{name}` | {is_dimension} | {SETTINGS[name].description}{built_in} |\n"
 
 
 def settings_page() -> str:
+    """The manual's page, with a fresh table between its markers."""
     table = f"\n| Setting | A list is a dimension | Meaning |\n|---|---|---|\n{''.join(map(row, SETTINGS))}\n"
     page = (ROOT / "docs/settings.md").read_text("utf-8")
     return re.sub(r"(?<=<!-- begin settings -->\n).*(?=<!-- end settings -->)", lambda _: table, page, flags=re.DOTALL)

@@ -10,20 +10,23 @@ import numpy as np
 
 from swjax.errors import InputError
 from swjax.settings import values
-from swjax.settings.definitions import MAX_ARMS, SETTINGS
-from swjax.settings.values import Own, label_of
+from swjax.settings.definitions import MAX_ARMS, PART_NAMES, SETTINGS
+from swjax.settings.values import LabelledPart, label_of
 
-# Only the settings that were given, so that they can be laid over a config's. A dimension is a list.
+# It holds only the settings that were given, so that they can be laid over a config's. A dimension is a list.
 Given = dict[str, Any]
 
 # Giving either of a pair sets aside the other, where that comes from a config or is shared by all arms.
 _ALTERNATIVES = (("layers", "hidden"), ("n_rewire", "rewire_fraction"))
-_WHOLE_SWEEP = ("epochs", "trials", "repeats")
-_OWN_PARTS = ("wiring", "task", "optimizer")
+_WHOLE_SWEEP = ("arms", "epochs", "trials", "repeats")
+_SHAPES = ("layers", "hidden")  # A tuple of widths is one value.
+_SHARES = ("split", "allocation")  # Any sequence of numbers is one value, and TOML has no tuples.
+_MAY_BE_A_FILE = ("task", "wiring")
+_LABEL_OF_UNNAMED_PART = "own"
 
 
 def check(given: Mapping[str, Any]) -> Given:
-    """The given settings, converted. A dimension is a list; settings that are None are left out."""
+    """The given settings, converted. A dimension is a list, and settings that are None are left out."""
     checked = {}
     for name, value in given.items():
         if name not in SETTINGS and name != "arms":
@@ -37,10 +40,13 @@ def check(given: Mapping[str, Any]) -> Given:
 
 
 def override(base: Given, winners: Given) -> Given:
-    """`base` with `winners` on top."""
-    displaced = {name for pair in _ALTERNATIVES if not winners.keys().isdisjoint(pair) for name in pair}
+    """The settings of `base`, with those of `winners` in their place."""
+    displaced: set[str] = set()
+    for pair in _ALTERNATIVES:
+        if any(name in winners for name in pair):
+            displaced.update(pair)
     merged = {name: value for name, value in base.items() if name not in displaced} | winners
-    if "wiring_options" in base.keys() & winners.keys():
+    if "wiring_options" in base and "wiring_options" in winners:
         merged["wiring_options"] = base["wiring_options"] | winners["wiring_options"]
     return merged
 
@@ -48,69 +54,92 @@ def override(base: Given, winners: Given) -> Given:
 def _check_setting(name: str, value: Any) -> Any:
     role = SETTINGS[name].role
     if role == "columns":
-        return tuple(_convert(name, item) for item in _items(name, value) or ([] if _is_empty(value) else [value]))
+        return _check_columns(name, value)
     if role == "options":
-        return {option: _check_option(option, own) for option, own in _convert(name, value).items()}
-    if role != "arm":
-        return _convert(name, value)
-    items = _items(name, value)
+        return {option: _check_option(option, given) for option, given in _convert(name, value).items()}
+    items = _items(name, value) if role == "arm" else None
     if items is None:
         return _convert(name, value)
     return _dimension(name, [_convert(name, item) for item in items])
 
 
+def _check_columns(name: str, value: Any) -> tuple:
+    if isinstance(value, str) and not value:
+        return ()
+    items = _items(name, value)
+    return tuple(_convert(name, item) for item in ([value] if items is None else items))
+
+
 def _check_option(name: str, value: Any) -> Any:
-    """Only a list, a range or an array is a dimension here: text and tuples may be a generator's own arguments."""
-    if not isinstance(value, list | range) and getattr(value, "ndim", None) != 1:
+    """Only a list, a range or an array is a dimension here, since text and tuples may be a generator's arguments."""
+    if not isinstance(value, list | range) and not _is_vector(value):
         return value
     items = _items("wiring_options", value) or []
-    if not (all(isinstance(item, str) for item in items) or all(isinstance(item, numbers.Real) for item in items)):
+    are_words = all(isinstance(item, str) for item in items)
+    are_numbers = all(isinstance(item, numbers.Real) for item in items)
+    if not (are_words or are_numbers):
         raise InputError(f"the values of wiring_options[{name!r}] label a dimension, so give numbers or words")
     return _dimension(name, [item.item() if isinstance(item, np.generic) else item for item in items])
 
 
 def _dimension(name: str, converted: list) -> list:
+    """Returns the values, if they can label a dimension."""
     if not converted:
         raise InputError(f"{name} is an empty list")
-    if len(set(map(str, label_of(converted)))) < len(converted):
-        raise InputError(f"{name}={reprlib.repr(label_of(converted))} repeats a value; each arm needs its own label")
+    labels = label_of(converted)
+    if len({str(label) for label in labels}) < len(labels):
+        advice = "; give a dict from labels to parts" if name in PART_NAMES else ""
+        raise InputError(f"{name}={reprlib.repr(labels)} repeats a value, and each arm needs a label{advice}")
     return converted
 
 
-def _is_empty(value: Any) -> bool:
-    return isinstance(value, list | tuple | str) and not value
+def _is_vector(value: Any) -> bool:
+    return getattr(value, "ndim", None) == 1
 
 
 def _items(name: str, value: Any) -> list | None:
     """The values of a list, or None for a single value."""
     if isinstance(value, str):
-        is_list = "," in value and not (name in ("task", "wiring") and os.path.isfile(value))  # noqa: PTH113 (never raises)
-        return [item.strip() for item in value.removesuffix(",").split(",")] if is_list else None
-    if name in _OWN_PARTS:
-        return _own_parts(name, value)
-    if isinstance(value, tuple) and name in ("layers", "hidden", "split", "allocation"):
+        return _items_of_text(name, value)
+    if name in PART_NAMES:
+        return _items_of_parts(value)
+    if isinstance(value, tuple) and name in _SHAPES:
         return None
-    if not isinstance(value, list | tuple | range) and getattr(value, "ndim", None) != 1:
+    if not isinstance(value, list | tuple | range) and not _is_vector(value):
         return None
-    if len(value[: MAX_ARMS + 1]) > MAX_ARMS:
+    if len(value[: MAX_ARMS + 1]) > MAX_ARMS:  # The length of a whole range may overflow.
         raise InputError(f"{name} has more values than the limit of {MAX_ARMS:,} arms")
-    return np.asarray(value).tolist() if hasattr(value, "ndim") else list(value)
+    items = np.asarray(value).tolist() if _is_vector(value) else list(value)
+    if name in _SHARES and items and all(isinstance(item, numbers.Real) for item in items):
+        return None
+    return items
 
 
-def _own_parts(name: str, value: Any) -> list | None:
-    """Names may stand beside users' parts, which take their labels from a dict."""
+def _items_of_text(name: str, text: str) -> list[str] | None:
+    """Commas make a list, unless they are in the name of a file."""
+    if "," not in text or (name in _MAY_BE_A_FILE and values.is_file(text)):
+        return None
+    return [item.strip() for item in text.removesuffix(",").split(",")]
+
+
+def _items_of_parts(value: Any) -> list | None:
+    """Names may stand beside a user's parts, which take their labels from a dict."""
     if isinstance(value, Mapping):
-        return [Own(str(label), part) for label, part in value.items()]
+        return [LabelledPart(str(label), part) for label, part in value.items()]
+    # Any other tuple or array is one part, such as the inputs and targets of a task.
     is_sequence = isinstance(value, tuple) or (isinstance(value, np.ndarray) and value.ndim == 1)
-    if isinstance(value, list) or (is_sequence and all(isinstance(item, str) for item in value)):
-        return [part for item in value for part in (_own_parts(name, item) or [item])]
-    return None
+    holds_names = is_sequence and all(isinstance(item, str) for item in value)
+    if not (isinstance(value, list) or holds_names):
+        return None
+    parts = []
+    for item in value:
+        parts.extend(_items_of_parts(item) or [item])
+    return parts
 
 
 def _convert(name: str, value: Any) -> Any:
-    if name in _OWN_PARTS and not isinstance(value, str | os.PathLike):
-        own = value if isinstance(value, Own) else Own(_name_of_object(value), value)
-        return Own(own.label, _convert(name, own.value)) if isinstance(own.value, str | os.PathLike) else own
+    if name in PART_NAMES and not isinstance(value, str | os.PathLike):
+        return _convert_part(name, value)
     if getattr(value, "ndim", None) == 0:
         value = value.item()
     try:
@@ -118,26 +147,36 @@ def _convert(name: str, value: Any) -> Any:
     except InputError:
         raise
     except ValueError as problem:
-        raise InputError(f"{name}={' '.join(reprlib.repr(value).split())} {problem}") from None
+        shown = " ".join(reprlib.repr(value).split())
+        raise InputError(f"{name}={shown} {problem}") from None
 
 
-def _name_of_object(value: Any) -> str:
-    """A data frame answers for any attribute that names one of its columns."""
-    return value.__name__ if callable(value) and hasattr(value, "__name__") else "own"
+def _convert_part(name: str, value: Any) -> LabelledPart:
+    if not isinstance(value, LabelledPart):
+        # A data frame has any attribute that names one of its columns, so only a function's name is trusted.
+        has_name = callable(value) and hasattr(value, "__name__")
+        return LabelledPart(value.__name__ if has_name else _LABEL_OF_UNNAMED_PART, value)
+    if isinstance(value.source, str | os.PathLike):
+        return LabelledPart(value.label, _convert(name, value.source))
+    return value
 
 
 def _check_arms(arms: Any) -> dict[str, Given]:
-    if not isinstance(arms, Mapping) or not arms or not all(isinstance(own, Mapping) for own in arms.values()):
+    if not isinstance(arms, Mapping) or not arms or not all(isinstance(given, Mapping) for given in arms.values()):
         raise InputError("arms must map each label to that arm's settings, as in {'deep': {'layers': '5x8'}}")
-    checked = {str(label): check(own) for label, own in arms.items()}
-    for label, own in checked.items():
-        for name, value in own.items():
-            if name in ("arms", *_WHOLE_SWEEP) or SETTINGS[name].role == "run":
-                raise InputError(f"arm {label!r} sets {name}, which is one for the whole sweep")
-            if isinstance(value, dict) and any(isinstance(option, list) for option in value.values()):
-                raise InputError(f"arm {label!r} gives a list among {name}; lists go outside arms")
-            if isinstance(value, list):
-                if len(value) > 1:
-                    raise InputError(f"arm {label!r} gives a list for {name}; lists go outside arms")
-                own[name] = value[0]
+    return {str(label): _check_arm(str(label), given) for label, given in arms.items()}
+
+
+def _check_arm(label: str, given: Mapping[str, Any]) -> Given:
+    """The settings of a named arm, each of which has one value."""
+    checked = check(given)
+    for name, value in checked.items():
+        if name in _WHOLE_SWEEP or SETTINGS[name].role == "run":
+            raise InputError(f"arm {label!r} sets {name}, which is one for the whole sweep")
+        if isinstance(value, dict) and any(isinstance(option, list) for option in value.values()):
+            raise InputError(f"arm {label!r} gives a list among {name}; lists go outside arms")
+        if isinstance(value, list):
+            if len(value) > 1:
+                raise InputError(f"arm {label!r} gives a list for {name}; lists go outside arms")
+            checked[name] = value[0]
     return checked

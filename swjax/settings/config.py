@@ -1,9 +1,9 @@
-"""Settings in TOML files: the shipped presets, users' configs, and the one that reruns a sweep."""
+"""Settings in TOML files: the shipped presets, users' configs, and the config that reruns a sweep."""
 
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,46 +12,43 @@ import tomli_w
 from swjax.errors import InputError
 from swjax.settings.checking import Given, check, override
 from swjax.settings.definitions import SETTINGS
-from swjax.settings.values import Own, suggestion
+from swjax.settings.values import LabelledPart, is_file, is_set, suggestion
 
 _PACKAGE = Path(__file__).parents[1]
-# A wheel holds the presets inside the package, and a checkout beside it.
+# A wheel holds the presets inside the package, and a checkout holds them beside it.
 PRESETS = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"
+
+_UNSET = "unset"  # This value takes a setting out of a config.
+_MAY_BE_A_PATH = ("task", "test_file", "wiring")
+_FROM_PYTHON = "<from Python>"
 
 
 def preset_names() -> list[str]:
+    """The names of the configs that come with swjax."""
     return sorted(path.stem for path in PRESETS.glob("*.toml"))
 
 
 def read_config(config: str | os.PathLike | None, given: Mapping[str, Any]) -> dict[str, Given]:
-    """The sweeps of a preset or file by name, each under the `given` settings. A lone sweep's name is "".
+    """The sweeps of a preset or a file by name, with the `given` settings laid over each. A lone sweep's name is "".
 
     `[sweeps.NAME]` tables share the settings above them, and "CONFIG:NAME" picks one.
     """
-    winners = check(given)
     if config is None:
-        return {"": winners}
+        return {"": check(given)}
+    unset = [name for name, value in given.items() if name in SETTINGS and isinstance(value, str) and value == _UNSET]
+    winners = check(_without(given, unset))
+
     path, chosen = _locate(str(config))
-    try:
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as problem:
-        raise InputError(f"cannot read the config {path} as TOML in UTF-8: {problem}") from None
-    if not table:
-        raise InputError(f"the config {path} holds no settings")
-    if table.pop("reproduce", None) is not None and not table:
+    shared = _read_toml(path)
+    if shared.pop("reproduce", None) is not None and not shared:
         raise InputError(f"config={config} is not a sweep; run it with swjax reproduce --only={path.stem}")
-    named = table.pop("sweeps", None) or {"": {}}
-    if not isinstance(named, dict) or not all(isinstance(own, dict) for own in named.values()):
-        raise InputError(f"{path}: each of sweeps must be a table, such as [sweeps.deep]")
-    for name in named:
-        if not re.fullmatch(r"[\w-]+" if len(named) > 1 else r"[\w-]*", name):
-            raise InputError(f"{path}: the sweep name {name!r} names a folder, so use letters, digits, - and _")
-    if chosen:
-        if chosen not in named:
-            raise InputError(f"{path} has no sweep {chosen!r}; it has {', '.join(named) or 'only one'}")
-        named = {chosen: named[chosen]}
-    sweeps = {name: _under(override(check(table), check(own)), winners) for name, own in named.items()}
-    return sweeps if len(sweeps) > 1 else {"": sweeps.popitem()[1]}
+    tables = _choose_sweeps(shared.pop("sweeps", None) or {"": {}}, chosen, path)
+
+    sweeps = {}
+    for name, table in tables.items():
+        settings = override(check(shared), check(table))
+        sweeps[name if len(tables) > 1 else ""] = _lay_over(settings, winners, unset)
+    return sweeps
 
 
 def rerun_config(settings: Given) -> str:
@@ -60,8 +57,10 @@ def rerun_config(settings: Given) -> str:
 
 
 def _locate(config: str) -> tuple[Path, str]:
-    for name, chosen in ((config, ""), config.rpartition(":")[::2]):
-        if os.path.isfile(name):  # noqa: PTH113 (never raises)
+    """The config's file, and the name of the sweep that follows a colon, if any."""
+    before_colon, _, after_colon = config.rpartition(":")
+    for name, chosen in ((config, ""), (before_colon, after_colon)):
+        if is_file(name):
             return Path(name), chosen
         if name in preset_names():
             return PRESETS / f"{name}.toml", chosen
@@ -69,32 +68,63 @@ def _locate(config: str) -> tuple[Path, str]:
     raise InputError(f"config={config!r} is neither a file nor a preset{hint}")
 
 
-def _under(settings: Given, winners: Given) -> Given:
-    """The winners beat a config's arms too."""
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, OSError) as problem:
+        raise InputError(f"cannot read the config {path} as TOML in UTF-8: {problem}") from None
+    if not table:
+        raise InputError(f"the config {path} holds no settings")
+    return table
+
+
+def _choose_sweeps(tables: Any, chosen: str, path: Path) -> dict[str, dict[str, Any]]:
+    """The table of the chosen sweep, or those of all if none is chosen."""
+    if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+        raise InputError(f"{path}: each of sweeps must be a table, such as [sweeps.deep]")
+    for name in tables:
+        is_lone_and_unnamed = len(tables) == 1 and not name
+        if not is_lone_and_unnamed and not re.fullmatch(r"[\w-]+", name):
+            raise InputError(f"{path}: the sweep name {name!r} names a folder, so use letters, digits, - and _")
+    if not chosen:
+        return tables
+    if chosen not in tables:
+        raise InputError(f"{path} has no sweep {chosen!r}; it has {', '.join(tables) or 'only one'}")
+    return {chosen: tables[chosen]}
+
+
+def _lay_over(settings: Given, winners: Given, unset: list[str]) -> Given:
+    """Replaces a config's settings by the winners, and drops those that are `unset`. Its named arms yield too."""
     if "arms" in settings:
-        arms = {label: override(own, winners) for label, own in settings["arms"].items()}
-        settings["arms"] = {label: {k: v for k, v in own.items() if k not in winners} for label, own in arms.items()}
-    return override(settings, winners)
+        settings["arms"] = {
+            label: _without(override(arm, winners), [*winners, *unset]) for label, arm in settings["arms"].items()
+        }
+    return _without(override(settings, winners), unset)
+
+
+def _without(settings: Mapping[str, Any], names: Collection[str]) -> Given:
+    return {name: value for name, value in settings.items() if name not in names}
 
 
 def _portable(settings: Given) -> Given:
-    kept: Given = {}
+    """The settings that bear on the trials, as values that TOML can hold."""
+    portable: Given = {}
     for name, value in settings.items():
         if name == "arms":
-            kept[name] = {label: _portable(own) for label, own in value.items()}
-        elif value not in (None, (), {}) and SETTINGS[name].role != "run":
-            kept[name] = _portable_value(value, is_path=name in ("task", "test_file", "wiring"))
-    return kept
+            portable[name] = {label: _portable(arm) for label, arm in value.items()}
+        elif is_set(value) and SETTINGS[name].role != "run":
+            portable[name] = _portable_value(value, may_be_path=name in _MAY_BE_A_PATH)
+    return portable
 
 
-def _portable_value(value: Any, is_path: bool) -> Any:
+def _portable_value(value: Any, may_be_path: bool) -> Any:
     if isinstance(value, list | tuple):
-        return [_portable_value(item, is_path) for item in value]
+        return [_portable_value(item, may_be_path) for item in value]
     if isinstance(value, dict):
-        return {name: _portable_value(item, is_path) for name, item in value.items()}
-    if not isinstance(value, Own | str | int | float):
-        return "<from Python>"
-    if isinstance(value, Own):
-        return {value.label: _portable_value(value.value, is_path) if isinstance(value.value, str) else "<from Python>"}
-    is_file = is_path and isinstance(value, str) and os.path.isfile(value)  # noqa: PTH113 (never raises)
-    return str(Path(str(value)).resolve()) if is_file else value
+        return {name: _portable_value(item, may_be_path) for name, item in value.items()}
+    if isinstance(value, LabelledPart):
+        is_name = isinstance(value.source, str)
+        return {value.label: _portable_value(value.source, may_be_path) if is_name else _FROM_PYTHON}
+    if isinstance(value, str) and may_be_path and is_file(value):
+        return str(Path(value).resolve())
+    return value if isinstance(value, str | int | float) else _FROM_PYTHON

@@ -17,195 +17,251 @@ MAX_ARMS = 100_000
 MAX_TRIALS_IN_ALL = 10_000_000
 
 Role = Literal["arm", "columns", "options", "one", "run"]
+PartName = Literal["wiring", "task", "optimizer"]
+Column = str | int
+
+PART_NAMES: tuple[PartName, ...] = ("wiring", "task", "optimizer")
 
 
 class Setting(NamedTuple):
-    """`role` says what a list means, and whether the setting bears on the results.
+    """The definition of one setting.
 
-    A list for an "arm" setting is a dimension, and so is one among "options"; a "columns" setting is itself a list;
-    "one" takes a single value; and so does "run", which says only how and where the sweep runs.
+    Attributes:
+        convert: Checks and converts one value, given as text or as a Python value.
+        role: What a list means. For an "arm" setting it is a dimension, and so is a list among "options". A "columns"
+            setting is itself a list. "one" takes a single value. So does "run", which says only how and where the
+            sweep runs, and leaves its trials as they are.
+        part: The kind of part that may take the setting. It then counts only in the arms whose part reports that it
+            used it. A setting without a part counts in every arm.
     """
 
     convert: Callable[[Any], Any]
     default: Any
     help: str
-    role: Role
+    role: Role = "arm"
+    part: PartName | None = None
 
     @property
     def description(self) -> str:
-        choices = f" One of {', '.join(self.convert.names)}." if isinstance(self.convert, Choice) else ""
-        unset = self.default in (None, (), {}) or self.default is False
-        return self.help + choices + ("" if unset else f" Default: {self.default}.")
+        """The help, followed by the choices and the default."""
+        sentences = [self.help]
+        if isinstance(self.convert, Choice):
+            sentences.append(f"One of {', '.join(self.convert.names)}.")
+        if values.is_set(self.default) and self.default is not False:
+            sentences.append(f"Default: {self.default}.")
+        return " ".join(sentences)
 
 
-def _setting(convert: Callable[[Any], Any], default: Any, help_text: str, role: Role = "arm") -> Any:
-    return dataclasses.field(
-        default_factory=lambda: default, metadata={"setting": Setting(convert, default, help_text, role)}
-    )
+def _setting(
+    convert: Callable[[Any], Any],
+    help_text: str,
+    *,
+    default: Any = None,
+    role: Role = "arm",
+    part: PartName | None = None,
+) -> Any:
+    setting = Setting(convert, default, help_text, role, part)
+    return dataclasses.field(default_factory=lambda: default, metadata={"setting": setting})
+
+
+def _columns(convert: Callable[[Any], Any], help_text: str) -> Any:
+    return _setting(convert, help_text, default=(), role="columns", part="task")
 
 
 _NOT_NEGATIVE = Number(float, 0)
 _PATTERNS = Number(int, 0, 10**7)
 _TRIALS = Number(int, 1, MAX_TRIALS_IN_ALL)
-Column = str | int
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
     """One checked value of every setting. None leaves the choice to the arm."""
 
+    # The network.
     layers: str | None = _setting(
         values.layers,
-        None,
-        "Layer widths, input and output included: 5x8 (5 neurons in each of 8 layers), 9-4-2 or 9-4x3-2. "
+        "The layers' widths, input and output included: 5x8 (5 neurons in each of 8 layers), 9-4-2 or 9-4x3-2. "
         "Unset: 5x5 for random_binary and argmax.",
     )
     hidden: str | None = _setting(
-        values.hidden, None, "Instead of layers: the hidden widths alone, such as 16-8. Unset: 8 for other tasks."
+        values.hidden,
+        "Instead of layers: the hidden widths alone, such as 16-8. Unset: 300-100 for mnist and fashion_mnist, and 8 "
+        "for other tasks.",
     )
-    wiring: Part = _setting(values.text, "small_world", "A wiring's name, or a file that holds a graph.")
-    n_rewire: int | None = _setting(Number(int, 0, 10**8), None, "Rewiring steps. Unset: 0.")
+    wiring: Part = _setting(values.text, "A wiring's name, or a file that holds a graph.", default="small_world")
+    n_rewire: int | None = _setting(Number(int, 0, 10**8), "The number of rewiring steps. Unset: 0.", part="wiring")
     rewire_fraction: float | None = _setting(
         Number(float, 0, 1000),
-        None,
-        "Instead of n_rewire: steps for each link of the regular network. For watts_strogatz it is p.",
+        "Instead of n_rewire: the steps for each link of the regular network. For watts_strogatz it is the "
+        "probability p, which is 0.1 if unset.",
+        part="wiring",
     )
     wiring_options: Mapping[str, Any] = _setting(
-        values.options, {}, "Further arguments for your own wiring function. A list makes a dimension.", "options"
+        values.options,
+        "Further arguments for your wiring function. A list among them is a dimension.",
+        default={},
+        role="options",
+        part="wiring",
     )
     ends: str | None = _setting(
-        Choice(ENDS), None, f"How inputs and outputs attach to a graph of hidden neurons. Unset: {ENDS[0]}."
+        Choice(ENDS), f"How inputs and outputs attach to a graph of hidden neurons. Unset: {ENDS[0]}.", part="wiring"
     )
     directed: bool | None = _setting(
-        values.boolean, None, "Whether a graph file's links have directions, where the file leaves it open.", "one"
+        values.boolean,
+        "Whether a graph file's links have directions, where the file leaves it open.",
+        role="one",
+        part="wiring",
     )
     density: float | None = _setting(
-        Number(float, 0, 1, exclusive=True), None, "The share of the regular network's links that an arm has. Unset: 1."
+        Number(float, 0, 1, exclusive=True),
+        "The share of the regular network's links that an arm has. Unset: 1.",
+        part="wiring",
     )
     allocation: str | None = _setting(
         values.allocation,
-        None,
         "How the layers share those links: erdos_renyi, uniform, or a density for each layer after the input, as in "
         "0.01/0.11/1. Unset: erdos_renyi.",
+        part="wiring",
     )
-    task: Part = _setting(values.text, "random_binary", "A generated task, a PROBEN1 name, or a file.")
-    patterns: int | None = _setting(_PATTERNS, None, "Training patterns of random_binary (unset: 20) and argmax (200).")
+
+    # The data.
+    task: Part = _setting(
+        values.text, "A generated task, mnist, fashion_mnist, a PROBEN1 name, or a file.", default="random_binary"
+    )
+    patterns: int | None = _setting(
+        _PATTERNS, "The number of training patterns. Unset: 20 for random_binary, and 200 for argmax.", part="task"
+    )
     add_patterns: int = _setting(
-        _PATTERNS, 0, "Add this many patterns in each of a run of equal stages; 0 trains on all at once."
+        _PATTERNS, "Train in equal stages, each of which adds this many patterns; 0 trains on all at once.", default=0
     )
     target: Column | None = _setting(
-        values.column, None, "The column of a table to predict: a name, or a number from 1."
+        values.column, "The column of a table to predict: a name, or a number from 1.", part="task"
     )
-    drop: tuple[Column, ...] = _setting(values.column, (), "Columns to leave out.", "columns")
-    keep: tuple[Column, ...] = _setting(
-        values.column, (), "Columns to use although they seem to give the target away.", "columns"
-    )
-    categorical: tuple[Column, ...] = _setting(values.column, (), "Columns whose values name categories.", "columns")
-    missing: tuple[str, ...] = _setting(
-        values.marker, (), "Further marks of a missing value: MARK, or COLUMN:MARK.", "columns"
-    )
+    drop: tuple[Column, ...] = _columns(values.column, "Columns to leave out.")
+    keep: tuple[Column, ...] = _columns(values.column, "Columns to use although they seem to give the target away.")
+    categorical: tuple[Column, ...] = _columns(values.column, "Columns whose values name categories.")
+    missing: tuple[str, ...] = _columns(values.marker, "Further marks of a missing value: MARK, or COLUMN:MARK.")
     group: Column | None = _setting(
-        values.column, None, "A column that names subjects, whose rows then stay in one part of each split.", "one"
+        values.column,
+        "A column that names subjects, whose rows then stay in one part of each split.",
+        role="one",
+        part="task",
     )
     problem: str | None = _setting(
-        Choice(("classification", "regression")), None, "What the target is. Unset: inferred.", "one"
+        Choice(("classification", "regression")), "What the target is. Unset: inferred.", role="one", part="task"
     )
     header: bool | None = _setting(
-        values.boolean, None, "Whether a table names its columns: true or false. Unset: inferred.", "one"
+        values.boolean, "Whether a table names its columns: true or false. Unset: inferred.", role="one", part="task"
     )
-    decimal: str | None = _setting(values.decimal, None, "A table's decimal mark: . or , Unset: inferred.", "one")
-    test_file: str | None = _setting(values.text, None, "A second table that holds the test rows.", "one")
+    decimal: str | None = _setting(
+        values.decimal, "A table's decimal mark, a point or a comma. Unset: inferred.", role="one", part="task"
+    )
+    test_file: str | None = _setting(values.text, "A second table that holds the test rows.", role="one", part="task")
     split: str | None = _setting(
-        values.split, None, "The shares of training, validation and test rows, as in 0.8/0.1/0.1. Unset: 0.5/0.25/0.25."
+        values.split,
+        "The shares of training, validation and test rows, as in 0.8/0.1/0.1. Unset: 0.5/0.25/0.25.",
+        part="task",
     )
     order: str | None = _setting(
         Choice(("shuffled", "time")),
-        None,
         "Whether a table is split at random or by its dates. Unset: time if its rows are in date order.",
+        part="task",
     )
-    optimizer: Part | None = _setting(values.text, None, "An optimiser's name. Unset: esla, or adam with a batch_size.")
+
+    # The optimiser.
+    optimizer: Part | None = _setting(values.text, "An optimiser's name. Unset: esla, or adam with a batch_size.")
     learning_rate: float | None = _setting(
         _NOT_NEGATIVE,
-        None,
-        "For the Rprop family, the first step size. Unset: 0.1 for those, 0.01 for adam, and what is stable for sgd.",
+        "The learning rate, or the first step size of the Rprop family. Unset: 0.1 for that family, 0.01 for adam "
+        "and adamw, and a stable rate for sgd.",
+        part="optimizer",
     )
     learning_rate_schedule: str | None = _setting(
         Choice(("constant", "cosine", "step")),
-        None,
-        "How the rate falls: by a cosine to 0, or tenfold after each third of training. Unset: constant.",
+        "How the rate falls: by a cosine to 0, or tenfold after each third of training. The Rprop family has no rate "
+        "to lower. Unset: constant.",
     )
-    momentum: float | None = _setting(values.momentum, None, "The momentum of sgd. Unset: none.")
+    momentum: float | None = _setting(values.momentum, "The momentum of sgd, below 1. Unset: none.", part="optimizer")
     q: float | None = _setting(
-        Number(float, 1, 10), None, "The Tsallis index. Unset: 1.15 for esla, 1.2 with restarts, 1.7 for hls."
+        Number(float, 1, 10),
+        "The Tsallis index. Unset: 1.15 for esla, 1.2 with restarts, 1.7 for hls.",
+        part="optimizer",
     )
     temperature: float | None = _setting(
-        Number(float, 0, exclusive=True), None, "The first temperature of hls and esla. Unset: 2."
+        Number(float, 0, exclusive=True), "The first temperature of hls and esla. Unset: 2.", part="optimizer"
     )
-    weight_decay: float | None = _setting(_NOT_NEGATIVE, None, "The decay μ of hls and esla. Unset: 0.01.")
-    kick: float | None = _setting(_NOT_NEGATIVE, None, "The kick ρ of hls and esla. Unset: 0.4.")
+    weight_decay: float | None = _setting(
+        _NOT_NEGATIVE,
+        "The decay μ of hls and esla, or the decay of adamw. Unset: 0.01 for hls and esla on a summed loss, and "
+        "0.0001 for adamw.",
+        part="optimizer",
+    )
+    kick: float | None = _setting(_NOT_NEGATIVE, "The kick ρ of hls and esla. Unset: 0.4.", part="optimizer")
+
+    # Training.
     loss: str | None = _setting(
-        Choice(tuple(LOSSES)), None, "What training lowers. Unset: cross_entropy for your own classes, else squared."
+        Choice(tuple(LOSSES)), "What training lowers. Unset: cross_entropy for the classes of your data, else squared."
     )
     reduction: str | None = _setting(
-        Choice(("sum", "mean")), None, "Whether the loss is summed or averaged over a batch's rows. Unset: sum."
+        Choice(("sum", "mean")), "Whether the loss is summed or averaged over a batch's rows. Unset: sum."
     )
-    l2: float | None = _setting(_NOT_NEGATIVE, None, "A penalty of ½ l2 Σ w² on the weights, not the biases. Unset: 0.")
+    l2: float | None = _setting(_NOT_NEGATIVE, "A penalty of ½ l2 Σ w² on the weights, not the biases. Unset: 0.")
     activation: str | None = _setting(
-        Choice(tuple(ACTIVATIONS)), None, "The activation of the hidden neurons. Unset: sigmoid."
+        Choice(tuple(ACTIVATIONS)), "The activation of the hidden neurons. Unset: sigmoid."
     )
     output_activation: str | None = _setting(
         Choice(tuple(OUTPUT_ACTIVATIONS)),
-        None,
-        "Unset: linear for regression, softmax for several classes under cross_entropy, else sigmoid.",
+        "The activation of the outputs. Unset: linear for regression, softmax for several classes under "
+        "cross_entropy, else sigmoid.",
     )
     init_scale: float | None = _setting(
         Number(float, 0, 1000),
-        None,
-        "Initial weights and biases are uniform in ± this. Unset: by each neuron's fan-in on your own data, else 0.5.",
+        "Initial weights and biases are uniform in ± this. Unset: by each neuron's fan-in on your data, else 0.5.",
     )
     batch_size: int | None = _setting(
-        _PATTERNS, None, "The rows in a batch, reshuffled each epoch. Unset: 0, which is the full batch."
+        _PATTERNS, "The rows in a batch, reshuffled each epoch. Unset: 0, which is the full batch."
     )
     epochs: int | None = _setting(
-        Number(int, 0, MAX_EPOCHS), None, "The most epochs that a trial takes. Unset: 2000.", "one"
+        Number(int, 0, MAX_EPOCHS), "The most epochs that a trial takes. Unset: 2000.", role="one"
     )
-    target_mse: float | None = _setting(
-        _NOT_NEGATIVE, None, "A trial ends when its mean squared training error is this low."
-    )
+    target_mse: float | None = _setting(_NOT_NEGATIVE, "A trial ends when its mean squared training error is this low.")
     max_generalization_loss: float | None = _setting(
-        _NOT_NEGATIVE, None, "Stop when validation error is this many percent above its least; 5 is GL5."
+        _NOT_NEGATIVE, "A trial ends when its validation error is this many percent above its least; 5 is GL5."
     )
-    trials: int = _setting(_TRIALS, 64, "Trials in each arm.", "one")
-    repeats: int = _setting(_TRIALS, 1, "How many of those trials share each graph.", "one")
-    seed: int = _setting(Number(int, 0, 2**32 - 1), 0, "With a trial's number, fixes all its draws.")
-    out: str | None = _setting(values.text, None, "The folder of the run. The same settings there resume it.", "run")
+    trials: int = _setting(_TRIALS, "The number of trials in each arm.", default=64, role="one")
+    repeats: int = _setting(_TRIALS, "How many of those trials share each graph.", default=1, role="one")
+    seed: int = _setting(Number(int, 0, 2**32 - 1), "The seed and a trial's number fix all its draws.", default=0)
+
+    # How and where the sweep runs.
+    out: str | None = _setting(values.text, "The folder of the run. The same settings there resume it.", role="run")
     platform: str | None = _setting(
-        Choice(("cpu", "gpu", "tpu")), None, "Where to train; it fails if there is none. Unset: JAX's choice.", "run"
+        Choice(("cpu", "gpu", "tpu")), "Where to train; it fails if there is none. Unset: JAX's choice.", role="run"
     )
     shard: tuple[int, int] | None = _setting(
-        values.shard, None, "i/n: do share i, counted from 0, of n processes that write to one folder.", "run"
+        values.shard, "i/n: do share i, counted from 0, of n processes that write to one folder.", role="run"
     )
-    distributed: bool = _setting(values.boolean, False, "Take the share from jax.distributed.", "run")
+    distributed: bool = _setting(values.boolean, "Take the share from jax.distributed.", default=False, role="run")
     coordinator: str | None = _setting(
-        values.text, None, "host:port for distributed, with shard, where no cluster is detected.", "run"
+        values.text, "The host:port for distributed, with shard, where no cluster is detected.", role="run"
     )
     dry_run: bool = _setting(
-        values.boolean, False, "Print the arms, the memory and an estimated time; train nothing.", "run"
+        values.boolean, "Print the arms, the memory and an estimated time; train nothing.", default=False, role="run"
     )
-    progress: bool = _setting(values.boolean, True, "Show a progress bar.", "run")
+    progress: bool = _setting(values.boolean, "Show a progress bar.", default=True, role="run")
 
     @property
     def n_graphs(self) -> int:
+        """The number of graphs that an arm's trials need."""
         return ceil_div(self.trials, self.repeats)
 
 
 SETTINGS: dict[str, Setting] = {field.name: field.metadata["setting"] for field in dataclasses.fields(Settings)}
 
-GRAPH_SETTINGS = (
-    *("layers", "wiring", "n_rewire", "rewire_fraction", "wiring_options"),
-    *("ends", "directed", "density", "allocation", "trials", "seed"),
-)
-TABLE_SETTINGS = (
-    *("target", "drop", "keep", "categorical", "missing", "group"),
-    *("problem", "header", "decimal", "test_file", "split", "order"),
-)
+
+def settings_of(part: PartName) -> tuple[str, ...]:
+    """The names of the settings that this kind of part may take."""
+    return tuple(name for name, setting in SETTINGS.items() if setting.part == part)
+
+
+GRAPH_SETTINGS = ("layers", "wiring", *settings_of("wiring"), "trials", "seed")
+TABLE_SETTINGS = tuple(name for name in settings_of("task") if name != "patterns")

@@ -12,12 +12,17 @@ from swjax.settings.definitions import MAX_ARMS, MAX_TRIALS_IN_ALL, SETTINGS, Se
 from swjax.settings.values import label_of
 
 # A result has these too, so they cannot name a dimension.
-_TAKEN_NAMES = {"arm", "trial", "graph", "epoch", "layer", "error", "mask", "weights", "links", "clustering", "status"}
+_TAKEN_NAMES = {"arm", "trial", "graph", "epoch", "layer", "error", "weights", "links", "clustering", "status"}
 
 
 @dataclass(frozen=True)
 class Grid:
-    """Checked settings. `shared` has the first value of each dimension."""
+    """The checked settings of a sweep.
+
+    Attributes:
+        axes: The values along each dimension.
+        shared: The settings outside the named arms, with the first value of each dimension.
+    """
 
     given: Given
     axes: dict[str, list]
@@ -32,47 +37,57 @@ class Grid:
 
     @property
     def dimensions(self) -> dict[str, list]:
-        """The labels along each."""
+        """The labels along each dimension."""
         return label_of(self.axes)
 
     @property
     def with_defaults(self) -> Given:
-        """The defaults come after the given settings, whose order is that of the dimensions."""
+        """The given settings, in the order of the dimensions, followed by the defaults of the others."""
         return self.given | {name: setting.default for name, setting in SETTINGS.items() if name not in self.given}
 
     def cells(self) -> Iterator[Settings]:
-        """In C order."""
+        """The settings of each cell, in C order."""
         given = {name: value for name, value in self.given.items() if name != "arms"}
         for combination in itertools.product(*self.axes.values()):
             place = dict(zip(self.axes, combination, strict=True))
-            yield _cell(override(given, self.given["arms"][place["arm"]]) if "arm" in place else given, place)
+            named_arm = self.given["arms"][place["arm"]] if "arm" in place else {}
+            yield _cell(override(given, named_arm), place)
 
 
 def _cell(given: Given, place: dict[str, Any]) -> Settings:
-    def chosen(values: dict[str, Any]) -> dict[str, Any]:
-        return {name: place.get(name, own[0]) if isinstance(own, list) else own for name, own in values.items()}
-
-    values = chosen(given)
-    values["wiring_options"] = chosen(given.get("wiring_options", {}))
+    """The settings at one place in the grid. A dimension that `place` lacks has its first value."""
+    values = _at_place(given, place)
+    values["wiring_options"] = _at_place(given.get("wiring_options", {}), place)
     return Settings(**values)
 
 
+def _at_place(given: Given, place: dict[str, Any]) -> dict[str, Any]:
+    return {name: place.get(name, value[0]) if isinstance(value, list) else value for name, value in given.items()}
+
+
 def _axes(given: Given) -> dict[str, list]:
-    named = given.get("arms", {})
-    axes: dict[str, list] = {"arm": list(named)} if named else {}
-    for setting, value in given.items():
-        for name, own in value.items() if setting == "wiring_options" else [(setting, value)]:
-            if not isinstance(own, list):
-                continue
-            if name in axes or name in _TAKEN_NAMES:
-                raise InputError(f"the result already has a {name}, so a list in wiring_options needs another name")
-            axes[name] = own
-    for label, own in named.items():
-        left = override(given, own)
-        for name, values in axes.items():
-            if name != "arm" and all(values is not kept.get(name) for kept in (left, left.get("wiring_options", {}))):
+    """The values along each dimension: the named arms first, then the lists in the order that they were given."""
+    named_arms = given.get("arms", {})
+    axes: dict[str, list] = {"arm": list(named_arms)} if named_arms else {}
+    for name, values in _lists(given):
+        if name in axes or name in _TAKEN_NAMES:
+            raise InputError(f"the result already has a {name}, so a list in wiring_options needs another name")
+        axes[name] = values
+    for label, arm in named_arms.items():
+        still_lists = dict(_lists(override(given, arm)))
+        for name, _ in _lists(given):
+            if name not in still_lists:
                 raise InputError(f"{name} is a list, but arm {label!r} sets its own")
     return axes
+
+
+def _lists(given: Given) -> Iterator[tuple[str, list]]:
+    """The name and the values of each setting or wiring option that is a list."""
+    for name, value in given.items():
+        if name == "wiring_options":
+            yield from ((option, values) for option, values in value.items() if isinstance(values, list))
+        elif isinstance(value, list):
+            yield name, value
 
 
 def _check_count(axes: dict[str, list], shared: Settings) -> None:

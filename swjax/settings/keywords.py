@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 T = TypeVar("T")
 Many: TypeAlias = T | Sequence[T] | NDArray[Any]
 Shape: TypeAlias = str | int | tuple[int, ...]
+Shares: TypeAlias = str | Sequence[float]
 
 
 class SurveyKeywords(TypedDict, total=False):
@@ -20,7 +21,7 @@ class SurveyKeywords(TypedDict, total=False):
     ends: Many[str] | None
     directed: bool | None
     density: Many[float] | None
-    allocation: Many[str] | None
+    allocation: Many[Shares] | None
     trials: int | None
     seed: Many[int] | None
 
@@ -40,7 +41,7 @@ class SweepKeywords(SurveyKeywords, total=False):
     header: bool | None
     decimal: str | None
     test_file: str | PathLike[str] | None
-    split: Many[str] | None
+    split: Many[Shares] | None
     order: Many[str] | None
     optimizer: object
     learning_rate: Many[float] | None

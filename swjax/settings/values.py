@@ -1,11 +1,13 @@
-"""Checks and converts one value of a setting, given as text or as a Python value. Each raises ValueError."""
+"""Checks and converts one value of a setting, given as text or as a Python value.
+
+A converter refuses a value with a ValueError, whose message completes a sentence that starts with the setting.
+"""
 
 import difflib
 import math
 import numbers
 import os
 import re
-import reprlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -16,14 +18,27 @@ from swjax.topology.layers import format_widths, parse_layers, parse_widths
 
 
 @dataclass(frozen=True, eq=False)
-class Own:
-    """A wiring, task or optimiser of the user's, with the label of its arm."""
+class LabelledPart:
+    """A wiring, task or optimiser that the user gave as an object or under a label of their choice."""
 
     label: str
-    value: Any
+    source: Any
 
 
-Part = str | Own
+Part = str | LabelledPart
+
+_LONGEST_LABEL = 60
+
+
+def is_set(value: Any) -> bool:
+    """Whether a converted setting has a value. Zero and False are values, and an empty list is not."""
+    is_empty = isinstance(value, tuple | list | dict) and not value
+    return value is not None and not is_empty
+
+
+def is_file(name: str) -> bool:
+    """Whether any text names a file. `Path.is_file` would raise an error for a name that is too long."""
+    return os.path.isfile(name)  # noqa: PTH113
 
 
 def label_of(value: Any) -> Any:
@@ -36,31 +51,33 @@ def label_of(value: Any) -> Any:
         return value.item()
     if value is None or isinstance(value, str | int | float):
         return value
-    return value.label if isinstance(value, Own) else reprlib.repr(value)
+    if isinstance(value, LabelledPart):
+        return value.label
+    without_addresses = re.sub(r" at 0x[0-9a-fA-F]+", "", repr(value))  # They would differ between processes.
+    return " ".join(without_addresses.split())[:_LONGEST_LABEL]
 
 
 def source_of(part: Part) -> Any:
     """The name or the object behind a wiring, task or optimiser."""
-    return part.value if isinstance(part, Own) else part
+    return part.source if isinstance(part, LabelledPart) else part
 
 
 def name_of(part: Part) -> str:
-    """A built-in part's own name, whatever its arm is labelled; and the label of a user's object."""
+    """The name of a built-in part or a file, whatever its label is; or the label of a user's object."""
     return source_of(part) if isinstance(source_of(part), str) else label_of(part)
 
 
 @dataclass(frozen=True)
 class Number:
+    """Converts a value to an int or a float between two limits."""
+
     kind: type
     least: float
-    most: float = 1e30  # Within float32.
+    most: float = 1e30  # This fits in a float32.
     exclusive: bool = False  # Whether `least` itself is refused.
 
     def __call__(self, value: Any) -> float:
-        try:
-            number = float(value) if isinstance(value, str | numbers.Real) and not isinstance(value, bool) else math.nan
-        except (ValueError, OverflowError):
-            number = math.nan
+        number = _to_float(value)
         if math.isnan(number) or (self.kind is int and not number.is_integer()):
             raise ValueError("must be a whole number" if self.kind is int else "must be a number")
         if number < self.least or (self.exclusive and number == self.least):
@@ -70,8 +87,20 @@ class Number:
         return self.kind(number)
 
 
+def _to_float(value: Any) -> float:
+    """The number that a value or its text stands for, or NaN."""
+    if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
+        return math.nan
+    try:
+        return float(value)
+    except (ValueError, OverflowError):
+        return math.nan
+
+
 @dataclass(frozen=True)
 class Choice:
+    """Accepts one of a few names."""
+
     names: tuple[str, ...]
 
     def __call__(self, value: Any) -> str:
@@ -135,9 +164,10 @@ def hidden(value: Any) -> str:
 
 
 def allocation(value: Any) -> str:
-    if value in ("erdos_renyi", "uniform"):
+    if isinstance(value, str) and value in ("erdos_renyi", "uniform"):
         return str(value)
-    return "/".join(map(str, _shares(value, "must be erdos_renyi, uniform, or a density for each layer")))
+    densities = _shares(value, "must be erdos_renyi, uniform, or a density for each layer, as in 0.01/0.11/1")
+    return "/".join(map(str, densities))
 
 
 def split(value: Any) -> str:
@@ -149,17 +179,17 @@ def split(value: Any) -> str:
 
 
 def _shares(value: Any, complaint: str) -> list[float]:
-    """Numbers from 0 to 1, given as a tuple or with slashes between them."""
+    """Reads numbers from 0 to 1, given as a sequence or as text with slashes between them."""
+    items = value if np.iterable(value) and not isinstance(value, str) else str(value).split("/")
     try:
-        return [Number(float, 0, 1)(part) for part in (value if isinstance(value, tuple) else str(value).split("/"))]
+        return [Number(float, 0, 1)(item) for item in items]
     except ValueError:
         raise ValueError(complaint) from None
 
 
 def shard(value: Any) -> tuple[int, int]:
-    match = re.fullmatch(
-        r"([0-9]{1,9})/([0-9]{1,9})", "/".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    )
+    spelling = "/".join(map(str, value)) if isinstance(value, tuple) else str(value)
+    match = re.fullmatch(r"([0-9]{1,9})/([0-9]{1,9})", spelling)
     if not match or int(match[1]) >= int(match[2]):
         raise ValueError("must be i/n, with i counted from 0 and below n")
     return int(match[1]), int(match[2])

@@ -1,8 +1,10 @@
 import errno
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -86,11 +88,21 @@ def test_other_files_are_not_overwritten(tmp_path):
     assert list(contents(tmp_path).values()) == [b"precious"]
 
 
-def test_a_run_with_callables_loads_but_does_not_resume(tmp_path):
-    settings = {"optimizer": {"own": optax.sgd}, "learning_rate": 2.0, "out": tmp_path}
-    assert_same_numbers(sweep(**settings), swjax.load(tmp_path))
-    with pytest.raises(swjax.InputError, match="cannot be resumed"):
-        sweep(**settings)
+def test_a_users_optimizer_resumes_unless_it_computes_something_else(tmp_path, trained):
+    first = sweep(optimizer=optax.sgd(2.0), out=tmp_path)
+    assert_same_numbers(sweep(optimizer=optax.sgd(2.0), out=tmp_path), first)
+    assert sum(count for _, count in trained) == 16
+    with pytest.raises(swjax.InputError, match="what optimizer=own computes has changed"):
+        sweep(optimizer=optax.sgd(3.0), out=tmp_path)
+
+
+@pytest.mark.parametrize("name", ["format_1", "format_1_table"])
+def test_a_run_of_an_older_format_is_not_resumed(tmp_path, name):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored_runs" / name, tmp_path / name)
+    before = contents(folder)
+    with pytest.raises(swjax.InputError, match=r"earlier release stored, in format 1\. It still opens"):
+        sweep(out=folder)
+    assert contents(folder) == before
 
 
 def test_damage_anywhere_in_a_piece_is_noticed_or_harmless(tmp_path):
@@ -212,7 +224,7 @@ def test_a_checkpoint_of_another_version_is_not_resumed(tmp_path):
     assert folder.read_checkpoint(checkpoint.path, np.array([0])) is None
 
 
-@pytest.mark.parametrize("kind", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+@pytest.mark.parametrize("kind", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, 524])
 def test_a_file_system_without_flock_works(tmp_path, monkeypatch, kind):
     def flock(*_):
         raise OSError(kind, os.strerror(kind))

@@ -48,6 +48,7 @@ def test_arms_cross_with_lists_and_override_shared_settings():
         ({"trials": [1, 2]}, "trials=.1, 2. must be a whole number"),
         ({"epochs": 2.5}, "whole number"),
         ({"q": 0.5}, "q=0.5"),
+        ({"momentum": 1}, "momentum=1 must be below 1"),
         ({"learning_rate": float("nan")}, "must be a number"),
         ({"seed": 2**32}, "seed=4294967296 is above"),
         ({"hidden": 4}, "layers or hidden"),
@@ -114,6 +115,24 @@ def test_named_sweeps_share_settings_and_flags_win(tmp_path):
     assert read_config(f"{path}:a", {}) == {"": {"layers": "5x5", "q": 3}}
     with pytest.raises(swjax.InputError, match="holds the sweeps a, b"):
         swjax.sweep(config=path)
+
+
+def test_a_setting_of_a_config_can_be_unset(tmp_path):
+    path = tmp_path / "study.toml"
+    path.write_text("patterns = 20\nq = 2\n[arms.a]\npatterns = 5\n")
+    assert read_config(path, {"task": "xor", "patterns": "unset"}) == {"": {"q": 2, "task": "xor", "arms": {"a": {}}}}
+
+
+def test_tuples_of_shares_are_one_value_and_a_list_of_them_is_a_dimension():
+    assert check({"split": (0.8, 0.1, 0.1), "allocation": (0.5, 1)}) == {
+        "split": "0.8/0.1/0.1",
+        "allocation": "0.5/1.0",
+    }
+    assert check({"split": [(0.8, 0.1, 0.1), [0.5, 0.25, 0.25]]}) == {"split": ["0.8/0.1/0.1", "0.5/0.25/0.25"]}
+    assert check({"allocation": ["uniform", (0.5, 1)]}) == {"allocation": ["uniform", "0.5/1.0"]}
+    assert check({"split": [0.8, 0.1, 0.1], "allocation": [0.5, 1]}) == check(
+        {"split": "0.8/0.1/0.1", "allocation": "0.5/1"}
+    )
 
 
 @pytest.mark.parametrize(("text", "message"), [("", "holds no settings"), ("q = ", "line 1|end of document")])

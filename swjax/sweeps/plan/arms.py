@@ -1,39 +1,45 @@
-"""A grid's cells as arms: the distinct pieces of work behind them."""
+"""Turns each cell of a grid into an arm: its task, wiring and optimiser, and its settings with their defaults."""
 
+import collections
+import dataclasses
 import functools
-import hashlib
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from swjax.errors import InputError
-from swjax.settings.definitions import TABLE_SETTINGS, Settings
+from swjax.settings.definitions import Settings
 from swjax.settings.grid import Grid
-from swjax.settings.values import label_of, name_of, source_of
+from swjax.settings.values import label_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
 from swjax.sweeps.parts.shapes import Shapes
 from swjax.sweeps.parts.wirings import Wiring
-from swjax.sweeps.plan.defaults import ArmSettings, fill_defaults, recipe_for
+from swjax.sweeps.plan import identity
+from swjax.sweeps.plan.defaults import (
+    ArmSettings,
+    fill_defaults,
+    is_of_rprop_family,
+    recipe_for,
+    with_general_defaults,
+)
+from swjax.sweeps.plan.fairness import Cell, check_fair
 from swjax.sweeps.plan.sgd_rate import default_sgd_rate
+from swjax.sweeps.plan.unused import check_all_used
 from swjax.tasks.task import Split, Task
-from swjax.topology.layers import format_widths
 from swjax.training.architecture import Architecture
 from swjax.training.step import restarts_refused
 from swjax.training.trial import Protocol
 
-_ALWAYS_USED = (
-    *("output_activation", "batch_size", "activation", "loss", "init_scale", "add_patterns"),
-    *("epochs", "target_mse", "max_generalization_loss", "repeats", "seed"),
-    *("reduction", "l2", "learning_rate_schedule"),
-)
-# Keys in format 1 had neither setting, so leaving these values out lets its runs carry on.
-_LEFT_OUT_OF_KEYS = {("loss", "squared"), ("repeats", 1)}
-_SHAPE_AND_PARTS = {"arm", "layers", "hidden", "wiring", "task", "optimizer", "problem"}
-
 
 @dataclass(frozen=True, eq=False)
 class Arm:
-    """`settings` has the arm's defaults filled in, and `used` those values that its task, wiring and optimiser take."""
+    """One combination of settings, ready to train.
+
+    Attributes:
+        example: One split of the task, which shows its shapes.
+        used: The settings that the task, the wiring and the optimiser took, with their values.
+        recipe: The settings that came from the task's recipe.
+        variant: Tells apart two parts of a user's that have one fingerprint.
+    """
 
     settings: ArmSettings
     task: Task
@@ -43,6 +49,7 @@ class Arm:
     net: Architecture
     used: dict[str, Any]
     recipe: dict[str, Any]
+    variant: int = 0
 
     @functools.cached_property
     def protocol(self) -> Protocol:
@@ -51,92 +58,84 @@ class Arm:
             batch_size=self.settings.batch_size,
             add_patterns=self.settings.add_patterns,
             has_target=self.settings.target_mse is not None,
-            keeps_best=stops_early or self.task.sampling == "resampled",
+            keeps_best=stops_early or self.task.keeps_best,
             stops_early=stops_early,
             classifies=self.task.kind == "classification",
         )
 
-    @property
-    def callables(self) -> list[Any]:
-        """The user's functions and transformations, which only their identity tells apart."""
-        functions = [
-            source for source in map(source_of, (self.settings.task, self.settings.wiring)) if callable(source)
-        ]
-        return functions if self.optimizer.built_in else [*functions, self.optimizer.source]
-
     @functools.cached_property
     def description(self) -> dict[str, Any]:
-        """As JSON, all that bears on the arm's trials, and nothing that does not."""
-        settings, protocol = self.settings, self.protocol
-        described = {"layers": format_widths(self.net.sizes), "wiring": name_of(settings.wiring), "n_rewire": None}
-        described |= {"task": name_of(settings.task), "optimizer": self.optimizer.label}
-        described |= {name: label_of(value) for name, value in self.used.items() if name != "layers"}
-        described |= {name: getattr(settings, name) for name in _ALWAYS_USED}
-        described |= {"data_fingerprint": self.task.fingerprint or None, "masks_fingerprint": self.wiring.fingerprint}
-        # In format 1 such an arm's curves or stopping meant something else, so it must not share a key with that.
-        redefined = protocol.keeps_best or (protocol.add_patterns and protocol.may_end_early)
-        return described | ({"definitions": 2} if redefined else {})
+        """All that bears on the arm's trials, as JSON."""
+        return identity.describe_arm(self.settings, self.used, self.task, self.wiring, self.optimizer)
 
     @functools.cached_property
     def key(self) -> str:
-        """Equal for arms that would compute the same. Data and graphs count by content, wherever their files lie."""
-        by_content = ["task", *TABLE_SETTINGS] if self.task.fingerprint else []
-        if self.wiring.fingerprint and isinstance(source_of(self.settings.wiring), str):
-            by_content.append("wiring")
-        identity = {
-            name: value
-            for name, value in self.description.items()
-            if name not in by_content and not (isinstance(value, str | int) and (name, value) in _LEFT_OUT_OF_KEYS)
-        }
-        if self.callables:
-            identity["callables"] = list(map(id, self.callables))
-        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+        """The name that the arm's trials are stored under. It is equal for arms that would compute the same."""
+        return identity.key_of(self.description, self.variant)
 
 
 def resolve_arms(grid: Grid) -> list[Arm]:
     """The arm of each cell, in C order. Cells that coincide get arms with equal keys."""
     shapes, optimizers = Shapes(), Optimizers()
-    arms = [_resolve(cell, shapes, optimizers) for cell in grid.cells()]
+    cells = list(grid.cells())
+    arms = [_resolve(given, shapes, optimizers) for given in cells]
     for arm in arms:
         if arm.optimizer.prebuilt and "learning_rate" in grid.axes:
             label = arm.optimizer.label
             raise InputError(f"optimizer {label!r} is prebuilt and ignores a list of learning_rate; pass a factory")
-    if len(epochs := sorted({arm.settings.epochs for arm in arms})) > 1:
-        raise InputError(f"the arms' default epochs would differ ({', '.join(map(str, epochs))}); set epochs")
-    check_all_used(grid, [arm.used for arm in arms])
-    return arms
-
-
-def check_all_used(grid: Grid, used_by_arms: list[dict[str, Any]]) -> None:
-    """Refuses what would silently do nothing: a dimension, a table's setting or an option that no arm takes."""
-    used = {name for own in used_by_arms for name in (*own, *own.get("wiring_options", ()))}
-    if not used.isdisjoint(("n_rewire", "rewire_fraction")):
-        used |= {"n_rewire", "rewire_fraction"}
-    used |= {*_SHAPE_AND_PARTS, *_ALWAYS_USED}
-    shown = label_of(grid.with_defaults)
-    for name in TABLE_SETTINGS:
-        if grid.given.get(name, ()) != () and name not in used:
-            raise InputError(f"{name} is for tables, and task={shown['task']} is not one")
-    for name in grid.shared.wiring_options.keys() - used:
-        raise InputError(f"wiring_options has {name!r}, but no wiring function names such an argument")
-    for name in grid.axes:
-        if name not in used:
-            raise InputError(f"{name} is a list, but no arm's wiring, task or optimizer uses it, so all would be equal")
+    resolved = [_values_in_use(arm) for arm in arms]
+    check_all_used(grid, resolved)
+    check_fair([Cell(given, values) for given, values in zip(cells, resolved, strict=True)])
+    return _with_variants(arms)
 
 
 def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
-    (task, example, used_by_task, _), wiring = shapes.resolve(given)
-    if given.max_generalization_loss is not None and not len(example.validation.x):
+    opened, wiring = shapes.resolve(with_general_defaults(given))
+    task, example = opened.task, opened.example
+    n_training_rows, n_validation_rows, _ = example.sizes
+    if given.max_generalization_loss is not None and not n_validation_rows:
         raise InputError(f"max_generalization_loss needs validation rows, and task={label_of(given.task)} has none")
 
     settings = fill_defaults(given, task, example)
+    recipe = recipe_for(given, task, n_training_rows)
+    if recipe and callable(source_of(given.wiring)):
+        _, wiring = shapes.resolve(settings)  # The function may ask for a setting that the recipe has filled in.
     net = Architecture(
         wiring.sizes, wiring.span, settings.activation, settings.output_activation, settings.loss, wiring.within
     )
-    rate = functools.partial(default_sgd_rate, net, task, example, settings)
-    optimizer, used_by_optimizer = optimizers.resolve(settings.optimizer, settings, net, rate)
+    sgd_rate = functools.partial(default_sgd_rate, net, task, example, settings)
+    optimizer, used_by_optimizer = optimizers.resolve(settings.optimizer, settings, net, sgd_rate)
     for name in ("batch_size", "add_patterns"):
-        if optimizer.restarts and 0 < getattr(settings, name) < len(example.train.x):
+        if optimizer.restarts and 0 < getattr(settings, name) < n_training_rows:
             raise restarts_refused(f"{name}={getattr(settings, name)}")
-    used = {**wiring.used, **used_by_task, **used_by_optimizer}
-    return Arm(settings, task, example, wiring, optimizer, net, used, recipe_for(given, task, len(example.train.x)))
+
+    used = {**wiring.used, **opened.used, **used_by_optimizer}
+    if given.problem and callable(source_of(given.task)):
+        used["problem"] = given.problem  # It says how to read the function's targets.
+    return Arm(settings, task, example, wiring, optimizer, net, used, recipe)
+
+
+def _values_in_use(arm: Arm) -> dict[str, Any]:
+    """The arm's description, without the settings that it has no use for."""
+    values = dict(arm.description)
+    if "n_rewire" not in arm.used:
+        del values["n_rewire"]
+    if is_of_rprop_family(arm.settings.optimizer):
+        del values["learning_rate_schedule"]
+    return values
+
+
+def _with_variants(arms: list[Arm]) -> list[Arm]:
+    """Gives different keys to arms whose parts have one fingerprint and may still differ.
+
+    A fingerprint covers only the first draws, so that it stays the same when `trials` grows.
+    """
+    variants_by_key: dict[str, dict[tuple, int]] = collections.defaultdict(dict)
+    distinct = []
+    for arm in arms:
+        task_source = source_of(arm.settings.task)
+        task_function = id(task_source) if callable(task_source) else None
+        variants = variants_by_key[arm.key]
+        variant = variants.setdefault((arm.wiring.graph_digests, task_function), len(variants))
+        distinct.append(dataclasses.replace(arm, variant=variant) if variant else arm)
+    return distinct

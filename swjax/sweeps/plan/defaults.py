@@ -40,9 +40,15 @@ class ArmSettings(Settings):
     epochs: int
 
 
+def with_general_defaults(given: Settings) -> Settings:
+    """The settings that a user's task or wiring function can ask for, before the task is known."""
+    unset = {name: default for name, default in GENERAL_DEFAULTS.items() if getattr(given, name) is None}
+    return dataclasses.replace(given, **unset)
+
+
 def fill_defaults(given: Settings, task: Task, example: Split) -> ArmSettings:
     """The given settings win over the task's recipe, and that wins over the general defaults."""
-    n_rows, n_outputs = example.train.y.shape
+    n_rows, n_outputs = example.sizes[0], example.n_outputs
     is_users_classes = task.own and task.kind == "classification"
     values = dict(GENERAL_DEFAULTS)
     values["init_scale"] = None if task.own else _PAPERS_INIT_SCALE
@@ -63,7 +69,7 @@ def fill_defaults(given: Settings, task: Task, example: Split) -> ArmSettings:
 
 def recipe_for(given: Settings, task: Task, n_rows: int) -> dict[str, Any]:
     """The parts of the task's recipe that the user left unset, adapted to the parts that the user changed."""
-    recipe = dict(getattr(task, "defaults", {}))
+    recipe = dict(task.defaults)
     if not recipe:
         return {}
     if not _suits_cross_entropy(given):

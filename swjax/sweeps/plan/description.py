@@ -10,58 +10,71 @@ from swjax.settings.definitions import SETTINGS
 from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, name_of
 from swjax.sweeps.plan.arms import Arm
+from swjax.sweeps.plan.defaults import GENERAL_DEFAULTS
 from swjax.sweeps.plan.groups import Group, Layout
 from swjax.topology.layers import format_widths
 
 
 def describe(grid: Grid, cells: list[Arm], groups: list[Group], device: str) -> Manifest:
-    shown = {
-        name: value for name, value in grid.with_defaults.items() if name == "arms" or SETTINGS[name].role != "run"
-    }
-    shown["epochs"] = cells[0].settings.epochs
-    summaries = [
-        *(arm.task.summary for arm in cells),
-        *map(_describe_recipe, cells),
-        *(arm.wiring.summary for arm in cells),
-    ]
+    """The manifest of a sweep whose grid has these arms, in C order."""
     return Manifest(
         format_version=FORMAT_VERSION,
-        settings=label_of(shown),
+        settings=_describe_settings(grid, cells),
         dimensions=list(grid.dimensions.items()),
         cells=[arm.key for arm in cells],
         arms={arm.key: _describe_arm(arm, program.layout) for program, arms in groups for arm in arms},
-        resumable=not any(arm.callables for arm in cells),
-        data="\n".join(dict.fromkeys(filter(None, summaries))),
+        resumable=True,
+        data=_summary(cells),
         versions=_versions(),
         device=device,
     )
 
 
+def _describe_settings(grid: Grid, cells: list[Arm]) -> dict[str, Any]:
+    """The settings that bear on the trials. An unset one shows its default, if all arms have the same."""
+    settings = {
+        name: value for name, value in grid.with_defaults.items() if name == "arms" or SETTINGS[name].role != "run"
+    }
+    for name in GENERAL_DEFAULTS:
+        values = {getattr(arm.settings, name) for arm in cells}
+        if settings[name] is None and len(values) == 1:
+            settings[name] = values.pop()
+    return label_of(settings)
+
+
+def _summary(cells: list[Arm]) -> str:
+    """What was understood of the data and the graphs, and the recipes that apply. No line stands twice."""
+    lines = [arm.task.summary for arm in cells]
+    lines += [_describe_recipe(arm) for arm in cells if arm.recipe]
+    lines += [arm.wiring.summary for arm in cells]
+    return "\n".join(dict.fromkeys(line for line in lines if line))
+
+
 def _describe_recipe(arm: Arm) -> str:
-    """A line with the settings that the arm took from its task's recipe. It is empty if there are none."""
-    if not arm.recipe:
-        return ""
-    recipe = dict(arm.recipe)
+    """A line with the settings that the arm took from its task's recipe."""
+    phrases = []
     if arm.settings.layers is None and arm.settings.hidden is None:
-        recipe = {"hidden": format_widths(arm.net.sizes[1:-1])} | recipe
-    phrases = [
-        "fan-in weights" if name == "init_scale" and value is None else f"{name}={value}"
-        for name, value in recipe.items()
-    ]
-    return f"Defaults for {name_of(arm.settings.task)}: {', '.join(phrases)}"
+        phrases.append(f"hidden={format_widths(arm.net.sizes[1:-1])}")
+    for name, value in arm.recipe.items():
+        phrases.append("fan-in weights" if name == "init_scale" and value is None else f"{name}={value}")
+    with_optimizer = "" if "optimizer" in arm.recipe else f" with optimizer={arm.optimizer.label}"
+    return f"Defaults for {name_of(arm.settings.task)}{with_optimizer}: {', '.join(phrases)}"
 
 
 def _describe_arm(arm: Arm, layout: Layout) -> dict[str, Any]:
+    n_training_rows, _, n_test_rows = arm.example.sizes
     return {
         "settings": arm.description,
         "layout": layout,
         "sampling": arm.task.sampling,
-        "test_train_ratio": len(arm.example.test.x) / len(arm.example.train.x),
-        "fixed_test": getattr(arm.task, "fixed_test", False),
-        "image_shape": getattr(arm.task, "image_shape", None),
+        "test_train_ratio": n_test_rows / n_training_rows,
+        "fixed_test": arm.task.fixed_test,
+        "image_shape": label_of(arm.task.image_shape),
         "inputs": list(arm.task.inputs),
         "outputs": list(arm.task.outputs),
         "encoding": arm.task.encoding,
+        "n_graphs": arm.settings.n_graphs,
+        "graph_digests": list(arm.wiring.graph_digests),
     }
 
 

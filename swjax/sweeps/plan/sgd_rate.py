@@ -16,7 +16,7 @@ _ROWS_LOOKED_AT = 256
 
 def default_sgd_rate(net: Architecture, task: Task, example: Split, settings: ArmSettings) -> float:
     """The rate whose steps are as long as those of plain descent on a summed loss, at a stable rate."""
-    batch_size = settings.batch_size or len(example.train.x)
+    batch_size = settings.batch_size or example.sizes[0]
     rate = _stable_rate(net, task, example, batch_size)
     if settings.reduction == "mean":
         rate *= batch_size
@@ -56,6 +56,7 @@ def _curvature(net: Architecture, example: Split, batch_size: int) -> float:
 
 def _sample_of_training_rows(example: Split) -> tuple[np.ndarray, np.ndarray]:
     """The rows are evenly spaced, since a function may give them in order of size."""
-    step = ceil_div(len(example.train.x), _ROWS_LOOKED_AT)
-    x, y = example.train.x[::step], example.train.y[::step]
+    numbers = example.numbers["train"]
+    step = ceil_div(len(numbers), _ROWS_LOOKED_AT)
+    x, y = example.scaled(numbers[::step])
     return np.asarray(x, float), np.asarray(y, float)

@@ -56,6 +56,20 @@ def test_generated_tasks_keep_the_papers_rate(patterns, rate):
     assert arm.used["learning_rate"] == rate
 
 
+@pytest.mark.parametrize(
+    ("given", "rate"),
+    [
+        ({"reduction": "mean"}, 0.4),
+        ({"reduction": "mean", "batch_size": 5}, 0.1),
+        ({"momentum": 0.9}, 0.002),
+        ({"reduction": "mean", "momentum": 0.5, "learning_rate": 3}, 3),
+    ],
+)
+def test_sgds_default_steps_keep_their_length_under_a_mean_and_momentum(given, rate):
+    (arm,) = resolve_arms(Grid.of(check({"optimizer": "sgd", "patterns": 20} | given)))
+    assert arm.used["learning_rate"] == pytest.approx(rate)
+
+
 def test_a_regular_network_matches_scikit_learn_on_digits():
     digits, scales = datasets.load_digits(return_X_y=True), {"fan_in": {}, "small": {"init_scale": 0.1}}
     result = sweep(task=digits, hidden="32-32", activation="relu", batch_size=32, epochs=30, arms=scales)
@@ -66,7 +80,7 @@ def test_a_regular_network_matches_scikit_learn_on_digits():
 def test_initial_weights_follow_each_neurons_fan_in_and_stay_paired():
     result = sweep(task=product, hidden="8-8", activation="relu", optimizer="sgd", arms=WIRINGS, epochs=0)
     regular, dense = (swjax.network(result, arm=arm, trial=0) for arm in ("regular", "dense"))
-    draws = [own.params["w"] * np.sqrt((1 + own.mask.sum(0)) / 6) for own in (regular, dense)]
+    draws = [net.params["w"] * np.sqrt((1 + net.mask.sum(0)) / 6) for net in (regular, dense)]
     assert 0.9 < abs(draws[0][:, :-1]).max() <= 1
     np.testing.assert_allclose(draws[0][regular.mask], draws[1][regular.mask], rtol=1e-5)
 
