@@ -1,8 +1,8 @@
 """Simulates studies in which the arms do not differ, and counts false findings and intervals that miss.
 
-    python benchmarks/calibration.py [independent] [power] [diverging] [repeats] [correlation] [resampled] [selection]
+    python benchmarks/calibration.py [TABLE ...]
 
-It writes its tables into docs/statistics.md. Each simulated study is one label of a dimension `study`, so all go
+It writes its tables into docs/calibration.md. Each simulated study is one label of a dimension `study`, so all go
 through the code that a real result does.
 """
 
@@ -15,17 +15,20 @@ import xarray as xr
 from manual import write_block
 from scipy import stats
 
+from swjax.analysis.arms import list_arms
 from swjax.analysis.statistics.comparison import compare
 from swjax.analysis.statistics.convergence import convergence_frame
 from swjax.analysis.statistics.correlation import rank_correlation
 from swjax.analysis.statistics.intervals import LEVEL
 from swjax.analysis.statistics.pairing import pair_arms
+from swjax.analysis.statistics.significance import holm
 from swjax.analysis.statistics.summary import summarize
 from swjax.analysis.text_tables import Table
 
 STUDIES = 1000
 LIMIT = 2000
 TABLE_ROWS, TRAINING_ROWS, TEST_ROWS = 200, 100, 50
+FURTHER_TRIALS = 1000  # These give the true mean on one table.
 NEIGHBOURS = 30  # a row's nearest training row is all but surely among these
 
 # The metric, its true mean, and a way to draw it for [study, arm, trial].
@@ -33,17 +36,16 @@ SCORES = {
     "normal": ("error", 0.3, lambda rng, shape: rng.normal(0.3, 0.03, shape)),
     "exponential": ("error", 0.1, lambda rng, shape: rng.exponential(0.1, shape)),
     "log-normal": ("error", np.exp(0.5), lambda rng, shape: rng.lognormal(0, 1, shape)),
-    "Weibull, shape 1.2": ("error", stats.weibull_min.mean(1.2), lambda rng, shape: rng.weibull(1.2, shape)),
     "10% stuck": ("error", 0.09, lambda rng, shape: rng.normal(0.05, 0.01, shape) + 0.4 * (rng.random(shape) < 0.1)),
-    # Only the first arm is skewed. The means are equal, but the ranks are not, so Wilcoxon's test should reject.
+    # Only the first arm is skewed, so the differences are skewed too. The two means are equal.
     "one arm skewed": ("error", np.exp(0.5), lambda rng, shape: rng.lognormal([[0], [0.48]], [[1], [0.2]], shape)),
     "tied accuracies": ("test_accuracy", 0.985, lambda rng, shape: rng.binomial(174, 0.985, shape) / 174),
     "80% converge": ("converged", 0.8, lambda rng, shape: rng.random(shape) < 0.8),
 }
 
 
-def as_result(scores: dict[str, np.ndarray], sampling: str = "generated") -> xr.Dataset:
-    """A result from arrays [study, arm, trial]."""
+def as_result(scores: dict[str, np.ndarray], sampling: str = "generated", fixed_test: bool = False) -> xr.Dataset:
+    """A result that holds these arrays [study, arm, trial]."""
     shape = next(iter(scores.values())).shape
     scores = {"error": np.ones(shape), "epochs_run": np.ones(shape), "converged": np.zeros(shape)} | scores
     # Distinct settings, or two studies with the same outcomes would count as one.
@@ -52,6 +54,7 @@ def as_result(scores: dict[str, np.ndarray], sampling: str = "generated") -> xr.
         "study": np.arange(shape[0]),
         "arm": np.arange(shape[1]),
         "sampling": sampling,
+        "fixed_test": fixed_test,
         "test_train_ratio": TEST_ROWS / TRAINING_ROWS,
         "arm_settings": (("study", "arm"), np.reshape(settings, shape[:2])),
     }
@@ -59,34 +62,24 @@ def as_result(scores: dict[str, np.ndarray], sampling: str = "generated") -> xr.
 
 
 def rates(result: xr.Dataset, metric: str, true_mean: float) -> dict[str, float]:
-    """How often each test rejects, and how often each interval covers the truth."""
-    frame, means = compare(result, {"arm": 0}, metric), summarize(result.isel(arm=0))
+    """The shares of studies in which the test rejects, and in which each interval covers the truth."""
+    frame = compare(result, {"arm": 0}, metric)
+    means = [arm.estimate(metric) for arm in list_arms(result.isel(arm=0))]
     return {
-        "p < 0.05": (frame.p < LEVEL).mean(),
-        "Wilcoxon": (frame.p_wilcoxon < LEVEL).mean(),
+        "false findings": (frame.p < LEVEL).mean(),
         "difference covered": ((frame.low <= 0) & (frame.high >= 0)).mean(),
-        "mean covered": ((means[f"{metric}_low"] <= true_mean) & (means[f"{metric}_high"] >= true_mean)).mean(),
+        "mean covered": np.mean([mean.low <= true_mean <= mean.high for mean in means]),
     }
 
 
 def independent(name: str, trials: int, studies: int) -> dict[str, float]:
-    """Trials that share nothing, as with generated patterns, or initialisations on a fixed split."""
+    """The rates for trials that share nothing, as with generated patterns."""
     metric, true_mean, draw = SCORES[name]
     return rates(as_result({metric: draw(np.random.default_rng(0), (studies, 2, trials))}), metric, true_mean)
 
 
-def power(trials: int, studies: int) -> dict[str, float]:
-    """What the allowance for skew costs: normal differences whose mean is 2.5 standard errors from 0."""
-    errors = np.random.default_rng(0).normal(10, 0.5**0.5, (studies, 2, trials))
-    errors[:, 1] += 2.5 / trials**0.5
-    return {
-        "found by Student's t": (stats.ttest_rel(errors[:, 1], errors[:, 0], axis=1).pvalue < LEVEL).mean(),
-        "found by p": (compare(as_result({"error": errors}), {"arm": 0}, "error").p < LEVEL).mean(),
-    }
-
-
 def diverging(share: float, trials: int, studies: int) -> dict[str, float]:
-    """Two arms that diverge equally often; then only the second does, and is a little better when it does not."""
+    """The rates when two arms diverge equally often, and when only the second does but is otherwise better."""
     rng = np.random.default_rng(0)
     errors = rng.normal(0.3, 0.03, (studies, 2, trials))
     diverges = rng.random(errors.shape) < share
@@ -97,45 +90,49 @@ def diverging(share: float, trials: int, studies: int) -> dict[str, float]:
 
     one_sided = judged(errors - [[0], [0.01]], diverges & [[False], [True]])
     return {
-        "both diverge: p < 0.05": (judged(errors, diverges).p < LEVEL).mean(),
+        "both diverge: false findings": (judged(errors, diverges).p < LEVEL).mean(),
         "one diverges: found worse for it": ((one_sided.p < LEVEL) & (one_sided.judged_by == "divergence")).mean(),
     }
 
 
 def repeated(graphs: int, repeats: int, studies: int) -> dict[str, float]:
-    """Each arm draws its own graphs, which make half of the variance. The last graph lacks one trial."""
+    """The rates when graphs make half of the variance, and are drawn anew for each arm. The last lacks a trial."""
     rng = np.random.default_rng(0)
     graph = np.arange(graphs * repeats - 1) // repeats
     errors = rng.normal(0.3, 0.02, (studies, 2, graphs))[..., graph] + rng.normal(0, 0.02, (studies, 2, len(graph)))
     by_trial = as_result({"error": errors})
     by_graph = by_trial.assign_coords(graph=("trial", graph))
     return {
-        "uncorrected": (compare(by_trial, {"arm": 0}, "error").p < LEVEL).mean(),
+        "uncorrected": (stats.ttest_rel(errors[:, 1], errors[:, 0], axis=1).pvalue < LEVEL).mean(),
         **rates(by_graph, "error", 0.3),
         "mean share between graphs": summarize(by_graph.isel(arm=0)).between_graphs.mean(),
     }
 
 
 def correlated(graphs: int, pearson: float, studies: int) -> dict[str, float]:
-    """Four arms, whose graphs of one number share 80% of the variance of both the measure and the score."""
+    """The coverage for four arms whose graphs of one number share 80% of the variance of measure and score."""
     rng = np.random.default_rng(0)
     truth = 6 / np.pi * np.arcsin(pearson / 2)  # Spearman's ρ of a normal pair
     numbers = np.tile(np.arange(graphs), 4)
-    covered = {"uncorrected": 0, "correlation covered": 0}
+    covered = []
     for _ in range(studies):
         x, noise = 0.8**0.5 * rng.normal(size=(2, graphs))[:, numbers] + 0.2**0.5 * rng.normal(size=(2, 4 * graphs))
         y = pearson * x + (1 - pearson**2) ** 0.5 * noise
-        for name, clusters in zip(covered, (np.arange(len(x)), numbers), strict=True):
-            estimate = rank_correlation(x, y, clusters)
-            covered[name] += estimate.low <= truth <= estimate.high
-    return {name: count / studies for name, count in covered.items()}
+        estimate = rank_correlation(x, y, numbers)
+        covered.append(estimate.low <= truth <= estimate.high)
+    return {"correlation covered": np.mean(covered)}
 
 
-def resampled_study(rng: np.random.Generator, trials: int, learner: str) -> dict[str, np.ndarray]:
-    """Splits of one new table. Each arm sees one of two inputs, which are equally useful in the population."""
+def resampled_study(
+    rng: np.random.Generator, trials: int, learner: str, fixed_test: bool = False
+) -> dict[str, np.ndarray]:
+    """The scores on splits of one new table. Each arm sees one of two inputs, which are equally useful."""
     x = rng.normal(size=(2, TABLE_ROWS))
     y = x.sum(axis=0) + rng.normal(size=TABLE_ROWS)
-    order = rng.random((trials, TABLE_ROWS)).argsort(axis=1)
+    places = rng.random((trials, TABLE_ROWS))
+    if fixed_test:
+        places[:, -TEST_ROWS:] += 1
+    order = places.argsort(axis=1)
     train, test = order[:, :TRAINING_ROWS], order[:, -TEST_ROWS:]
     slope = (x[:, train] * y[train]).sum(-1, keepdims=True) / (x[:, train] ** 2).sum(-1, keepdims=True)
     error = np.abs(slope * x[:, train] - y[train]).mean(-1)
@@ -155,45 +152,59 @@ def resampled_study(rng: np.random.Generator, trials: int, learner: str) -> dict
 
 
 def resampled(learner: str, trials: int, studies: int) -> dict[str, float]:
-    """Rates for the test error, then false findings on the training rows and among the paper's marks."""
+    """The rates for the test error, and then false findings on the training rows and among the paper's marks."""
     rng = np.random.default_rng(0)
     draws = [resampled_study(rng, trials, learner) for _ in range(studies)]
     result = as_result({name: np.stack([draw[name] for draw in draws]) for name in draws[0]}, "resampled")
-    naive = compare(result.assign_coords(sampling="generated"), {"arm": 0}, "test_error")
+    naive = stats.ttest_rel(result.test_error[:, 1], result.test_error[:, 0], axis=1)
     marks = convergence_frame(pair_arms(result, {"arm": 0})).query("tested")
     return {
-        "uncorrected": (naive.p < LEVEL).mean(),
+        "uncorrected": (naive.pvalue < LEVEL).mean(),
         **rates(result, "test_error", float(result.test_error.mean())),
         "training error": (compare(result, {"arm": 0}, "error").p < LEVEL).mean(),
-        "McNemar": (marks.p_convergence < LEVEL).mean(),
+        "Convergence mark": (marks.p_convergence < LEVEL).mean(),
         "Epochs mark": (marks.p_epochs < LEVEL).mean(),
         "Generalisation mark": (marks.p_generalisation < LEVEL).mean(),
     }
 
 
-def selection(trials: int, studies: int) -> dict[str, float]:
-    """Seven equal arms: any finding among six comparisons, and the best arm against the first."""
-    result = as_result({"error": np.random.default_rng(0).normal(0.3, 0.03, (studies, 7, trials))})
-    families = [compare(result.isel(study=study), 0, "error") for study in range(studies)]
+def with_fixed_test(trials: int, studies: int) -> dict[str, float]:
+    """The coverage of two truths when every trial has the same test rows: that on those rows, and that on new ones."""
+    rng = np.random.default_rng(0)
+    errors = np.stack(
+        [resampled_study(rng, trials + FURTHER_TRIALS, "least squares", True)["test_error"] for _ in range(studies)]
+    )
+    frame = compare(as_result({"test_error": errors[..., :trials]}, "resampled", True), {"arm": 0}, "test_error")
+    on_these_rows = (errors[:, 1, trials:] - errors[:, 0, trials:]).mean(axis=1)
     return {
-        "any of six, uncorrected": np.mean([(frame.p < LEVEL).any() for frame in families]),
-        "any of six, Holm": np.mean([(frame.p_holm < LEVEL).any() for frame in families]),
+        "difference on these rows covered": ((frame.low <= on_these_rows) & (frame.high >= on_these_rows)).mean(),
+        "difference on new data covered": ((frame.low <= 0) & (frame.high >= 0)).mean(),
+    }
+
+
+def selection(trials: int, studies: int) -> dict[str, float]:
+    """The false findings among seven equal arms: in any of six comparisons, and for the best against the first."""
+    result = as_result({"error": np.random.default_rng(0).normal(0.3, 0.03, (studies, 7, trials))})
+    families = compare(result, {"arm": 0}, "error").p.to_numpy().reshape(studies, 6)
+    return {
+        "any of six, uncorrected": np.mean([(p < LEVEL).any() for p in families]),
+        "any of six, Holm": np.mean([(holm(p) < LEVEL).any() for p in families]),
         "tuned": (compare(result, {"arm": 0}, "error", tune="arm").p < LEVEL).mean(),
     }
 
 
 # For each table: its simulation, the names of that function's first arguments, and their values in each row.
 TABLES = {
-    "independent": (independent, ["scores", "trials"], [(name, n) for name in SCORES for n in (5, 10, 30, 64, 300)]),
-    "power": (power, ["trials"], [(10,), (30,), (64,)]),
+    "independent": (independent, ["scores", "trials"], [(name, n) for name in SCORES for n in (5, 10, 30, 64)]),
     "diverging": (diverging, ["share that diverges", "trials"], [(0.1, 20), (0.1, 100), (0.5, 20), (0.5, 100)]),
-    "repeats": (repeated, ["graphs", "repeats"], [(6, 10), (20, 3), (100, 3)]),
-    "correlation": (correlated, ["graphs an arm", "Pearson's r"], [(8, 0.0), (8, 0.6), (25, 0.0), (25, 0.6)]),
+    "repeats": (repeated, ["graphs", "repeats"], [(6, 10), (20, 3)]),
+    "correlation": (correlated, ["graphs an arm", "Pearson's r"], [(8, 0.0), (8, 0.6), (25, 0.6)]),
     "resampled": (
         resampled,
         ["learner", "trials"],
-        [("least squares", 10), ("least squares", 100), ("least squares", 1000), ("nearest neighbour", 100)],
+        [("least squares", 10), ("least squares", 100), ("nearest neighbour", 100)],
     ),
+    "fixed_test": (with_fixed_test, ["trials"], [(8,), (24,)]),
     "selection": (selection, ["trials"], [(64,)]),
 }
 
@@ -204,7 +215,7 @@ def main(names: list[str]) -> None:
         percentages = pd.DataFrame([simulate(*case, STUDIES) for case in cases]).map(lambda rate: f"{100 * rate:.1f}")
         table = Table(pd.concat([pd.DataFrame(cases, columns=arguments).astype(str), percentages], axis=1))
         print(f"{name}, % of {STUDIES} studies\n{table}\n", flush=True)
-        write_block("docs/statistics.md", name, table.markdown())
+        write_block("docs/calibration.md", name, table.markdown())
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A result, one arm at a time: its labels, its scores and their intervals."""
+"""The arms of a result, each with its labels, its scores and their intervals."""
 
 import functools
 import hashlib
@@ -11,7 +11,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.metrics import BALANCED, CONVERGENCE_METRICS, HEADLINES, METRICS, REFERENCES, describe
+from swjax.analysis.metrics import (
+    BALANCED,
+    CLUSTERING_MEASURES,
+    CONVERGENCE_METRICS,
+    EPOCH_COUNTS,
+    ERRORS,
+    HEADLINES,
+    METRICS,
+    REFERENCES,
+    describe,
+)
 from swjax.analysis.statistics.intervals import Estimate, mean_interval, share_interval
 from swjax.analysis.statistics.units import sample_of
 from swjax.errors import InputError
@@ -20,6 +30,8 @@ from swjax.errors import InputError
 BLOW_UP = 10
 # Accuracy and balanced accuracy are equal on equal classes. A wider gap than this shows that they are not.
 IMBALANCE = 0.01
+# In a result whose arms stand at their best values of a setting, this attribute names the setting.
+TUNED = "tuned"
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,26 +56,52 @@ class ArmResult:
         """The arm that differs from this one only as `index` says."""
         return ArmResult(self.result, self.index | index)
 
+    def along(self, dimension: str) -> list["ArmResult"]:
+        """The arms that differ from this one only in that dimension, and this one among them."""
+        return [self.moved({dimension: position}) for position in range(self.result.sizes[dimension])]
+
     @functools.cached_property
     def labels(self) -> dict[str, Any]:
+        """The arm's label in each dimension."""
         return {dimension: self.read(dimension, position).item() for dimension, position in self.index.items()}
 
     def name(self, dimensions: Iterable[str] | None = None) -> str:
-        """Such as "esla, q=1.2": a number needs the name of its setting, and a word speaks for itself."""
-        labels = {dimension: self.labels[dimension] for dimension in (self.index if dimensions is None else dimensions)}
-        return ", ".join(v if isinstance(v, str) else f"{key}={label_text(v)}" for key, v in labels.items())
+        """The arm's name, such as "esla, q=1.2". A number comes with its setting, and a word stands alone."""
+        words = []
+        for dimension in dict.fromkeys(self.index if dimensions is None else dimensions):
+            label = self.labels[dimension]
+            words.append(label if isinstance(label, str) else f"{dimension}={label_text(label)}")
+        return ", ".join(words)
+
+    @property
+    def tuned(self) -> dict[str, Any]:
+        """The tuned setting with this arm's value of it. It is empty unless the result is from `tuned_result`."""
+        setting = self.result.attrs.get(TUNED)
+        return {setting: self.read(setting).item()} if setting else {}
 
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
+        """The settings that the arm was trained with, defaults included."""
         return json.loads(self.read("arm_settings", "{}").item())
 
     @property
     def sampling(self) -> str:
+        """The source of the rows: "generated", "fixed" or "resampled"."""
         return self.read("sampling", "generated").item()
 
     @functools.cached_property
+    def resamples_test_rows(self) -> bool:
+        """Whether each trial draws its test rows anew from one table."""
+        if self.sampling != "resampled":
+            return False
+        if "fixed_test" in self.result.variables:
+            return not self.read("fixed_test").item()
+        # Formats 1 and 2 lack that coordinate. In them, only a test file fixes the test rows of a table.
+        return not (self.settings.get("test_file") or "(the test file)" in self.result.attrs.get("data", ""))
+
+    @functools.cached_property
     def identity(self) -> str:
-        """Equal for arms that coincide, such as an optimiser at two values of a setting that it does not use.
+        """A key that is equal for arms that coincide, such as an optimiser at two values of a setting that it ignores.
 
         Users' functions and data can differ under settings that read the same, so the scores must agree too.
         """
@@ -76,35 +114,51 @@ class ArmResult:
 
     @functools.cached_property
     def graphs(self) -> np.ndarray:
-        """Each trial's graph, as a number from 0. Without `repeats`, each trial has its own."""
-        own = np.arange(self.result.sizes.get("trial", 1))
-        return np.unique(np.atleast_1d(self.read("graph", own)), return_inverse=True)[1]
+        """Each trial's graph, as a number from 0. Without `repeats`, no two trials share one."""
+        trial_numbers = np.arange(self.result.sizes.get("trial", 1))
+        return np.unique(np.atleast_1d(self.read("graph", trial_numbers)), return_inverse=True)[1]
 
     @property
     def has_repeats(self) -> bool:
+        """Whether some trials share a graph."""
         return bool(self.graphs.max() + 1 < len(self.graphs))
 
     @property
+    def unit(self) -> str:
+        """The word for one independent value: "graph" where graphs are repeated, and otherwise "trial"."""
+        return "graph" if self.has_repeats else "trial"
+
+    @property
+    def kept_epoch(self) -> float:
+        """The median epoch of the weights that gave the final scores. It is NaN where the result has none."""
+        return float(np.nanmedian(self.scores("kept_epoch"))) if self.has("kept_epoch") else np.nan
+
+    @property
+    def keeps_earlier_weights(self) -> bool:
+        """Whether any trial that did not diverge kept the weights of an epoch before its last."""
+        return bool(np.any((self.scores("kept_epoch") < self.scores("epochs_run")) & ~self.diverged()))
+
+    @property
     def trials(self) -> int:
-        """How many have run, failed ones included."""
+        """The number of trials that have run, failed ones included."""
         return int(np.sum(~np.isnan(self.scores("error"))))
 
     @property
     def has_unequal_classes(self) -> bool:
-        """Whether accuracy alone would mislead: for the network or the majority class, it is not the balanced one."""
+        """Whether balanced accuracy differs from accuracy, for the network or for the majority class."""
         twins = (BALANCED, "test_accuracy"), ("constant_test_balanced_accuracy", "constant_test_accuracy")
         gaps = (self.estimate(balanced).mean - self.estimate(plain).mean for balanced, plain in twins)
         return self.has(BALANCED) and any(abs(gap) > IMBALANCE for gap in gaps)
 
     def diverged(self, epoch: int | None = None) -> np.ndarray:
-        """Which trials had gone non-finite or blown up, by the end or by `epoch`."""
+        """A mask of the trials that had gone non-finite or blown up, by the end or by `epoch`."""
         non_finite = self.read("status", "") == "non_finite"
         if epoch is not None:
             non_finite = non_finite & ~(self.scores("epochs_run") > epoch)
         return non_finite | self.blown_up(epoch)
 
     def blown_up(self, epoch: int | None = None) -> np.ndarray:
-        """Which trials' training error was far above where it began, at the end or at the last record by `epoch`."""
+        """A mask of the trials whose training error, finally or at `epoch`, is far above where it began."""
         if not has_curve(self.result, "error") or 0 not in self.result["epoch"].values:
             return np.zeros(len(self.graphs), bool)
         recorded = self.result["epoch"].values
@@ -113,6 +167,7 @@ class ArmResult:
         return self.scores("error", epoch) > BLOW_UP * self.scores("error", 0)
 
     def count(self, status: str) -> int:
+        """The number of trials with that status."""
         return int(np.sum(self.read("status", "") == status))
 
     def has(self, metric: str) -> bool:
@@ -120,20 +175,20 @@ class ArmResult:
         return not np.isnan(self.scores(metric)).all()
 
     def scores(self, metric: str, epoch: int | None = None) -> np.ndarray:
-        """One float64 a trial, at the end or at `epoch`. NaN where it has not run, or has no such score."""
+        """Each trial's final score, or that of its weights at `epoch`. NaN marks a trial that has no such score."""
         if metric in CONVERGENCE_METRICS:
             return self._convergence(metric, epoch)
         values = self.read(metric) if epoch is None else self._at_epoch(metric, epoch)
         return np.broadcast_to(values.astype(float), self.graphs.shape)
 
     def curve(self, metric: str) -> np.ndarray:
-        """The scores as [trial, epoch]."""
+        """The scores of the weights at each recorded epoch, as [trial, epoch]. The last need not be the final score."""
         return np.atleast_2d(self.read(f"{metric}_curve"))
 
     def overlap(self, metric: str) -> float:
-        """Nadeau and Bengio's term: the rows that a score is measured on, over the rows that it is not."""
+        """Nadeau and Bengio's term: test rows over training rows, or the inverse for a score of the training rows."""
         rows = describe(metric).rows
-        if self.sampling != "resampled" or rows == "none":
+        if not self.resamples_test_rows or rows == "none":
             return 0.0
         ratio = float(self.read("test_train_ratio"))
         if not ratio > 0:
@@ -147,11 +202,22 @@ class ArmResult:
         """
         values = self.scores(metric) if values is None else values.astype(float)
         interval = share_interval if metric == "converged" else mean_interval
-        lowest = -np.inf if (values < 0).any() else 0.0
-        highest = 1.0 if describe(metric).percent else np.inf
-        if metric == "capped_epochs":
-            highest = self.settings.get("epochs", highest)
-        return interval(*sample_of(values, self.graphs, self.overlap(metric))).clipped(lowest, highest)
+        return interval(*sample_of(values, self.graphs, self.overlap(metric))).clipped(*self.limits(metric, values))
+
+    def limits(self, metric: str, values: np.ndarray) -> tuple[float, float]:
+        """The least and the most that the metric can be. Where `values` break those limits, it is given none."""
+        highest = np.inf
+        if describe(metric).percent or metric in CLUSTERING_MEASURES or (metric in ERRORS and self._has_unit_outputs):
+            highest = 1.0
+        elif metric in EPOCH_COUNTS:
+            highest = self.settings.get("epochs", np.inf)
+        return -np.inf if (values < 0).any() else 0.0, np.inf if (values > highest).any() else highest
+
+    @functools.cached_property
+    def _has_unit_outputs(self) -> bool:
+        """Whether both the outputs and their targets lie between 0 and 1."""
+        has_binary_targets = "patterns" in self.settings or self.has("accuracy")
+        return has_binary_targets and self.settings.get("output_activation") in ("sigmoid", "softmax")
 
     def references(self, metric: str) -> dict[str, float]:
         """The mean scores to read `metric` against: the simple predictors, or an error floor above 0."""
@@ -168,7 +234,7 @@ class ArmResult:
         return self.curve(metric)[:, np.argmax(recorded == epoch)]
 
     def _convergence(self, metric: str, epoch: int | None) -> np.ndarray:
-        """A trial that misses its target counts as the whole limit, however soon it failed or stopped."""
+        """Each trial's `converged` or `capped_epochs`. One that misses its target counts as the whole limit."""
         epochs = self.scores("epochs_run")
         if self.settings.get("target_mse") is None:
             return np.full_like(epochs, np.nan)
@@ -188,6 +254,14 @@ def arm_dimensions(result: xr.Dataset) -> list[str]:
     if variable.size == 0:
         raise InputError("the selection from the result holds no trials")
     return [str(dimension) for dimension in variable.dims if dimension != "trial"]
+
+
+def check_dimension(result: xr.Dataset, argument: str, dimension: str) -> None:
+    """Refuses an argument that names a setting which was not swept."""
+    dimensions = arm_dimensions(result)
+    if dimension not in dimensions:
+        swept = ", ".join(dimensions) or "one arm"
+        raise InputError(f"{argument}: {dimension!r} was not swept; this result has {swept}")
 
 
 def varied_dimensions(result: xr.Dataset) -> list[str]:
@@ -217,6 +291,7 @@ def coinciding(arms: Sequence[ArmResult]) -> list[list[ArmResult]]:
 
 
 def distinct(arms: Sequence[ArmResult]) -> list[ArmResult]:
+    """The first arm of each group that coincides."""
     return [group[0] for group in coinciding(arms)]
 
 
@@ -227,8 +302,8 @@ def other_names(group: Sequence[ArmResult]) -> str:
 
 
 def arm_frame(arms: Sequence[ArmResult], rows: Sequence[dict[str, Any]], without: str | None = None) -> pd.DataFrame:
-    """A row for each arm, indexed by its labels."""
-    labels = pd.DataFrame([{key: v for key, v in arm.labels.items() if key != without} for arm in arms])
+    """A frame with a row for each arm, indexed by its labels."""
+    labels = pd.DataFrame([{key: label for key, label in arm.labels.items() if key != without} for arm in arms])
     frame = pd.DataFrame(rows)
     return frame.set_index([labels[dimension] for dimension in labels]) if labels.columns.size else frame
 
@@ -247,7 +322,7 @@ def trial_variables(result: xr.Dataset) -> list[str]:
 
 
 def check_metric(result: xr.Dataset, metric: str) -> None:
-    """Refuse a name that is not one number for each trial."""
+    """Refuses a name that is not one number for each trial."""
     known = trial_variables(result)
     if metric in CONVERGENCE_METRICS:
         if all(arm.settings.get("target_mse") is None for arm in list_arms(result)):
@@ -257,6 +332,7 @@ def check_metric(result: xr.Dataset, metric: str) -> None:
 
 
 def has_curve(result: xr.Dataset, metric: str) -> bool:
+    """Whether the metric was recorded during training."""
     return f"{metric}_curve" in result and "epoch" in result.dims
 
 
@@ -267,11 +343,12 @@ def is_numeric(result: xr.Dataset, dimension: str) -> bool:
 
 
 def label_text(label: Any) -> str:
+    """The text of a label, without the rounding error of a float32."""
     return f"{label:.7g}" if isinstance(label, float | np.floating) else str(label)
 
 
 def partial_notice(result: xr.Dataset) -> str:
-    """The line that every table, page and figure of an unfinished run carries. Empty for a finished one."""
+    """The line that every table, page and figure of an unfinished run carries. It is empty for a finished one."""
     waiting = result["status"].values == "not_run" if "status" in result else np.zeros(0, bool)
     if not (result.attrs.get("partial") or waiting.any()):
         return ""

@@ -1,10 +1,10 @@
-"""What the variables of a result measure: their titles, which way is better, and on which rows."""
+"""The meaning of each variable of a result: its title, which way is better, and the rows that it is measured on."""
 
 from typing import Literal, NamedTuple
 
 
 class Metric(NamedTuple):
-    """`direction` is 1 where higher is better, -1 where lower is, and 0 where neither is."""
+    """What a variable measures. `direction` is 1 where higher is better, -1 where lower is, and else 0."""
 
     title: str
     direction: int = 0
@@ -15,6 +15,7 @@ class Metric(NamedTuple):
 METRICS = {
     "error": Metric("training error", -1, "training"),
     "mse": Metric("training MSE", -1, "training"),
+    "loss": Metric("training loss", -1, "training"),
     "accuracy": Metric("training accuracy", 1, "training", percent=True),
     "balanced_accuracy": Metric("training balanced accuracy", 1, "training", percent=True),
     "validation_error": Metric("validation error", -1, "held_out"),
@@ -26,6 +27,7 @@ METRICS = {
     "converged": Metric("converged", 1, "training", percent=True),
     "capped_epochs": Metric("capped epochs", -1, "training"),
     "epochs_run": Metric("epochs run", 0, "training"),  # a trial that diverges also ends soon
+    "kept_epoch": Metric("kept epoch", 0, "training"),
     "error_floor": Metric("error floor"),
     "constant_test_error": Metric("mean predictor", -1, "held_out"),
     "constant_test_accuracy": Metric("majority class", 1, "held_out", percent=True),
@@ -39,12 +41,17 @@ METRICS = {
 }
 
 HEADLINES = ("test_accuracy", "test_error", "error")
+# Arms that stop at a target all end with much the same training error, so a comparison puts speed before it.
+COMPARED_METRICS = ("test_accuracy", "test_error", "capped_epochs", "error")
+EPOCH_COUNTS = ("capped_epochs", "epochs_run", "kept_epoch")
+ERRORS = ("error", "mse", "validation_error", "test_error")
+CLUSTERING_MEASURES = ("clustering", "hidden_clustering")
 CONVERGENCE_METRICS = ("converged", "capped_epochs")
 BALANCED = "test_balanced_accuracy"
 HIDDEN_MEASURES = ("hidden_clustering", "hidden_path_length", "small_world_index", "degree_heterogeneity")
 REWIRING_DIMENSIONS = ("n_rewire", "rewire_fraction")
 
-# What a headline score has to be read against.
+# Each headline score is read against these.
 REFERENCES = {
     "test_accuracy": ("constant_test_accuracy", "linear_test_accuracy"),
     BALANCED: ("constant_test_balanced_accuracy", "linear_test_balanced_accuracy"),

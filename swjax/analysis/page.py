@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 
 from swjax.analysis.text_tables import Table
 
+LONG_CELL = 36  # characters
+
 
 class Section(NamedTuple):
     """A heading and what stands under it. All of its text is plain, never markup.
@@ -28,7 +30,7 @@ class Section(NamedTuple):
 
 
 def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
-    """Write `name.png` and `name.pdf`, and return their paths in that order."""
+    """Writes `name.png` and `name.pdf`, and returns their paths in that order."""
     png, pdf = folder / f"{name}.png", folder / f"{name}.pdf"
     figure.savefig(png)
     with mpl.rc_context({"pdf.fonttype": 42}):  # journals refuse the default Type 3 fonts
@@ -39,13 +41,7 @@ def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
 def write_page(
     path: Path, title: str, sections: Sequence[Section], *, warning: str = "", facts: Mapping[str, str] | None = None
 ) -> Path:
-    """Write a page that needs no other file and no network. `facts` are listed at its foot.
-
-    Example:
-        >>> folder = getfixture("tmp_path")
-        >>> "a &lt; b" in write_page(folder / "page.html", "Title", [Section("a < b")]).read_text("utf-8")
-        True
-    """
+    """Writes a page that needs no other file and no network. `facts` are listed at its foot."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("swjax.analysis", ""),
         autoescape=True,
@@ -59,8 +55,10 @@ def write_page(
 
 
 def _kind_of_column(cells: Collection[str]) -> str:
-    """The CSS class: cells with line breaks keep them, and long ones wrap."""
-    return "lines" if any("\n" in cell for cell in cells) else "long" if any(len(cell) > 36 for cell in cells) else ""
+    """The CSS class of a column. Cells with line breaks keep them, and long ones wrap."""
+    if any("\n" in cell for cell in cells):
+        return "lines"
+    return "long" if any(len(cell) > LONG_CELL for cell in cells) else ""
 
 
 def _base64(path: Path) -> str:

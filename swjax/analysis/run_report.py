@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from swjax.analysis.arms import has_curve, list_arms, partial_notice, shared_metric
 from swjax.analysis.figures.differences import difference_figure
-from swjax.analysis.figures.overview import overview_figures
+from swjax.analysis.figures.overview import BestBy, overview_figures
 from swjax.analysis.figures.structure_plots import structure_figures
 from swjax.analysis.metrics import BALANCED
 from swjax.analysis.page import Section, save_figure, write_page
@@ -21,6 +21,7 @@ from swjax.analysis.statistics.convergence import convergence_table
 from swjax.analysis.statistics.graph_points import MAP_MEASURES, count_places, structure_groups
 from swjax.analysis.statistics.pairing import Pairing, pair_arms
 from swjax.analysis.statistics.summary import summary_table
+from swjax.analysis.statistics.tuning import tuned_result
 from swjax.analysis.tidy import write_trials
 from swjax.errors import InputError
 
@@ -33,7 +34,7 @@ STRUCTURE_TEXT = (
 
 
 class Part(NamedTuple):
-    """A section of the page, with its figures. `name` is the stem of their files, and of the table's."""
+    """A part is a section of the page with its figures. `name` is the stem of their files, and of the table's."""
 
     name: str
     section: Section
@@ -41,7 +42,7 @@ class Part(NamedTuple):
 
 
 class Report(NamedTuple):
-    """The tables as text to print, and the files written, the page first."""
+    """A report has its tables as text to print, and the files that were written, the page first."""
 
     text: str
     paths: list[Path]
@@ -56,31 +57,33 @@ def write_report(
     epoch: int | None = None,
     tune: str | None = None,
 ) -> Report:
-    """Write `report.html`, `trials.csv`, the tables as LaTeX, and the figures as PNG and PDF, to `folder`.
+    """Writes `report.html`, `trials.csv`, the tables as LaTeX, and the figures as PNG and PDF, to `folder`.
 
     The keywords are those of `swjax.compare`. A bad one is refused before anything is written.
-
-    Example:
-        >>> result = xr.Dataset({"error": ("trial", [0.3, 0.4])})
-        >>> [path.name for path in write_report(result, getfixture("tmp_path")).paths]
-        ['report.html', 'trials.csv', 'overview.tex', 'overview.png', 'overview.pdf']
     """
     folder = Path(folder)
     pairing = pair_arms(result, baseline, metric, epoch=epoch, tune=tune)
     arms = list_arms(result)
     when = "" if epoch is None else f" at epoch {epoch:,}"
-    parts = [Part("overview", Section("Final results", table=summary_table(result)), overview_figures(result))]
+    # Every table and figure shows an arm at the same tuned value: the one that the comparison uses.
+    tuned = tuned_result(result, tune, metric, epoch)
+    best_by = BestBy(metric, epoch)
+    overview = overview_figures(tuned, best_by=best_by)
+    parts = [Part("overview", Section("Final results", table=summary_table(tuned)), overview)]
     if pairing.contrasts or epoch is not None:
         parts.append(_comparison("differences", f"Paired comparison{when}", pairing))
     if metric is None and pairing.contrasts and any(arm.has_unequal_classes for arm in arms):
-        balanced = pair_arms(result, baseline, BALANCED, epoch=epoch, tune=tune)
+        balanced = pairing.on_metric(BALANCED)
         parts.append(_comparison("balanced", f"Paired comparison of balanced accuracy{when}", balanced))
     if any(pair.arm.has("converged") for pair in pairing.pairs):
         text = f"Each arm at its best {tune}, on the half of the trials that did not choose it." if tune else ""
         parts.append(Part("convergence", Section(f"Convergence{when}", text, convergence_table(pairing))))
     parts += _structure(result, metric)
     if has_curve(result, "error") and any(shared_metric([arm]) != "error" for arm in arms):
-        parts.append(Part("training", Section("Training error"), overview_figures(result, "error")))
+        parts.append(Part("training", Section("Training error"), overview_figures(tuned, "error", best_by=best_by)))
+    if tune is not None:
+        section = Section(f"Every {tune}, in all the trials", table=summary_table(result))
+        parts.append(Part("tuning", section, overview_figures(result, metric, x=tune)))
     try:
         paths = _write_files(result, folder, parts)
     except OSError as error:
@@ -95,7 +98,7 @@ def _comparison(name: str, title: str, pairing: Pairing) -> Part:
 
 
 def _structure(result: xr.Dataset, metric: str | None) -> list[Part]:
-    """The score against clustering, against path length and over both, if the graphs differ in them."""
+    """The part that shows the score against clustering and path length, if the graphs differ in them."""
     groups = structure_groups(result).values()
     for x, y in MAP_MEASURES:
         if any(count_places(arms, x, y) >= MIN_MAPPED_GRAPHS for arms in groups):

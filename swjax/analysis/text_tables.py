@@ -1,4 +1,4 @@
-"""Numbers as text, in tables that read the same in a terminal and on a page."""
+"""The tables that show numbers as text, and read the same in a terminal and on a page."""
 
 import math
 import textwrap
@@ -8,23 +8,19 @@ from typing import NamedTuple
 import pandas as pd
 
 from swjax.analysis.arms import ArmResult, label_text, partial_notice
+from swjax.analysis.latex import latex_text
 from swjax.analysis.statistics.intervals import Estimate
 
 NOT_APPLICABLE = "n/a"
 NOTE_WIDTH = 100
-LATEX_ESCAPES = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "×": r"$\times$", "σ": r"$\sigma$"}
+FIXED_TEST_NOTE = "Every trial has the same test rows, so intervals and tests say nothing of other data."
+RESAMPLED_NOTE = (
+    "Trials draw their test rows from one table, so intervals and tests carry Nadeau and Bengio's correction."
 )
-SAMPLING_NOTES = {
-    "fixed": "On a fixed split, intervals are over graphs and initialisations only, and say nothing of other data.",
-    "resampled": "Resampled splits share rows, so their intervals and tests carry Nadeau and Bengio's correction.",
-}
 
 
 class Table(NamedTuple):
-    """Cells of plain text, with a warning above and notes below. `str` gives the form for a terminal.
+    """A table has cells of plain text, a warning above and notes below. `str` gives its form for a terminal.
 
     Example:
         >>> print(Table(pd.DataFrame({"arm": ["a"], "error": ["0.25"]}), notes=["One trial."]))
@@ -46,42 +42,33 @@ class Table(NamedTuple):
         return "\n\n".join(filter(None, [self.warning, body, notes]))
 
     def markdown(self) -> str:
-        """For the manual. The cells are not escaped, so they must hold no text of a user's."""
+        """The table as Markdown. The cells are not escaped, so they must hold no text of a user's."""
         rows = [list(self.cells.columns), ["---"] * self.cells.shape[1], *self.cells.to_numpy()]
         body = "\n".join("| " + " | ".join(row).replace("\n", "<br>") + " |" for row in rows)
         return "\n\n".join(filter(None, [self.warning, body, *self.notes]))
 
     def latex(self) -> str:
-        """A `tabular` with the rules of the booktabs package. The notes follow as comments, for the caption."""
+        """The table as a `tabular` for the booktabs package. The notes follow as comments, for the caption."""
         width = self.cells.shape[1]
         cells = [self.cells.columns, *self.cells.to_numpy()]
-        header, *rows = (" & ".join(map(_latex_text, row)) + r" \\" for row in cells)
+        header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in cells)
         lines = [rf"\begin{{tabular}}{{{'r' * width}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
         if self.warning:
-            lines.append(rf"\multicolumn{{{width}}}{{l}}{{{_latex_text(self.warning)}}} \\")
-        lines += [r"\end{tabular}", *(f"% {_latex_text(note)}" for note in self.notes)]
+            lines.append(rf"\multicolumn{{{width}}}{{l}}{{{latex_text(self.warning)}}} \\")
+        lines += [r"\end{tabular}", *(f"% {latex_text(note)}" for note in self.notes)]
         return "\n".join(lines) + "\n"
 
 
-def _latex_text(text: str) -> str:
-    r"""Text that LaTeX prints as it stands, on one line.
-
-    Example:
-        >>> print(_latex_text("a_1 & 5%"))
-        a\_1 \& 5\%
-    """
-    escaped = " ".join(text.split()).translate(LATEX_ESCAPES)
-    # After the end of a row or a rule, a bracket or a star would be read as its option.
-    return "{}" + escaped if escaped.startswith(("[", "*", "(")) else escaped
-
-
 def arm_table(groups: Sequence[Sequence[ArmResult]], rows: Sequence[dict[str, str]], notes: Sequence[str]) -> Table:
-    """A row for each group of coinciding arms, after its labels, with the notes and the warning that it calls for."""
+    """A table with a row for each group of coinciding arms, and the notes and warning that those call for."""
     arms = [group[0] for group in groups]
     labels = pd.DataFrame([{dimension: _label(group, dimension) for dimension in group[0].index} for group in groups])
     cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)
-    samplings = {arm.sampling for arm in arms}
-    notes = [*notes, *(note for sampling, note in SAMPLING_NOTES.items() if sampling in samplings)]
+    notes = list(notes)
+    if any(arm.sampling != "generated" and not arm.resamples_test_rows for arm in arms):
+        notes.append(FIXED_TEST_NOTE)
+    if any(arm.resamples_test_rows for arm in arms):
+        notes.append(RESAMPLED_NOTE)
     if arms[0].has_repeats:
         notes.append("Trials that share a graph are averaged first, so intervals and tests are over graphs.")
     if any(len(group) > 1 for group in groups):
@@ -95,7 +82,7 @@ def _label(group: Sequence[ArmResult], dimension: str) -> str:
 
 
 def format_number(value: float, percent: bool = False, like: float | None = None) -> str:
-    """Three significant digits, or as many decimals as the number `like` would get.
+    """The number with three significant digits, or with as many decimals as the number `like` would get.
 
     Example:
         >>> format_number(0.04312), format_number(0.953, percent=True), format_number(12345.6)
@@ -128,4 +115,5 @@ def format_estimate(estimate: Estimate, percent: bool = False) -> str:
 
 
 def format_p(p: float) -> str:
+    """The p-value with three decimals."""
     return "<0.001" if p < 0.001 else f"{p:.3f}"

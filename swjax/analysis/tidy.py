@@ -1,4 +1,4 @@
-"""A result as a table with a row for each trial, safe to open in a spreadsheet."""
+"""The CSV file of a result, which has a row for each trial and is safe to open in a spreadsheet."""
 
 import re
 from pathlib import Path
@@ -13,7 +13,7 @@ FORMULA = re.compile(r"(?![+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\Z)([\t\r]|\s*[=+
 
 
 def write_trials(result: xr.Dataset, path: Path) -> Path:
-    """Write the labels and scores of every trial, failed and unrun ones included, as CSV.
+    """Writes the labels and scores of every trial, failed and unrun ones included, as CSV.
 
     Example:
         >>> result = xr.Dataset({"error": (("arm", "trial"), [[0.5]])}, {"arm": ["=1+1"]})

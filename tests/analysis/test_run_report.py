@@ -1,9 +1,12 @@
 import re
+import shutil
+import subprocess
 
 import pandas as pd
 import pytest
 
 from swjax.analysis.run_report import write_report
+from swjax.analysis.statistics.summary import summary_table
 from swjax.analysis.tidy import write_trials
 from swjax.errors import InputError
 
@@ -61,6 +64,30 @@ def test_latex_tables_keep_labels_as_text(made_up, tmp_path):
         "{}[a]",
         r"50\% \& \$x\_1\textasciicircum{}\{\textasciitilde{}\}\# \textbackslash{}input\textless{}",
     ]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles_with_any_label(made_up, tmp_path):
+    labels = ["η = −0.5", "ΣΩ µ ά", "é ñ ø ß", "x² ≤ 10⁻³ ± w₁", "中 🙂 ð", '\x07 "-1"']
+    table = summary_table(made_up(arm=labels)).latex()
+    assert r"$\eta$ = $-$0.5" in table
+    rules = r"\let\toprule\hline \let\midrule\hline \let\bottomrule\hline"  # booktabs may not be installed
+    (tmp_path / "paper.tex").write_text(
+        rf"\documentclass{{article}} {rules} \begin{{document}} {table} \end{{document}}"
+    )
+    compiled = subprocess.run(["pdflatex", "-halt-on-error", "paper"], cwd=tmp_path, capture_output=True, text=True)
+    assert compiled.returncode == 0, compiled.stdout
+
+
+def test_every_part_of_a_report_has_the_same_tuned_value(made_up, tmp_path):
+    result = made_up(tested=True, optimizer=["rprop", "esla"], q=[1.25, 1.5]).drop_dims("epoch")
+    result.validation_accuracy.loc[:, 1.5] = 1.0
+    result["test_balanced_accuracy"] = result.test_accuracy - 0.1
+    result["validation_balanced_accuracy"] = 1 - result.validation_accuracy
+    tuned, _, every_value = write_report(result, tmp_path, tune="q").text.partition("Every q")
+    assert tuned.count("Baseline: rprop, q=1.5.") == 2
+    assert "1.25" not in tuned
+    assert "1.25" in every_value
 
 
 def test_varied_graphs_and_unequal_classes_get_their_sections(made_up, tmp_path):

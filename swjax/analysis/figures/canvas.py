@@ -10,7 +10,10 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+
+from swjax.arithmetic import ceil_div
 
 INK, MUTED, GRID, WARNING = "#222222", "#666666", "#e8e8e8", "#b3261e"
 # Okabe and Ito's colours, which colour-blind readers can tell apart; the faint yellow comes last.
@@ -43,7 +46,15 @@ def new_figure(width: float, height: float, title: str = "", warning: str = "") 
     return figure
 
 
+def to_png(figure: Figure) -> bytes:
+    """The figure as a PNG file. Unlike `savefig`, this does not draw it a second time to find its layout."""
+    png = io.BytesIO()
+    FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 3})
+    return png.getvalue()
+
+
 def add_warning(figure: Figure, warning: str) -> None:
+    """Writes the warning, if there is one, in red at the foot of the figure."""
     if warning:
         figure.supxlabel(warning, fontsize=11, fontweight="bold", color=WARNING)
 
@@ -51,7 +62,7 @@ def add_warning(figure: Figure, warning: str) -> None:
 def panel_grid(count: int, title: str, most_columns: int = 3) -> tuple[Figure, list[Axes]]:
     """A figure of `count` empty panels, in reading order."""
     columns = min(count, most_columns)
-    rows = -(-count // columns)
+    rows = ceil_div(count, columns)
     figure = new_figure(max(columns, 1.3) * PANEL_WIDTH, rows * PANEL_HEIGHT + 0.3, title)
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
@@ -70,15 +81,21 @@ def plain(text: str, length: int = MAX_LABEL_LENGTH) -> str:
 
 
 def colours(count: int, ordered: bool) -> Sequence[Any]:
-    """From dark to light for the values of a number, and distinct hues for names."""
+    """The colours of so many lines: from dark to light for the values of a number, and distinct hues for names."""
     if ordered and count > 1:
         return list(mpl.colormaps["viridis"](np.linspace(0.0, 0.88, count)))
     return [PALETTE[i % len(PALETTE)] for i in range(count)]
 
 
+def name_panel(ax: Axes, title: str) -> None:
+    """Writes a title at the panel's top left."""
+    # A fixed height spares matplotlib from measuring the axes' labels each time that it places the title.
+    ax.set_title(title, loc="left", y=1.0, fontsize=11, fontweight="bold", color=INK)
+
+
 def dress(ax: Axes, title: str, xlabel: str = "", ylabel: str = "") -> None:
-    """Name the panel and its axes, and quieten its frame."""
-    ax.set_title(title[:1].upper() + title[1:], loc="left", fontsize=11, fontweight="bold", color=INK)
+    """Names the panel and its axes, and gives it a light frame and grid."""
+    name_panel(ax, title[:1].upper() + title[1:])
     ax.set_xlabel(xlabel, color=INK)
     ax.set_ylabel(ylabel, color=INK)
     ax.spines[["top", "right"]].set_visible(False)
@@ -89,7 +106,7 @@ def dress(ax: Axes, title: str, xlabel: str = "", ylabel: str = "") -> None:
 
 
 def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: str = "") -> None:
-    """A legend that also keeps labels with a leading underscore, which matplotlib may take as hidden."""
+    """Adds a legend that keeps labels with a leading underscore, which matplotlib would hide."""
     style: dict[str, Any] = {"fontsize": 8.5, "title_fontsize": 8.5, "edgecolor": "none", "labelspacing": 0.3}
     legend = ax.legend(handles, ["."] * len(handles), title=title, alignment="left", **style)
     legend.set_in_layout(False)
@@ -98,7 +115,7 @@ def add_legend(ax: Axes, handles: Sequence[Any], labels: Sequence[str], title: s
 
 
 def move_legend_out(axes: Sequence[Axes], height: str = "upper") -> None:
-    """Replace the panels' legends with the longest of them, at the figure's right, where it can hide nothing."""
+    """Replaces the panels' legends with the longest of them, at the figure's right, where it hides nothing."""
     legends: list[Any] = [ax.get_legend() for ax in axes]
     longest = max(legends, key=lambda legend: len(legend.get_texts()))
     labels = [text.get_text() for text in longest.get_texts()]
@@ -109,7 +126,7 @@ def move_legend_out(axes: Sequence[Axes], height: str = "upper") -> None:
 
 
 def scale_x(ax: Axes, values: np.ndarray) -> None:
-    """Make the x axis logarithmic where the values span decades, with a place for 0."""
+    """Makes the x axis logarithmic where the values span decades, with a place for 0."""
     values = np.unique(values)
     positive = values[values > 0]
     if len(positive) > 1 and values[0] >= 0 and positive[-1] >= 15 * positive[0] and not _evenly_spaced(values):
@@ -123,7 +140,7 @@ def scale_x(ax: Axes, values: np.ndarray) -> None:
 
 
 def scale_epochs(ax: Axes, limit: int, quiet_until: float = 0) -> None:
-    """A logarithmic axis of epochs from 0, with the first decades squeezed together if nothing happens in them."""
+    """Sets an axis of epochs from 0. A long one is logarithmic, with the decades before `quiet_until` squeezed."""
     if limit >= 100:
         first_decade = 10 ** np.floor(np.log10(np.clip(quiet_until, 1, limit / 100)))
         ax.set_xscale("symlog", linthresh=first_decade, linscale=0.3)
@@ -149,7 +166,7 @@ def _spread_out(values: np.ndarray, places: np.ndarray) -> np.ndarray:
 
 
 def scale_y(ax: Axes, means: np.ndarray, percent: bool = False) -> None:
-    """Show shares as percentages, and errors on a logarithmic axis where they span a wide range."""
+    """Shows shares as percentages, and errors on a logarithmic axis where they span a wide range."""
     means = means[np.isfinite(means)]
     if percent:
         ax.yaxis.set_major_formatter(ticker.PercentFormatter(1.0))

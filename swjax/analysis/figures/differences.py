@@ -21,7 +21,7 @@ ROW_HEIGHT = 0.26
 
 
 def difference_figure(pairing: Pairing, frame: pd.DataFrame) -> Figure:
-    """Draw the frame from `compare_pairs(pairing)`, with a panel for each metric and the verdicts at the side."""
+    """Draws the frame from `compare_pairs(pairing)`, with a panel for each metric and the verdicts at the side."""
     pairs = pairing.contrasts
     result = pairs[0].arm.result
     varied = varied_dimensions(result)
@@ -53,8 +53,9 @@ def difference_figure(pairing: Pairing, frame: pd.DataFrame) -> Figure:
 
 
 def _name(pair: Pair, dimensions: list[str]) -> str:
-    """By the labels that the arm shares with those that coincide with it."""
-    return pair.arm.name(d for d in dimensions if len({arm.index[d] for arm in pair.arms}) == 1) or pair.arm.name()
+    """The arm's name, from the labels that it shares with the arms that coincide with it."""
+    shared = [dimension for dimension in dimensions if len({arm.index[dimension] for arm in pair.arms}) == 1]
+    return pair.arm.name(shared) or pair.arm.name()
 
 
 def _lacks_mean(pair: Pair) -> bool:

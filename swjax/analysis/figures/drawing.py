@@ -13,7 +13,9 @@ from swjax.analysis.figures.canvas import INK, PALETTE, PANEL_WIDTH, move_legend
 from swjax.analysis.figures.layout import choose_layout, lines_of, thinned, what_means_are_over
 from swjax.analysis.figures.panels import draw_dots, draw_histogram, draw_trend
 from swjax.analysis.figures.wiring_diagram import draw_network
+from swjax.arithmetic import ceil_div
 from swjax.topology.layers import Layers
+from swjax.topology.links import Links
 
 ROW_HEIGHT = 3
 MEASURE_TITLES = {
@@ -30,19 +32,12 @@ MEASURE_TITLES = {
 }
 
 
-def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLike, Layers]]) -> Figure:
-    """Example networks, each a (title, mask, layers), above graph measures over any arm dimensions.
-
-    Example:
-        >>> measures = xr.Dataset({"d_global": (("n_rewire", "trial"), [[4.0], [3.0]])}, {"n_rewire": [0, 9]})
-        >>> figure = topology_figure(measures, [("regular", np.eye(2, k=1, dtype=bool), (1, 1))])
-        >>> len(figure.axes)
-        2
-    """
+def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLike | Links, Layers]]) -> Figure:
+    """Draws example networks, each a (title, mask or links, layers), above the graph measures of the arms."""
     arms = list_arms(measures)
     names = [name for name in MEASURE_TITLES if any(arm.has(name) for arm in arms)]
     columns = 3 if len(names) <= 6 else 4
-    rows = max(1, -(-len(names) // columns))
+    rows = max(1, ceil_div(len(names), columns))
     caption = f"Shortcuts are orange, and links on a ring blue. Measures are {what_means_are_over(arms)}."
     figure = new_figure(3 * PANEL_WIDTH + 2 * (columns - 3), ROW_HEIGHT * (1 + rows), caption)
     networks, charts = np.asarray(figure.subfigures(2, height_ratios=(1, rows)))
@@ -58,7 +53,7 @@ def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLik
 
 
 def _draw_measure(ax: Axes, measures: xr.Dataset, name: str) -> None:
-    """One dimension takes the axis, and each combination of the others is a line."""
+    """Draws a measure against one dimension, with a line for each combination of the others."""
     layout = choose_layout(measures)
     layout = layout._replace(series=layout.series + layout.rows, rows=[])
     lines = thinned(lines_of(list_arms(measures), layout))

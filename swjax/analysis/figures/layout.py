@@ -1,4 +1,4 @@
-"""How a result's dimensions become the axes, lines and rows of a figure, and what its caption says."""
+"""The layout of a figure: which dimensions of a result become its axes, lines and rows, and its caption."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
@@ -14,13 +14,12 @@ from swjax.analysis.metrics import REWIRING_DIMENSIONS
 
 MAX_ROWS = 6
 MAX_LINES = len(PALETTE)
-SAMPLING_CAPTIONS = {"fixed": " on one split", "resampled": " corrected for resampling"}
 
 Row = TypeVar("Row")
 
 
 class Layout(NamedTuple):
-    """The dimension along a panel's axis, those that tell its lines apart, and those that get rows."""
+    """A layout names the dimension along a panel's axis, those that tell its lines apart, and those that get rows."""
 
     across: str | None
     series: list[str]
@@ -28,19 +27,19 @@ class Layout(NamedTuple):
 
 
 def choose_layout(result: xr.Dataset, across: str | None = None) -> Layout:
-    """Unless `across` is given, rewirings take the axis, else the longest numeric dimension."""
+    """The layout for a result. Unless `across` is given, rewirings take the axis, else the longest numeric setting."""
     varied = varied_dimensions(result)
     # Scores on different tasks do not belong on one axis.
     free = [dimension for dimension in varied if dimension not in ("task", across)]
-    free.sort(key=lambda d: (d not in REWIRING_DIMENSIONS, not is_numeric(result, d), -result.sizes[d]))
+    free.sort(key=lambda name: (name not in REWIRING_DIMENSIONS, not is_numeric(result, name), -result.sizes[name]))
     if across is None and free:
         across = free.pop(0)
-    series = [d for d in free if is_numeric(result, d) or result.sizes[d] <= MAX_LINES][:1]
+    series = [name for name in free if is_numeric(result, name) or result.sizes[name] <= MAX_LINES][:1]
     return Layout(across, series, [dimension for dimension in varied if dimension not in (across, *series)])
 
 
 def lines_of(arms: Sequence[ArmResult], layout: Layout) -> list[Line]:
-    """A line for each label of `layout.series`, with its arms in order along `layout.across`."""
+    """The lines of a panel, one for each label of `layout.series`, with their arms in order along `layout.across`."""
     across, series, _ = layout
     arms = sorted(arms, key=lambda arm: [_place(arm, dimension) for dimension in (*series, across) if dimension])
     if not series:
@@ -53,12 +52,12 @@ def lines_of(arms: Sequence[ArmResult], layout: Layout) -> list[Line]:
 
 
 def _place(arm: ArmResult, dimension: str) -> float:
-    """Numbers are drawn in rising order, and names in the order given."""
+    """The key that sorts numbers in rising order, and names in the order given."""
     return arm.labels[dimension] if is_numeric(arm.result, dimension) else arm.index[dimension]
 
 
 def thinned(lines: Sequence[Line]) -> list[Line]:
-    """As many as a legend can tell apart, evenly spaced from the first to the last."""
+    """As many of the lines as a legend can tell apart, evenly spaced from the first to the last."""
     kept = np.linspace(0, len(lines) - 1, min(len(lines), MAX_LINES))
     return [lines[i] for i in kept.round().astype(int)]
 
@@ -71,6 +70,7 @@ def in_pages(rows: Sequence[Row]) -> Iterator[tuple[Sequence[Row], str]]:
 
 
 def name_row(ax: Axes, name: str) -> None:
+    """Writes the name of a row of panels to the left of its first."""
     if name:
         place: dict[str, Any] = {"xycoords": (ax.yaxis.label, "axes fraction"), "textcoords": "offset points"}
         ax.annotate(plain(name), (0, 0.5), (-8, 0), rotation=90, ha="right", va="center", fontweight="bold", **place)
@@ -78,18 +78,26 @@ def name_row(ax: Axes, name: str) -> None:
 
 def caption(arms: Sequence[ArmResult], marks: str) -> str:
     """The settings that all the arms share, what the `marks` are, and how many trials diverged."""
-    values = ({str(arm.settings.get(key) or "") for arm in arms} for key in ("layers", "task", "optimizer"))
-    shared = [own.pop() for own in values if len(own) == 1]
+    shared = []
+    for setting in ("layers", "task", "optimizer"):
+        values = {str(arm.settings.get(setting) or "") for arm in arms}
+        if len(values) == 1:
+            shared.append(values.pop())
+    shared += [f"each arm at its best {setting}" for setting in arms[0].tuned]
     diverging = distinct([arm for arm in arms if arm.diverged().any()])
     failed = sum(arm.diverged().sum() for arm in diverging)
     return " · ".join(filter(None, [*shared, marks, f"{failed:,} trials diverged (×)" if failed else ""]))
 
 
 def what_means_are_over(arms: Sequence[ArmResult]) -> str:
-    count, unit = arms[0].graphs.max() + 1, "graph" if arms[0].has_repeats else "trial"
+    """The words of a caption that say what was averaged, such as "means of 64 trials with 95% intervals"."""
+    count, unit = arms[0].graphs.max() + 1, arms[0].unit
     if count == 1:
         return f"one {unit}"
-    samplings = {arm.sampling for arm in arms}
-    qualifier = " or".join(text for sampling, text in SAMPLING_CAPTIONS.items() if sampling in samplings)
+    qualifier = ""
+    if any(arm.resamples_test_rows for arm in arms):
+        qualifier = " corrected for resampling"
+    elif any(arm.sampling != "generated" for arm in arms):
+        qualifier = " on fixed test rows"
     at_most = "up to " if any(arm.count("not_run") for arm in arms) else ""
     return f"means of {at_most}{count:,} {unit}s with 95% intervals{qualifier}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import xarray as xr
 from matplotlib.axes import Axes
@@ -39,12 +39,22 @@ from swjax.analysis.figures.panels import Line
 from swjax.analysis.figures.structure_plots import draw_map, draw_view, structure_figures
 from swjax.analysis.metrics import BALANCED, REWIRING_DIMENSIONS, describe
 from swjax.analysis.statistics.graph_points import MAP_MEASURES, count_places, pools_graphs, structure_groups
-from swjax.analysis.statistics.tuning import best_arm
+from swjax.analysis.statistics.tuning import tuned_arm, tuned_result
 from swjax.errors import InputError
 
 MANY_GRAPHS = 100
 
 Panel = Callable[[Axes], None]
+
+
+class BestBy(NamedTuple):
+    """The metric and epoch that choose a line's best curve, as they choose a tuned value in `compare`."""
+
+    metric: str | None = None
+    epoch: int | None = None
+
+
+BY_DEFAULT_METRIC = BestBy()
 
 
 def plot(
@@ -54,8 +64,9 @@ def plot(
     x: str | None = None,
     y: str | None = None,
     ax: Axes | None = None,
+    tune: str | None = None,
 ) -> Figure:
-    """Draw the learning curves and final scores of a result, with 95% intervals; or its scores against structure.
+    """Draws the learning curves and final scores of a result with 95% intervals, or its scores against structure.
 
     Rewirings bring D_global, a target brings the share converged, two numeric settings bring a heat map, and many
     different graphs bring their map. Tasks and further dimensions get a row each, up to six; `swjax report` draws
@@ -68,6 +79,8 @@ def plot(
             for the final scores against it, or "epoch" for the learning curves.
         y: A second measure, for the map of the score over `x` and `y`.
         ax: Where to draw one panel. Without `x`, it is that of the final scores.
+        tune: A dimension, such as "learning_rate". As in `compare`, each arm takes its best value on half of the
+            trials, and is drawn from the other half.
 
     Example:
         >>> result = xr.Dataset({"error": (("q", "trial"), [[0.3, 0.4], [0.1, 0.2]])}, {"q": [1.2, 1.7]})
@@ -75,17 +88,21 @@ def plot(
         'q'
     """
     _check_choices(result, metric, x, y, ax)
+    if tune is not None and x == tune:
+        raise InputError(f"x={x!r} draws every value of that setting, so it cannot be tuned too")
+    result = tuned_result(result, tune, metric)
+    best_by = BestBy(metric)
     if x is not None and x in trial_variables(result):
         if ax is None:
             return next(structure_figures(result, [(x, y)], metric))
         arms = _only_group(structure_groups(result))
         draw_view(ax, arms, (x, y), metric or shared_metric(arms))
     elif ax is None:
-        return next(overview_figures(result, metric, x))
+        return next(overview_figures(result, metric, x, best_by))
     else:
         layout = choose_layout(result, None if x == "epoch" else x)
         arms = _only_group(_rows(result, layout))
-        _single_panel(arms, layout, metric or shared_metric(arms), x)(ax)
+        _single_panel(arms, layout, metric or shared_metric(arms), x, best_by)(ax)
     explain_crosses(ax)
     if notice := partial_notice(result):
         ax.text(0.5, 0.02, notice, transform=ax.transAxes, ha="center", fontsize=8, fontweight="bold", color=WARNING)
@@ -114,14 +131,16 @@ def _only_group(groups: dict[str, list[ArmResult]]) -> list[ArmResult]:
     return arms
 
 
-def overview_figures(result: xr.Dataset, metric: str | None = None, x: str | None = None) -> Iterator[Figure]:
-    """The figure that `plot` returns, then as many more as the remaining rows need."""
+def overview_figures(
+    result: xr.Dataset, metric: str | None = None, x: str | None = None, best_by: BestBy = BY_DEFAULT_METRIC
+) -> Iterator[Figure]:
+    """Yields the figure that `plot` returns, and then as many more as the remaining rows need."""
     if metric is not None:
         check_metric(result, metric)
     layout = choose_layout(result, None if x == "epoch" else x)
     rows = _rows(result, layout)
     for names, extent in in_pages(list(rows)):
-        plans = {name: _choose_panels(rows[name], layout, metric, x) for name in names}
+        plans = {name: _choose_panels(rows[name], layout, metric, x, best_by) for name in names}
         arms = [arm for name in names for arm in rows[name]]
         yield _draw(plans, extent + caption(arms, what_means_are_over(arms)), partial_notice(result))
 
@@ -146,13 +165,16 @@ def _draw(plans: dict[str, list[Panel]], title: str, warning: str) -> Figure:
     return figure
 
 
-def _choose_panels(arms: Sequence[ArmResult], layout: Layout, chosen: str | None, x: str | None) -> list[Panel]:
+def _choose_panels(
+    arms: Sequence[ArmResult], layout: Layout, chosen: str | None, x: str | None, best_by: BestBy
+) -> list[Panel]:
     metric = chosen or shared_metric(arms)
     if x is not None:
-        return [_single_panel(arms, layout, metric, x)]
-    result, (across, series, _) = arms[0].result, layout
+        return [_single_panel(arms, layout, metric, x, best_by)]
+    result = arms[0].result
+    across, series, _ = layout
     has_target = any(arm.has("converged") for arm in arms)
-    plan = [_curves_panel(arms, layout, metric)] if has_curve(result, metric) else []
+    plan = [_curves_panel(arms, layout, metric, best_by)] if has_curve(result, metric) else []
     plan.append(_final_panel(arms, layout, metric))
     if chosen is None and any(arm.has_unequal_classes for arm in arms):
         plan.append(_final_panel(arms, layout, BALANCED))
@@ -163,30 +185,30 @@ def _choose_panels(arms: Sequence[ArmResult], layout: Layout, chosen: str | None
         lines = lines_of(arms, layout)
         plan.append(partial(panels.draw_heat_map, lines=lines, across=across, up=series[0], metric=mapped))
     if has_target:
-        curves, _, legend_title = _curves(arms, layout, metric)
+        curves, _, legend_title = _curves(arms, layout, best_by)
         plan.append(partial(panels.draw_convergence, lines=curves, legend_title=legend_title))
-    # The paper's own sweep over rewirings is told by D_global.
+    # A sweep over rewirings already has D_global as its measure of structure.
     if across != "n_rewire" and count_places(arms, *MAP_MEASURES[0]) >= MANY_GRAPHS and pools_graphs(arms):
         x, y = MAP_MEASURES[0]
         plan.append(partial(draw_map, arms=distinct(arms), x=x, y=y, metric=metric))
     return plan
 
 
-def _single_panel(arms: Sequence[ArmResult], layout: Layout, metric: str, x: str | None) -> Panel:
+def _single_panel(arms: Sequence[ArmResult], layout: Layout, metric: str, x: str | None, best_by: BestBy) -> Panel:
     if x != "epoch":
         return _final_panel(arms, layout, metric)
     if not has_curve(arms[0].result, metric):
         raise InputError(f"metric={metric!r} has no curve, so it cannot be drawn against x='epoch'")
-    return _curves_panel(arms, layout, metric)
+    return _curves_panel(arms, layout, metric, best_by)
 
 
-def _curves_panel(arms: Sequence[ArmResult], layout: Layout, metric: str) -> Panel:
-    curves, title, legend_title = _curves(arms, layout, metric)
+def _curves_panel(arms: Sequence[ArmResult], layout: Layout, metric: str, best_by: BestBy) -> Panel:
+    curves, title, legend_title = _curves(arms, layout, best_by)
     return partial(panels.draw_curves, lines=curves, metric=metric, title=title, legend_title=legend_title)
 
 
 def _final_panel(arms: Sequence[ArmResult], layout: Layout, metric: str, title: str = "") -> Panel:
-    """The final scores against the swept setting, or how one arm's are spread."""
+    """The panel of the final scores against the swept setting, or of the spread of one arm's."""
     about, lines = describe(metric), lines_of(arms, layout)
     title = title or (about.title if about.rows == "none" else f"Final {about.title}")
     if layout.across is None:
@@ -199,14 +221,14 @@ def _final_panel(arms: Sequence[ArmResult], layout: Layout, metric: str, title: 
     )
 
 
-def _curves(arms: Sequence[ArmResult], layout: Layout, metric: str) -> tuple[Sequence[Line], str, str]:
+def _curves(arms: Sequence[ArmResult], layout: Layout, best_by: BestBy) -> tuple[Sequence[Line], str, str]:
     """The few arms whose curves are drawn, the panel's title that says which, and the legend's title."""
     across, series, _ = layout
     lines = lines_of(arms, layout)
     if across is None:
         return lines, "Learning curve", ""
     if series:
-        curves = [_at_its_best(line, across, metric) for line in thinned(lines)]
+        curves = [_at_its_best(line, across, best_by) for line in thinned(lines)]
         return curves, f"Learning at the best {plain(panels.axis_title(across))}", ""
     arms, numeric = lines[0].arms, is_numeric(arms[0].result, across)
     shades = colours(len(arms), numeric)
@@ -217,8 +239,8 @@ def _curves(arms: Sequence[ArmResult], layout: Layout, metric: str) -> tuple[Seq
     return shown, f"Learning curves, {MAX_LINES} of {len(curves)} arms", panels.axis_title(across)
 
 
-def _at_its_best(line: Line, across: str, metric: str) -> Line:
+def _at_its_best(line: Line, across: str, best_by: BestBy) -> Line:
     """The line's best arm, which is named by its value unless all its values give the same trials."""
-    arm = best_arm(line.arms, metric)
+    arm = tuned_arm(line.arms[0], across, *best_by)
     name = f"{line.name}, at {label_text(arm.labels[across])}" if len(distinct(line.arms)) > 1 else line.name
     return Line(name, line.colour, [arm])

@@ -24,16 +24,18 @@ from swjax.analysis.figures.divergence import has_no_mean, mark_diverged, shown_
 from swjax.analysis.metrics import describe, is_final_score
 from swjax.analysis.statistics.intervals import Estimate
 from swjax.analysis.statistics.units import graph_means
+from swjax.arithmetic import ceil_div
 
 AXIS_TITLES = {"n_rewire": "rewirings", "rewire_fraction": "rewired fraction", "learning_rate": "learning rate"}
 MAX_NAMED_ROWS = 16
 MAX_ANNOTATED_COLUMNS = 8
 CONVERGENCE_STEPS = 300
 BAND_OPACITY = 0.16
+KEPT_STYLE: dict[str, Any] = {"marker": "D", "s": 30, "edgecolors": INK, "linewidths": 0.8, "zorder": 5}
 
 
 class Line(NamedTuple):
-    """Arms that are drawn together, under one name in the legend."""
+    """A line holds the arms that are drawn together, under one name in the legend."""
 
     name: str
     colour: Any
@@ -41,19 +43,26 @@ class Line(NamedTuple):
 
 
 def axis_title(dimension: str) -> str:
+    """The words for a dimension on an axis."""
     return AXIS_TITLES.get(dimension, plain(dimension))
 
 
 def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend_title: str = "") -> None:
-    """The mean learning curve of each line's first arm, in its 95% band."""
+    """Draws the mean curve of each line's first arm in its 95% band, and marks the epoch of its kept weights."""
     epochs = lines[0].arms[0].result["epoch"].values
     handles, names, means = [], [], []
     for name, colour, (arm, *_) in lines:
         mean, low, high = _columns(shown_curve(arm, metric))
         ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
         handles += ax.plot(epochs, mean, color=colour, linewidth=1.8)
+        name = _with_tuned_value(name, arm)
         names.append(f"{name} (diverged)".strip() if has_no_mean(arm, metric) else name)
         means.append(mean)
+        if arm.keeps_earlier_weights:
+            ax.scatter(arm.kept_epoch, np.interp(arm.kept_epoch, epochs, mean), color=colour, **KEPT_STYLE)
+    if any(line.arms[0].keeps_earlier_weights for line in lines):
+        handles.append(ax.scatter([], [], color="white", **KEPT_STYLE))
+        names.append("median kept epoch")
     for (name, level), dashes in zip(_shared_references(lines, metric).items(), ("--", ":"), strict=False):
         handles.append(ax.axhline(level, color=MUTED, linestyle=dashes, linewidth=1.1))
         names.append(describe(name).title)
@@ -64,6 +73,10 @@ def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend
     _legend_if_needed(ax, handles, names, legend_title)
 
 
+def _with_tuned_value(name: str, arm: ArmResult) -> str:
+    return ", ".join(filter(None, [name, *(f"{setting}={label_text(value)}" for setting, value in arm.tuned.items())]))
+
+
 def _quiet_until(epochs: np.ndarray, means: np.ndarray) -> float:
     """The first epoch at which any of the curves [line, epoch] has made a tenth of the largest change."""
     change = np.nan_to_num(np.abs(means - means[:, :1])).max(axis=0)
@@ -71,13 +84,13 @@ def _quiet_until(epochs: np.ndarray, means: np.ndarray) -> float:
 
 
 def _shared_references(lines: Sequence[Line], metric: str) -> dict[str, float]:
-    """A reference is one level line, so it is drawn only if it holds for every arm."""
+    """The reference scores that hold for every arm, since each is drawn as one level line."""
     references = [line.arms[0].references(metric) for line in lines if line.arms[0].has(metric)]
     return references[0] if references and all(other == references[0] for other in references) else {}
 
 
 def draw_convergence(ax: Axes, lines: Sequence[Line], legend_title: str = "") -> None:
-    """The share of each line's first arm that has reached the target, against epochs. Failed trials count."""
+    """Draws the share of each line's first arm that has reached the target, against epochs. Failed trials count."""
     handles, names = [], []
     for name, colour, (arm, *_) in lines:
         if arm.has("converged"):
@@ -85,7 +98,7 @@ def draw_convergence(ax: Axes, lines: Sequence[Line], legend_title: str = "") ->
             reached = np.sort(arm.scores("epochs_run")[arm.scores("converged") == 1])
             shares = np.searchsorted(reached, epochs, side="right") / arm.trials
             handles += ax.step(epochs, shares, where="post", color=colour, linewidth=1.8)
-            names.append(name)
+            names.append(_with_tuned_value(name, arm))
     dress(ax, "Convergence", "epoch", "trials at the target")
     scale_epochs(ax, max(line.arms[0].settings["epochs"] for line in lines))
     ax.set_ylim(-0.02, 1.02)
@@ -96,7 +109,7 @@ def draw_convergence(ax: Axes, lines: Sequence[Line], legend_title: str = "") ->
 def draw_trend(
     ax: Axes, lines: Sequence[Line], dimension: str, metric: str, title: str, point_colours: Sequence[Any] = ()
 ) -> None:
-    """Means with 95% intervals against a numeric setting. `point_colours` ties one line's points to their curves."""
+    """Draws means with 95% intervals against a numeric setting. `point_colours` ties points to their curves."""
     handles, means = [], []
     for i, (_, colour, arms) in enumerate(lines):
         x = np.array([arm.labels[dimension] for arm in arms])
@@ -124,7 +137,7 @@ def draw_trend(
 def draw_dots(
     ax: Axes, lines: Sequence[Line], dimension: str, metric: str, title: str, point_colours: Sequence[Any] = ()
 ) -> None:
-    """Means with 95% intervals, with a row for each label of a dimension."""
+    """Draws means with 95% intervals, with a row for each label of a dimension."""
     handles = []
     for i, (_, colour, arms) in enumerate(lines):
         rows = np.arange(len(arms)) + 0.6 * ((i + 0.5) / len(lines) - 0.5)
@@ -140,21 +153,22 @@ def draw_dots(
 def draw_intervals(
     ax: Axes, rows: np.ndarray, estimates: Sequence[Estimate], colours: Sequence[Any], marker: str = "o"
 ) -> Any:
-    """A dot on a level bar for each estimate. Returns the dots."""
+    """Draws a dot on a level bar for each estimate, and returns the dots."""
     mean, low, high = _columns(estimates)
     ax.hlines(rows, low, high, colors=colours, linewidth=1.8)
     return ax.scatter(mean, rows, s=36, color=colours, marker=marker, zorder=3)
 
 
 def name_rows(ax: Axes, names: Sequence[str], most: int) -> None:
-    """Label rows from the top down, or every few of them where there are more than `most`."""
-    step = -(-len(names) // most)
+    """Labels the rows from the top down, or every few of them where there are more than `most`."""
+    step = ceil_div(len(names), most)
     ax.set_yticks(range(0, len(names), step), [plain(name) for name in names[::step]])
     ax.set_ylim(len(names) - 0.5, -0.5)
     ax.grid(False, axis="y")
 
 
 def format_x(ax: Axes, metric: str) -> None:
+    """Gives an x axis that holds the metric a few round ticks, as percentages for a share."""
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     if describe(metric).percent:
         ax.xaxis.set_major_formatter(ticker.PercentFormatter(1.0))
@@ -163,7 +177,7 @@ def format_x(ax: Axes, metric: str) -> None:
 def draw_heat_map(
     ax: Axes, lines: Sequence[Line], across: str, up: str, metric: str, limits: tuple[float, float] | None = None
 ) -> None:
-    """The mean at each pair of values of two numeric settings. Brighter is better, between any `limits`."""
+    """Draws the mean at each pair of values of two numeric settings. Brighter is better, between any `limits`."""
     about = describe(metric)
     means = np.ma.masked_invalid([[shown_estimate(arm, metric).mean for arm in line.arms] for line in lines])
     logarithmic = means.count() and not about.percent and 0 < 30 * means.min() < means.max()
@@ -175,7 +189,7 @@ def draw_heat_map(
     dress(ax, about.title, axis_title(across), axis_title(up))
     ax.grid(False)
     for axis, dimension, arms in ((ax.xaxis, across, lines[0].arms), (ax.yaxis, up, [line.arms[0] for line in lines])):
-        step = -(-len(arms) // MAX_ANNOTATED_COLUMNS)
+        step = ceil_div(len(arms), MAX_ANNOTATED_COLUMNS)
         axis.set_ticks(range(0, len(arms), step), [f"{arm.labels[dimension]:.4g}" for arm in arms[::step]])
     if max(means.shape) <= MAX_ANNOTATED_COLUMNS:
         for (row, column), mean in np.ma.ndenumerate(means):
@@ -188,7 +202,7 @@ def draw_heat_map(
 
 
 def draw_histogram(ax: Axes, line: Line, metric: str, title: str) -> None:
-    """How one arm's trials, or its graphs' means, are spread."""
+    """Draws the spread of one arm's trials, or of its graphs' means."""
     arm = line.arms[0]
     diverged = graph_means(arm.diverged() & is_final_score(metric), arm.graphs) > 0
     scores = graph_means(arm.scores(metric), arm.graphs)
@@ -207,7 +221,7 @@ def _diverges(arms: Sequence[ArmResult]) -> np.ndarray:
 
 
 def _columns(estimates: Sequence[Estimate]) -> np.ndarray:
-    """The means, lows and highs, with NaN, which is not drawn, for an infinite mean and for one trial's interval."""
+    """The means, lows and highs. An infinite mean and one trial's interval become NaN, which is not drawn."""
     columns = np.array([e[:3] if e.trials > 1 else (e.mean, np.nan, np.nan) for e in estimates]).T
     return np.where(np.isfinite(columns), columns, np.nan)
 

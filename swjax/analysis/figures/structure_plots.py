@@ -1,4 +1,4 @@
-"""Structure against learning: a score against one graph measure, or mapped over two."""
+"""The figures of structure against learning: a score against one graph measure, or mapped over two."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -35,12 +35,12 @@ GRAPHS_A_BIN = 8
 # The few best and worst bins would otherwise use up the colours.
 COLOUR_QUANTILES = (0.03, 0.97)
 
-# A measure for the x axis, and for a map one for the y axis.
+# A view names the measure on the x axis and, for a map, that on the y axis.
 View = tuple[str, str | None]
 
 
 def structure_figures(result: xr.Dataset, views: Sequence[View], metric: str | None = None) -> Iterator[Figure]:
-    """Figures with a panel for each view, and a row for each set of arms that differ only in their graphs."""
+    """Yields figures with a panel for each view, and a row for each set of arms that differ only in their graphs."""
     groups = structure_groups(result)
     for names, extent in in_pages(list(groups)):
         arms = [arm for name in names for arm in groups[name]]
@@ -55,6 +55,7 @@ def structure_figures(result: xr.Dataset, views: Sequence[View], metric: str | N
 
 
 def draw_view(ax: Axes, arms: Sequence[ArmResult], view: View, metric: str) -> None:
+    """Draws a scatter for one measure, or a map for two."""
     x, y = view
     if y is None:
         draw_scatter(ax, arms, x, metric)
@@ -63,13 +64,13 @@ def draw_view(ax: Axes, arms: Sequence[ArmResult], view: View, metric: str) -> N
 
 
 def draw_scatter(ax: Axes, arms: Sequence[ArmResult], measure: str, metric: str) -> None:
-    """Each graph's mean score against its measure, under their rank correlation."""
+    """Draws each graph's mean score against its measure, under their rank correlation."""
     points, left_out = _defined(graph_points(arms, metric, x=measure))
     sound = points[~points["diverged"]]
     handles, names = [], []
     for name, style, members in _series(arms):
-        own = sound[sound["arm"].isin(members)]
-        handles.append(ax.scatter(own["x"], own["score"], linewidths=0, **_dot_style(len(points)), **style))
+        dots = sound[sound["arm"].isin(members)]
+        handles.append(ax.scatter(dots["x"], dots["score"], linewidths=0, **_dot_style(len(points)), **style))
         names.append(name)
     rho = correlation(points, metric)
     title = f"Rank correlation {rho.mean:z.2f} [{rho.low:z.2f}, {rho.high:z.2f}]"
@@ -83,7 +84,7 @@ def draw_scatter(ax: Axes, arms: Sequence[ArmResult], measure: str, metric: str)
 
 
 def draw_map(ax: Axes, arms: Sequence[ArmResult], x: str, y: str, metric: str) -> None:
-    """The mean score of the graphs in each bin of two measures, after You et al. (2020). Brighter is better."""
+    """Draws the mean score in each bin of two measures, after You et al. (2020). Brighter is better."""
     about = describe(metric)
     points, left_out = _defined(graph_points(arms, metric, x=x, y=y))
     sound, diverged = points[~points["diverged"]], points[points["diverged"]]
@@ -120,7 +121,7 @@ def _dot_style(count: int) -> dict[str, Any]:
 
 
 def _series(arms: Sequence[ArmResult]) -> list[tuple[str, dict[str, Any], list[int]]]:
-    """A name, a look and the positions of its arms, for each series: by all labels, or as many as a legend holds."""
+    """The name, look and arms of each series. Series are told apart by as many labels as a legend can hold."""
     result = arms[0].result
     dimensions = [dimension for dimension in arms[0].index if len({arm.index[dimension] for arm in arms}) > 1]
     while len({arm.name(dimensions) for arm in arms}) > MAX_LINES:
@@ -132,5 +133,5 @@ def _series(arms: Sequence[ArmResult]) -> list[tuple[str, dict[str, Any], list[i
     series = []
     for i, name in enumerate(unique):
         look = {"color": shades[i], "marker": MARKERS[0 if ordered else i]}
-        series.append((name, look, [position for position, own in enumerate(names) if own == name]))
+        series.append((name, look, [position for position, arm_name in enumerate(names) if arm_name == name]))
     return series

@@ -1,29 +1,37 @@
-"""A picture of one network: in columns if it has layers, and otherwise with its hidden neurons on a ring."""
+"""The picture of one network: in columns if it has layers, and otherwise with its hidden neurons on a ring."""
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from numpy.typing import ArrayLike
 
-from swjax.analysis.figures.canvas import INK, PALETTE, PANEL_HEIGHT, PANEL_WIDTH, new_figure
+from swjax.analysis.figures.canvas import INK, MUTED, PALETTE, PANEL_HEIGHT, PANEL_WIDTH, new_figure
 from swjax.errors import InputError
-from swjax.topology.layers import Layers, layer_of, sizes_for_mask
+from swjax.topology.layers import Layers, layer_of, parse_layers, sizes_for_mask
+from swjax.topology.links import Links
 
 LINK_COLOUR, SHORTCUT_COLOUR, HIDDEN_LINK_COLOUR = "#9aa3ab", PALETTE[1], PALETTE[0]
 ALONG_A_LINK = np.linspace(0, 1, 17)[:, None]
 ENDS_FROM_CENTRE = 1.7  # in radii of the ring
+# More lines than this are slow to draw, and merge into one patch of colour.
+MAX_DRAWN_LINKS = 4000
+# A column of more neurons than this cannot be counted by eye, so its size is written below it.
+MAX_COUNTABLE_NEURONS = 20
 
 
-def draw_network(mask: ArrayLike, layers: Layers | None = None, ax: Axes | None = None) -> Axes:
-    """Draw a network from inputs on the left to outputs on the right.
+def draw_network(mask: ArrayLike | Links, layers: Layers | None = None, ax: Axes | None = None) -> Axes:
+    """Draws a network from inputs on the left to outputs on the right.
 
     Layers are columns, and shortcuts orange arcs. Where links join neurons of one layer, the hidden neurons stand
-    on a ring instead, clockwise from the left, and the links among them are blue.
+    on a ring instead, clockwise from the left, and the links among them are blue. Of more than 4,000 links, a random
+    4,000 are drawn, and the picture says so.
 
     Args:
-        mask: Bool [N, N], where `mask[i, j]` means that neuron i feeds neuron j, numbered layer by layer.
-        layers: The layer widths, such as "5x8". Without them, the inputs are the neurons that nothing feeds, the
-            outputs those that feed nothing, and columns are drawn if most links then join neighbouring ones.
+        mask: One graph's `swjax.Links`. Or a bool [N, N] array, where `mask[i, j]` means that neuron i feeds
+            neuron j, numbered layer by layer.
+        layers: The layer widths, such as "5x8". `Links` know theirs. For a mask without them, the inputs are the
+            neurons that nothing feeds and the outputs those that feed nothing, and columns are drawn if most links
+            then join neighbouring ones.
         ax: Where to draw. By default a new figure, which is the `.figure` of the Axes returned.
 
     Example:
@@ -31,19 +39,41 @@ def draw_network(mask: ArrayLike, layers: Layers | None = None, ax: Axes | None 
         >>> [len(links.get_segments()) for links in ax.collections[:2]]  # adjacent links, then shortcuts
         [2, 1]
     """
+    links, layer = _read_links(mask, layers) if isinstance(mask, Links) else _read_mask(mask, layers)
+    in_columns = bool((layer[links[:, 0]] < layer[links[:, 1]]).all())
+    if ax is None:
+        scale = np.clip(np.sqrt(len(layer) / 40), 1, 2)
+        ax = new_figure(scale * PANEL_WIDTH, scale * PANEL_HEIGHT * (1 if in_columns else 0.75)).add_subplot()
+    if len(links) > MAX_DRAWN_LINKS:
+        notice = f"a random {MAX_DRAWN_LINKS:,} of the {len(links):,} links"
+        ax.text(1, 1, notice, transform=ax.transAxes, ha="right", va="bottom", fontsize=8.5, color=MUTED)
+        links = np.random.default_rng(0).choice(links, MAX_DRAWN_LINKS, replace=False)
+    if in_columns:
+        _draw_columns(ax, links, layer)
+    else:
+        _draw_ring(ax, links, layer)
+    ax.set_axis_off()
+    return ax
+
+
+def _read_links(wiring: Links, layers: Layers | None) -> tuple[np.ndarray, np.ndarray]:
+    """The links as [link, (source, target)], and each neuron's layer."""
+    if wiring.source.ndim != 1:
+        raise InputError(f"draw_network draws one graph, and these Links have the shape {wiring.source.shape}")
+    sizes = wiring.layers if layers is None else parse_layers(layers)
+    if sum(sizes) != wiring.n_neurons:
+        raise InputError(f"links among {wiring.n_neurons:,} neurons do not fit layers={layers!r}")
+    return np.column_stack([wiring.source, wiring.target])[np.asarray(wiring.present)], layer_of(sizes)
+
+
+def _read_mask(mask: ArrayLike, layers: Layers | None) -> tuple[np.ndarray, np.ndarray]:
+    """The links as [link, (source, target)], and each neuron's layer."""
     mask = np.asarray(mask)
     if mask.ndim != 2 or not 0 < len(mask) == mask.shape[1]:
         raise InputError(f"a mask is a square matrix with a row for each neuron, not of shape {mask.shape}")
     mask = mask.astype(bool)
     layer = _infer_layers(mask) if layers is None else layer_of(sizes_for_mask(layers, mask.shape))
-    links = np.argwhere(mask)
-    in_columns = bool((layer[links[:, 0]] < layer[links[:, 1]]).all())
-    if ax is None:
-        scale = np.clip(np.sqrt(len(mask) / 40), 1, 2)
-        ax = new_figure(scale * PANEL_WIDTH, scale * PANEL_HEIGHT * (1 if in_columns else 0.75)).add_subplot()
-    (_draw_columns if in_columns else _draw_ring)(ax, links, layer)
-    ax.set_axis_off()
-    return ax
+    return np.argwhere(mask), layer
 
 
 def _infer_layers(mask: np.ndarray) -> np.ndarray:
@@ -61,9 +91,13 @@ def _infer_layers(mask: np.ndarray) -> np.ndarray:
 
 def _draw_columns(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
     sizes = np.bincount(layer)
+    # Wide layers are squeezed, or the few outputs of a network with hundreds of inputs would be one dot.
+    heights = np.minimum(sizes, MAX_COUNTABLE_NEURONS * np.sqrt(sizes / MAX_COUNTABLE_NEURONS))
     places = np.column_stack([layer, np.zeros(len(layer))])
-    for column, size in enumerate(sizes):
-        places[layer == column, 1] = (size - 1) / 2 - np.arange(size)
+    for column, (size, height) in enumerate(zip(sizes, heights, strict=True)):
+        places[layer == column, 1] = ((size - 1) / 2 - np.arange(size)) * height / size
+        if sizes.max() > MAX_COUNTABLE_NEURONS:
+            ax.text(column, 0, f"{size:,}", transform=ax.get_xaxis_transform(), ha="center", va="top", color=MUTED)
     ends = places[links]
     is_shortcut = ends[:, 1, 0] - ends[:, 0, 0] > 1
     # A straight shortcut would hide behind the neurons that it skips, so it bends outwards.
@@ -71,8 +105,10 @@ def _draw_columns(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
     bends[:, 1] += np.where(bends[:, 1] < 0, -0.4, 0.4)
     _draw_links(ax, ends[~is_shortcut], LINK_COLOUR, 0.7 * _link_width(len(links)))
     _draw_links(ax, _curves(ends[is_shortcut], bends), SHORTCUT_COLOUR, _link_width(len(links)))
-    _draw_neurons(ax, places, np.full(len(layer), max(*sizes, len(sizes))))
-    ax.set(xlim=(-0.3, len(sizes) - 0.7), ylim=(-max(sizes) / 2, max(sizes) / 2))
+    tallest = heights.max()
+    in_a_row = np.maximum(tallest * sizes[layer] / heights[layer], len(sizes))
+    _draw_neurons(ax, places, in_a_row)
+    ax.set(xlim=(-0.3, len(sizes) - 0.7), ylim=(-tallest / 2, tallest / 2))
 
 
 def _draw_ring(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
@@ -98,7 +134,7 @@ def _draw_ring(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
 
 
 def _curves(ends: np.ndarray, bends: np.ndarray) -> np.ndarray:
-    """Quadratic Bézier curves as [link, point, xy], from ends [link, end, xy] and control points [link, xy]."""
+    """The quadratic Bézier curves [link, point, xy] from ends [link, end, xy] and control points [link, xy]."""
     t = ALONG_A_LINK
     return (1 - t) ** 2 * ends[:, :1] + 2 * t * (1 - t) * bends[:, None] + t**2 * ends[:, 1:]
 
@@ -112,7 +148,7 @@ def _draw_links(ax: Axes, paths: np.ndarray, colour: str, width: float, opacity:
 
 
 def _draw_neurons(ax: Axes, places: np.ndarray, in_a_row: np.ndarray) -> None:
-    """Each as large as it can be when `in_a_row` of them must fit the height of the Axes, up to a limit."""
+    """Draws each neuron as large as it can be when `in_a_row` of them must fit the height, up to a limit."""
     height = 72 * min(ax.bbox.height, 0.6 * ax.bbox.width) / ax.figure.dpi  # in points
     diameters = np.clip(0.6 * height / np.maximum(in_a_row, 1), 1.5, 8)
     x, y = places.T

@@ -1,20 +1,28 @@
-"""Where the baseline lies in a result: its position in each dimension that defines it."""
+"""The place of the baseline in a result: its position in each dimension that defines it."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import xarray as xr
 
-from swjax.analysis.arms import arm_dimensions, is_numeric, label_text, varied_dimensions
+from swjax.analysis.arms import arm_dimensions, check_dimension, is_numeric, label_text, varied_dimensions
 from swjax.errors import InputError
 
 Baseline = str | float | Mapping[str, str | float] | None
 
-# The dimensions that a default baseline is looked for in, in order, each with its usual control.
-DEFAULT_BASELINES = {"optimizer": "rprop", "wiring": "mlp", "n_rewire": 0, "rewire_fraction": 0, "arm": None}
+# A default baseline is looked for in these dimensions, in order. Each comes with its usual control.
+DEFAULT_BASELINES = {
+    "optimizer": "rprop",
+    "wiring": "mlp",
+    "n_rewire": 0,
+    "rewire_fraction": 0,
+    "density": 1,
+    "arm": None,
+}
 
 
 def default_baseline(result: xr.Dataset, tune: str | None) -> dict[str, int]:
+    """The usual control of the first swept dimension that has one, or else a dimension's first label."""
     varied = varied_dimensions(result)
     preferred = [dimension for dimension in DEFAULT_BASELINES if dimension in varied]
     # Scores on different tasks are seldom worth comparing.
@@ -25,9 +33,11 @@ def default_baseline(result: xr.Dataset, tune: str | None) -> dict[str, int]:
 
 
 def locate_baseline(result: xr.Dataset, baseline: str | float | Mapping[str, Any]) -> dict[str, int]:
+    """The place of a baseline that is given as a label, as "dimension=label", or as a mapping."""
     if isinstance(baseline, Mapping):
         return {dimension: _required_position(result, dimension, label) for dimension, label in baseline.items()}
-    found = {d: i for d in arm_dimensions(result) if (i := _position(result, d, baseline)) is not None}
+    positions = {dimension: _position(result, dimension, baseline) for dimension in arm_dimensions(result)}
+    found = {dimension: position for dimension, position in positions.items() if position is not None}
     if len(found) > 1:
         example = f"{next(iter(found))}={baseline}"
         raise InputError(f"baseline={baseline!r} is a label of {' and '.join(found)}; name one, as in {example!r}")
@@ -49,7 +59,7 @@ def _required_position(result: xr.Dataset, dimension: str, label: Any) -> int:
 
 
 def _position(result: xr.Dataset, dimension: str, wanted: Any) -> int | None:
-    """Labels are matched as text, since a command line gives "0" or "1e-2" for a number."""
+    """The position of a label, or None. Labels are matched as text, since a command line gives "1e-2" for 0.01."""
     if is_numeric(result, dimension):
         try:
             wanted = float(wanted)
@@ -61,11 +71,3 @@ def _position(result: xr.Dataset, dimension: str, wanted: Any) -> int | None:
 
 def _choices(result: xr.Dataset, dimension: str) -> str:
     return ", ".join(map(label_text, result[dimension].values))
-
-
-def check_dimension(result: xr.Dataset, argument: str, dimension: str) -> None:
-    dimensions = arm_dimensions(result)
-    if dimension not in dimensions:
-        raise InputError(
-            f"{argument}: {dimension!r} was not swept; this result has {', '.join(dimensions) or 'one arm'}"
-        )

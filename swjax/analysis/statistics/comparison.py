@@ -9,12 +9,21 @@ import xarray as xr
 from swjax.analysis.arms import arm_frame, other_names, partial_notice
 from swjax.analysis.metrics import CONVERGENCE_METRICS, describe, is_final_score
 from swjax.analysis.statistics.baselines import Baseline
-from swjax.analysis.statistics.intervals import Estimate, bootstrap_interval, mean_interval
+from swjax.analysis.statistics.intervals import Estimate, mean_interval, share_difference_interval
 from swjax.analysis.statistics.judgement import Evidence, ranked_sample, verdict, weigh
 from swjax.analysis.statistics.pairing import Pair, Pairing, pair_arms
-from swjax.analysis.statistics.significance import MIN_UNTIED_PAIRS, holm, rank_biserial, wilcoxon_test
+from swjax.analysis.statistics.significance import (
+    MIN_UNTIED_PAIRS,
+    are_independent_outcomes,
+    holm,
+    rank_biserial,
+    rank_test,
+)
 from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number, format_p
 from swjax.errors import InputError
+
+# Arms whose numbers of links differ by more than this share of the baseline's get a note.
+LINK_TOLERANCE = 0.1
 
 
 def compare(
@@ -25,7 +34,7 @@ def compare(
     epoch: int | None = None,
     tune: str | None = None,
 ) -> pd.DataFrame:
-    """Compare each arm, trial by trial, with the baseline that shares its other labels.
+    """Compares each arm, trial by trial, with the baseline that shares its other labels.
 
     Args:
         result: What `swjax.sweep` or `swjax.load` returns, or a selection from it.
@@ -33,7 +42,7 @@ def compare(
             regular network, or else the first label.
         metric: A variable with one number a trial, or "capped_epochs". By default the test score, else
             the capped epochs where there is a target, else the training error.
-        epoch: Compare at this recorded epoch, not at the end.
+        epoch: Compare the weights of this recorded epoch, and not the kept weights.
         tune: A dimension, such as "learning_rate". Each arm takes its best value on half of the trials,
             and is compared on the other half.
 
@@ -70,13 +79,11 @@ def compare_pairs(pairing: Pairing) -> pd.DataFrame:
 
 
 def _row(pairing: Pairing, pair: Pair, evidence: Evidence) -> dict[str, Any]:
-    paired = ~np.isnan(pair.trial_differences(pair.metric))
-    own, other = (pair.sample(np.where(paired, scores, np.nan)).values for scores in pair.scores(pair.metric))
-    estimate = bootstrap_interval(*pair.differences(pair.metric))
-    if describe(pair.metric).percent:
-        estimate = estimate.clipped(-1.0, 1.0)
+    paired = pair.paired()
+    arm_scores, baseline_scores = (np.where(paired, scores, np.nan) for scores in pair.scores(pair.metric))
+    estimate, interval = _difference(pair)
     ranked = ranked_sample(pair)
-    own_diverged, other_diverged = pair.diverged()
+    arm_diverged, baseline_diverged = pair.diverged()
     row: dict[str, Any] = {"baseline": pairing.baseline_name(pair), "metric": pair.metric}
     if pairing.tune:
         row |= {
@@ -89,20 +96,34 @@ def _row(pairing: Pairing, pair: Pair, evidence: Evidence) -> dict[str, Any]:
     if pair.arm.has_repeats:
         row["graphs"] = estimate.trials
     return row | {
-        "mean": mean_interval(own).mean,
-        "baseline_mean": mean_interval(other).mean,
+        "mean": mean_interval(pair.sample(arm_scores).values).mean,
+        "baseline_mean": mean_interval(pair.sample(baseline_scores).values).mean,
         "difference": estimate.mean,
         "low": estimate.low,
         "high": estimate.high,
+        "interval": interval,
         "effect_size": rank_biserial(ranked.values),
         "p": evidence.p,
-        "p_wilcoxon": wilcoxon_test(*ranked),
+        "test": evidence.test,
+        "p_wilcoxon": np.nan if ranked.overlap else rank_test(ranked.values).p,
         "judged_by": evidence.grounds,
-        "diverged": int(own_diverged.sum()),
-        "baseline_diverged": int(other_diverged.sum()),
+        "diverged": int(arm_diverged.sum()),
+        "baseline_diverged": int(baseline_diverged.sum()),
         "sampling": pair.arm.sampling,
         "note": "; ".join(_notes(pairing, pair, evidence, int(paired.sum()))),
     }
+
+
+def _difference(pair: Pair) -> tuple[Estimate, str]:
+    """The mean difference with its interval, cut to what two scores can differ by, and the name of that interval."""
+    differences, overlap = pair.differences(pair.metric)
+    if pair.metric == "converged" and are_independent_outcomes(differences, overlap):
+        return share_difference_interval(differences), "Agresti-Min"
+    arm_scores, baseline_scores = pair.scores(pair.metric)
+    arm_low, arm_high = pair.arm.limits(pair.metric, arm_scores)
+    baseline_low, baseline_high = pair.baseline.limits(pair.metric, baseline_scores)
+    estimate = mean_interval(differences, overlap).clipped(arm_low - baseline_high, arm_high - baseline_low)
+    return estimate, "corrected resampled t" if overlap else "paired t"
 
 
 def _notes(pairing: Pairing, pair: Pair, evidence: Evidence, trials: int) -> list[str]:
@@ -111,26 +132,42 @@ def _notes(pairing: Pairing, pair: Pair, evidence: Evidence, trials: int) -> lis
         lacking = started and not (pair.arm.has(pair.metric) and pair.baseline.has(pair.metric))
         return [f"one of the two has no {describe(pair.metric).title}" if lacking else "not run"]
     differences = pair.differences(pair.metric).values
-    own, other = (int(diverged.sum()) for diverged in pair.diverged())
-    every_one_diverged = trials in (own, other)
+    arm_diverged, baseline_diverged = (int(diverged.sum()) for diverged in pair.diverged())
+    every_one_diverged = trials in (arm_diverged, baseline_diverged)
     untied = np.count_nonzero(ranked_sample(pair).values)
-    unit = "graph" if pair.arm.has_repeats else "trial"
+    unit = pair.arm.unit
     notes = {
-        f"diverged in {own:,} of {trials:,} trials": own,
-        f"baseline diverged in {other:,} of {trials:,} trials": other,
+        f"diverged in {arm_diverged:,} of {trials:,} trials": arm_diverged,
+        f"baseline diverged in {baseline_diverged:,} of {trials:,} trials": baseline_diverged,
         "judged by ranks": evidence.grounds == "ranks" and not every_one_diverged,
         f"one {unit}": len(differences) == 1,
         f"equal in every {unit}": untied == 0 and not every_one_diverged,
-        f"too few {unit}s differ": len(differences) > 1 and 0 < untied < MIN_UNTIED_PAIRS and not every_one_diverged,
+        f"few {unit}s differ": len(differences) > 1 and 0 < untied < MIN_UNTIED_PAIRS and not every_one_diverged,
         "infinite values have no mean": np.isinf(differences).any(),
         "neither converged": pair.metric in CONVERGENCE_METRICS and not np.nansum(pair.scores("converged")),
+        "the losses differ in kind": pair.metric == "loss" and _losses_differ(pair),
         f"{pairing.tune} at the grid's edge": pairing.at_edge(pair.arm),
         f"baseline's {pairing.tune} at the grid's edge": pairing.baseline_at_edge(pair),
     }
-    return [note for note, applies in notes.items() if applies]
+    return [note for note, applies in notes.items() if applies] + _size_notes(pair)
+
+
+def _losses_differ(pair: Pair) -> bool:
+    return pair.arm.settings.get("loss") != pair.baseline.settings.get("loss")
+
+
+def _size_notes(pair: Pair) -> list[str]:
+    """A note if the two networks differ much in links, or failing that in live links: size may explain the result."""
+    paired = pair.paired()
+    for name in ("links", "live_links"):
+        in_arm, in_baseline = (arm.scores(name)[pair.trials][paired].mean() for arm in (pair.arm, pair.baseline))
+        if abs(in_arm - in_baseline) > LINK_TOLERANCE * in_baseline:
+            return [f"{in_arm:,.0f} {describe(name).title} against {in_baseline:,.0f}"]
+    return []
 
 
 def difference_of(row: Any) -> Estimate:
+    """The difference in a row of `compare`'s frame, with its interval."""
     return Estimate(row.difference, row.low, row.high, getattr(row, "graphs", row.trials))
 
 
@@ -146,12 +183,9 @@ def verdict_text(row: Any) -> str:
 
 
 def comparison_table(pairing: Pairing, frame: pd.DataFrame) -> Table:
-    """The frame from `compare_pairs(pairing)`, as text."""
+    """The frame from `compare_pairs(pairing)`, as a table of text."""
     rows = [_cells(row) for row in frame.itertuples()]
-    notes = [
-        "Differences are arm minus baseline, with 95% paired bootstrap intervals. Verdicts follow the p-values, which"
-        " carry Holm's correction for the whole table; the intervals do not. Effect is the rank-biserial correlation."
-    ]
+    notes = [_method_note(frame)]
     if any(map(_holds_diverged_scores, frame.itertuples())):
         notes.append("A diverged trial loses to any other in the tests. In the means it keeps its last finite score.")
     if pairing.tune:
@@ -162,6 +196,17 @@ def comparison_table(pairing: Pairing, frame: pd.DataFrame) -> Table:
         notes.insert(0, said_once)
     table = arm_table([pair.arms for pair in pairing.contrasts], rows, notes)
     return table._replace(cells=table.cells.drop(columns=list(shared)))
+
+
+def _method_note(frame: pd.DataFrame) -> str:
+    """The note that names the intervals and the tests which these rows rest on."""
+    tests = " or ".join(frame["test"].unique())
+    intervals = " or ".join(frame["interval"].unique())
+    return (
+        f"Differences are arm minus baseline, with 95% {intervals} intervals. Test: {tests}. Verdicts follow the"
+        " p-values, which carry Holm's correction for the whole table; the intervals do not. Effect is the"
+        " rank-biserial correlation."
+    )
 
 
 def _cells(row: Any) -> dict[str, str]:

@@ -8,7 +8,7 @@ import pandas as pd
 from swjax.analysis.arms import arm_frame, partial_notice
 from swjax.analysis.statistics.intervals import LEVEL, mean_interval
 from swjax.analysis.statistics.pairing import Pair, Pairing
-from swjax.analysis.statistics.significance import holm, paired_differences, share_test, wilcoxon_test
+from swjax.analysis.statistics.significance import holm, paired_differences, rank_test, share_test
 from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_number, format_p
 
 NOTES = [
@@ -18,10 +18,11 @@ NOTES = [
     "The last two columns keep the failed trials: capped epochs count them as the whole limit, and McNemar's test of"
     " convergence carries Holm's correction.",
 ]
+RESAMPLED_NOTE = "Where test rows are resampled, the corrected resampled t-test takes the place of both of these tests."
 
 
 def convergence_frame(pairing: Pairing) -> pd.DataFrame:
-    """A row for each of `pairing.pairs`, baselines included. Shares are fractions.
+    """A frame with a row for each of `pairing.pairs`, baselines included. Shares are fractions.
 
     `epochs` and `generalisation` are NaN for an arm whose `convergence` is 0. Each `p_` column tests the arm
     against its baseline; those of `epochs` and `generalisation` use the trials in which both converged.
@@ -49,16 +50,17 @@ def _row(pair: Pair) -> dict[str, Any]:
     convergence = _mean(pair, converged[0])
     row = {"trials": int(np.sum(~np.isnan(converged[0]))), "convergence": convergence}
     for column, metric in {"epochs": "epochs_run", "generalisation": "test_accuracy"}.items():
-        # A converged trial has ended, so its final scores hold at any later epoch.
+        # A trial that has converged by the chosen epoch has ended, so its final scores are known by then.
         values, baseline = np.where(converged == 1, pair._replace(epoch=None).scores(metric), np.nan)
         row[column] = _mean(pair, values)
-        row[f"p_{column}"] = wilcoxon_test(*pair.sample_of_differences(paired_differences(values, baseline), metric))
+        differences = pair.sample_of_differences(paired_differences(values, baseline), metric)
+        row[f"p_{column}"] = rank_test(*differences).p
     none_converged = convergence == 0 and pair.arm.has("test_accuracy")
     return row | {
         "performance": 0.0 if none_converged else convergence * row["generalisation"],
         "capped_epochs": _mean(pair, pair.scores("capped_epochs")[0]),
         # On outcomes of 0 or 1, Wilcoxon's exact test and McNemar's are one and the same.
-        "p_convergence": share_test(*pair.differences("converged")),
+        "p_convergence": share_test(*pair.differences("converged")).p,
     }
 
 
@@ -67,9 +69,11 @@ def _mean(pair: Pair, values: np.ndarray) -> float:
 
 
 def convergence_table(pairing: Pairing) -> Table:
-    """`convergence_frame` as text, with the paper's marks."""
+    """The frame from `convergence_frame` as a table of text, with the paper's marks."""
     rows = [_cells(row) for row in convergence_frame(pairing).itertuples()]
-    table = arm_table([pair.arms for pair in pairing.pairs], rows, NOTES)
+    is_resampled = any(pair.arm.resamples_test_rows for pair in pairing.pairs)
+    notes = [*NOTES, RESAMPLED_NOTE] if is_resampled else NOTES
+    table = arm_table([pair.arms for pair in pairing.pairs], rows, notes)
     if any(pair.arm.has("test_accuracy") for pair in pairing.pairs):
         return table
     return table._replace(cells=table.cells.drop(columns=["Generalisation", "Performance"]))

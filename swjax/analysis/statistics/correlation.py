@@ -1,9 +1,8 @@
 """Spearman's rank correlation, with an interval that allows for points that share their luck."""
 
 import numpy as np
-from scipy import special
 
-from swjax.analysis.statistics.intervals import LEVEL, Estimate
+from swjax.analysis.statistics.intervals import Estimate, t_quantile
 
 MIN_CLUSTERS = 5
 MAX_JACKKNIFE_GROUPS = 100
@@ -12,9 +11,10 @@ RANK_VARIANCE = 1.06
 
 
 def rank_correlation(x: np.ndarray, y: np.ndarray, clusters: np.ndarray) -> Estimate:
-    """ρ and its 95% interval, from a jackknife of atanh(ρ) that leaves out whole clusters.
+    """Spearman's ρ with its 95% interval, from a jackknife of atanh(ρ) that leaves out whole clusters.
 
     Points of one cluster may depend on each other, as arms do that share a trial's data and initial weights.
+    The variance is never taken to be less than that of independent points.
     The estimate is NaN where x or y is constant, and its `trials` counts the clusters.
 
     Example:
@@ -37,18 +37,14 @@ def rank_correlation(x: np.ndarray, y: np.ndarray, clusters: np.ndarray) -> Esti
     limit = 1 - 1 / len(x) ** 2  # keeps atanh finite when the ranks agree perfectly
     variance = (n_groups - 1) * np.arctanh(np.clip(left_out, -limit, limit)).var()
     variance = max(variance, RANK_VARIANCE / (len(x) - 3))
-    margin = special.stdtrit(n_groups - 1, 1 - LEVEL / 2) * np.sqrt(variance)
+    margin = t_quantile(n_groups - 1) * np.sqrt(variance)
     centre = np.arctanh(np.clip(rho, -limit, limit))
     return Estimate(rho, rho, rho, len(labels)).widened(np.tanh(centre - margin), np.tanh(centre + margin))
 
 
 def _spearman(x: np.ndarray, y: np.ndarray) -> float:
-    x, y = _ranks(x), _ranks(y)
-    spread = np.linalg.norm(x) * np.linalg.norm(y)
-    return float(np.clip(x @ y / spread, -1, 1)) if spread else np.nan
+    from scipy import stats  # Every sweep imports this module for its figure, and `scipy.stats` is slow to import.
 
-
-def _ranks(values: np.ndarray) -> np.ndarray:
-    """Mean ranks, centred on 0. Every sweep imports this module, and `scipy.stats` would slow its start."""
-    _, places, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2 - len(values) / 2)[places]
+    if len(np.unique(x)) < 2 or len(np.unique(y)) < 2:
+        return np.nan
+    return float(np.corrcoef(stats.rankdata([x, y], axis=1))[0, 1])

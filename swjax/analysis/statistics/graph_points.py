@@ -1,4 +1,4 @@
-"""Graphs as points: each with its measures and its mean score."""
+"""The graphs of a result as points, each with its measures and its mean score."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ MAP_MEASURES = (("hidden_clustering", "hidden_path_length"), ("clustering", "pat
 
 
 def structure_groups(result: xr.Dataset) -> dict[str, list[ArmResult]]:
-    """Named sets of distinct arms. Arms share a set if they differ only in dimensions that change the graph.
+    """The distinct arms in named sets. Arms share a set if they differ only in dimensions that change the graph.
 
     Pooling two optimisers or tasks would put their difference down to structure.
     """
@@ -39,7 +39,7 @@ def pools_graphs(arms: Sequence[ArmResult]) -> bool:
 
 
 def _kept_apart(result: xr.Dataset) -> list[str]:
-    return [d for d in varied_dimensions(result) if d == "task" or not _changes_graphs(result, d)]
+    return [name for name in varied_dimensions(result) if name == "task" or not _changes_graphs(result, name)]
 
 
 def _changes_graphs(result: xr.Dataset, dimension: str) -> bool:
@@ -53,7 +53,7 @@ def _changes_graphs(result: xr.Dataset, dimension: str) -> bool:
 
 
 def graph_points(arms: Sequence[ArmResult], metric: str, **measures: str) -> pd.DataFrame:
-    """A row for each graph that has been trained: `arm`, `graph`, `score`, `diverged`, and the `measures`."""
+    """A frame with a row for each trained graph: `arm`, `graph`, `score`, `diverged`, and the `measures`."""
     frames = []
     for position, arm in enumerate(arms):
         diverged = arm.diverged() & is_final_score(metric)
@@ -75,7 +75,7 @@ def correlation(points: pd.DataFrame, metric: str) -> Estimate:
 
 
 def count_places(arms: Sequence[ArmResult], x: str, y: str) -> int:
-    """How many different points the graphs make on a map of two measures; 0 unless both vary."""
+    """The number of different points that the graphs make on a map of two measures. It is 0 unless both vary."""
     places = np.concatenate([np.column_stack([arm.scores(x), arm.scores(y)]) for arm in arms])
     places = np.unique(places[np.isfinite(places).all(axis=1)], axis=0)
     return len(places) if len(places) and np.ptp(places, axis=0).all() else 0

@@ -1,4 +1,4 @@
-"""Which arm is compared with which, on which score and in which trials."""
+"""The pairs of a comparison: which arm is compared with which, on which score and in which trials."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,22 +7,19 @@ import numpy as np
 import xarray as xr
 
 from swjax.analysis.arms import ArmResult, check_metric, distinct, is_numeric, list_arms, shared_metric
-from swjax.analysis.metrics import describe
-from swjax.analysis.statistics.baselines import Baseline, check_dimension, default_baseline, locate_baseline
+from swjax.analysis.metrics import COMPARED_METRICS, describe
+from swjax.analysis.statistics.baselines import Baseline, default_baseline, locate_baseline
 from swjax.analysis.statistics.significance import paired_differences, restore_ties
-from swjax.analysis.statistics.tuning import best_arm, tuning_trials
+from swjax.analysis.statistics.tuning import check_tuning, tuned_arm, tuning_trials
 from swjax.analysis.statistics.units import Sample, sample_of
 from swjax.errors import InputError
-
-# Arms that stop at a target all end with much the same training error, so speed comes before it.
-DEFAULT_METRICS = ("test_accuracy", "test_error", "capped_epochs", "error")
 
 
 class Pair(NamedTuple):
     """An arm and its baseline, which may be the arm itself.
 
     Attributes:
-        trials: Marks the trials that are compared.
+        trials: A mask of the trials that are compared.
         twins: The arms that coincide with this one and have the same baseline.
     """
 
@@ -35,6 +32,7 @@ class Pair(NamedTuple):
 
     @property
     def is_baseline(self) -> bool:
+        """Whether the arm and its baseline are the same trials."""
         return self.arm.identity == self.baseline.identity
 
     @property
@@ -50,33 +48,40 @@ class Pair(NamedTuple):
         return self.arm.scores(metric, epoch)[self.trials], self.baseline.scores(metric, epoch)[self.trials]
 
     def trial_differences(self, metric: str) -> np.ndarray:
-        """Arm minus baseline, trial by trial. NaN where either has no score."""
+        """The arm's score minus the baseline's, trial by trial. It is NaN where either has none."""
         return paired_differences(*self.scores(metric))
 
+    def paired(self) -> np.ndarray:
+        """A mask of the compared trials in which both arms have a score."""
+        return ~np.isnan(self.trial_differences(self.metric))
+
     def differences(self, metric: str) -> Sample:
-        """Arm minus baseline, for each unit that both have run."""
+        """The arm's score minus the baseline's, for each unit that both have run."""
         return self.sample_of_differences(self.trial_differences(metric), metric)
 
     def sample_of_differences(self, differences: np.ndarray, metric: str) -> Sample:
+        """One difference for each unit, from one for each compared trial."""
         differences, overlap = self.sample(differences, self.overlap(metric))
         return Sample(restore_ties(differences) if describe(metric).percent else differences, overlap)
 
     def diverged(self) -> tuple[np.ndarray, np.ndarray]:
-        """Which trials of the arm and of the baseline diverged, of those that both have run."""
-        paired = ~np.isnan(self.trial_differences(self.metric))
-        own, other = (arm.diverged(self.epoch)[self.trials] & paired for arm in (self.arm, self.baseline))
-        return own, other
+        """Masks of the paired trials in which the arm diverged, and in which the baseline did."""
+        paired = self.paired()
+        arm_diverged = self.arm.diverged(self.epoch)[self.trials]
+        baseline_diverged = self.baseline.diverged(self.epoch)[self.trials]
+        return arm_diverged & paired, baseline_diverged & paired
 
     def sample(self, values: np.ndarray, overlap: float = 0.0) -> Sample:
-        """From a value for each compared trial, one for each unit."""
+        """One value for each unit, from one for each compared trial."""
         return sample_of(values, self.arm.graphs[self.trials], overlap)
 
     def overlap(self, metric: str) -> float:
+        """Nadeau and Bengio's term for the pair, which is the larger of its two arms'."""
         return max(self.arm.overlap(metric), self.baseline.overlap(metric))
 
 
 class Pairing(NamedTuple):
-    """Each distinct arm with its baseline. `fixed` holds the baseline's position in the dimensions that define it."""
+    """A pairing holds each distinct arm with its baseline, whose position in its defining dimensions is `fixed`."""
 
     pairs: list[Pair]
     fixed: dict[str, int]
@@ -87,18 +92,24 @@ class Pairing(NamedTuple):
         """The pairs worth a test. An arm that tuning led to the baseline itself is a finding, and stays."""
         return [pair for pair in self.pairs if not pair.is_baseline or self.tune in self.fixed]
 
+    def on_metric(self, metric: str) -> "Pairing":
+        """The same pairs, with the same tuned values, compared on another metric."""
+        return self._replace(pairs=[pair._replace(metric=metric) for pair in self.pairs])
+
     def baseline_name(self, pair: Pair) -> str:
-        return pair.baseline.name(self.fixed | ({self.tune: 0} if self.tune else {}))
+        """The baseline's labels in the dimensions that define it, and its tuned value."""
+        return pair.baseline.name([*self.fixed, self.tune] if self.tune else self.fixed)
 
     def at_edge(self, arm: ArmResult) -> bool:
         """Whether tuning chose the smallest or largest value tried, so that a better one may lie outside."""
         if self.tune is None or not is_numeric(arm.result, self.tune) or not arm.has("error"):
             return False
         grid = arm.result[self.tune].values
-        ignores_setting = len(grid) > 1 and len(distinct(_grid(arm, self.tune))) == 1
+        ignores_setting = len(grid) > 1 and len(distinct(arm.along(self.tune))) == 1
         return not ignores_setting and arm.labels[self.tune] in (grid.min().item(), grid.max().item())
 
     def baseline_at_edge(self, pair: Pair) -> bool:
+        """Whether the baseline was tuned too, and to the edge of the grid."""
         return self.tune not in self.fixed and self.at_edge(pair.baseline)
 
 
@@ -110,7 +121,7 @@ def pair_arms(
     epoch: int | None = None,
     tune: str | None = None,
 ) -> Pairing:
-    """Pair each arm with the baseline that shares its other labels. The arguments are those of `compare`.
+    """Pairs each arm with the baseline that shares its other labels. The arguments are those of `compare`.
 
     Example:
         >>> result = xr.Dataset({"error": (("q", "trial"), [[1.0], [2.0]])}, {"q": [1.2, 1.7]})
@@ -124,32 +135,25 @@ def pair_arms(
     arms = list_arms(result)
     compared = np.ones(len(arms[0].graphs), bool)
     if tune is not None:
-        check_dimension(result, "tune", tune)
+        check_tuning(result, tune, metric)
         compared = ~tuning_trials(arms[0])
-        if not compared.any():
-            units = "graphs" if arms[0].has_repeats else "trials"
-            raise InputError(f"tune={tune!r} needs two or more {units}: half choose, and half are compared")
         arms = [arm for arm in arms if arm.index[tune] == 0]
     fixed = default_baseline(result, tune) if baseline is None else locate_baseline(result, baseline)
     pairs = []
     for arm in arms:
         control = arm.moved(fixed)
-        name = metric or shared_metric(_grid(arm, tune) + _grid(control, tune), DEFAULT_METRICS)
         if tune is not None:
-            if describe(name).direction == 0:
-                raise InputError(f"tune cannot choose by metric={name!r}, which is neither better high nor better low")
-            arm = best_arm(_grid(arm, tune), name, epoch, ~compared)
-            control = control if tune in fixed else best_arm(_grid(control, tune), name, epoch, ~compared)
+            arm = tuned_arm(arm, tune, metric, epoch)
+            if tune not in fixed:
+                control = tuned_arm(control, tune, metric, epoch)
+        name = metric or shared_metric([arm, control], COMPARED_METRICS)
         pairs.append(Pair(arm, control, name, epoch, compared))
     return Pairing(_each_once(pairs), fixed, tune)
 
 
 def _each_once(pairs: Sequence[Pair]) -> list[Pair]:
+    """The pairs without repeats. The arms of the repeats become twins of the first."""
     groups: dict[tuple[str, str], list[Pair]] = {}
     for pair in pairs:
         groups.setdefault((pair.arm.identity, pair.baseline.identity), []).append(pair)
     return [first._replace(twins=[pair.arm for pair in others]) for first, *others in groups.values()]
-
-
-def _grid(arm: ArmResult, dimension: str | None) -> list[ArmResult]:
-    return [arm.moved({dimension: i}) for i in range(arm.result.sizes[dimension])] if dimension else [arm]

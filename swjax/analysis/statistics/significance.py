@@ -1,23 +1,35 @@
-"""Two-sided tests of paired differences. Each gives p = 1 when there is no evidence, never NaN.
+"""Two-sided tests of paired differences. Each gives p = 1 when there is no evidence, and never NaN."""
 
-Where trials resample one table (`overlap` > 0), no test gives a p below that of the corrected t-test.
-"""
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from swjax.analysis.statistics.intervals import skew_term, standard_error
+from swjax.analysis.statistics.intervals import standard_error
+
+PAIRED_T = "paired t-test"
+CORRECTED_T = "corrected resampled t-test"
+SIGN = "sign test"
+MCNEMAR = "McNemar's exact test"
+WILCOXON = "Wilcoxon's signed-rank test"
 
 # With fewer untied pairs than this, even a clean sweep has a chance above 5%.
 MIN_UNTIED_PAIRS = 6
-# Additions that Wilcoxon's exact distribution may take: enough for 125 pairs, or 1,400 that all tie.
-MAX_EXACT_WORK = 2_000_000
+# Up to this many pairs, `scipy.stats.wilcoxon` meets tied sizes by trying every way to flip the signs.
+MAX_PERMUTED_PAIRS = 13
 # Shares are stored as float32, so differences that are equal may lie this far apart.
 SHARE_ROUNDING = 2.5e-7
 
 
+class Significance(NamedTuple):
+    """A p-value, and the name of the test that gave it."""
+
+    p: float
+    test: str
+
+
 def paired_differences(values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    """`values - baseline`, in which two infinite values tie.
+    """The differences `values - baseline`, in which two infinite values tie.
 
     Example:
         >>> paired_differences(np.array([3, np.nan, np.inf]), np.array([1, 1, np.inf])).tolist()
@@ -27,38 +39,77 @@ def paired_differences(values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
 
 
 def restore_ties(differences: np.ndarray) -> np.ndarray:
-    """Differences of shares, with those made equal in size again that only rounding had parted."""
+    """The differences of shares, with equal sizes for those that only rounding had parted."""
     sizes, places = np.unique(np.append(np.abs(differences), 0), return_inverse=True)
     is_new = np.diff(sizes, prepend=-1) > SHARE_ROUNDING
     merged = sizes[is_new][np.cumsum(is_new) - 1]
     return np.sign(differences) * merged[places[:-1]]
 
 
-def t_test(differences: np.ndarray, overlap: float = 0.0) -> float:
+def mean_test(differences: np.ndarray, overlap: float = 0.0) -> Significance:
     """The paired t-test, or with `overlap` the corrected resampled t-test of Nadeau and Bengio (2003).
 
-    It allows for skew as `mean_interval` does. And p is at least the chance that all the non-zero differences
-    share a sign, so that a few equal ones prove nothing.
+    Differences that are all the same have no t statistic, and take the sign test.
 
     Example:
-        >>> t_test(np.ones(4))
-        0.125
+        >>> mean_test(np.ones(4))
+        Significance(p=0.125, test='sign test')
     """
+    name = CORRECTED_T if overlap else PAIRED_T
     if len(differences) < 2 or not differences.any() or not np.isfinite(differences).all():
-        return 1.0
-    floor = 0.5 ** (int(np.count_nonzero(differences)) - 1)
-    error = standard_error(differences, overlap)
-    if error == 0:
-        return floor
-    t = differences.mean() / error
-    a = max(0.0, -np.sign(t) * skew_term(differences))  # only a tail that points towards 0 casts doubt
-    excess = max(0.0, abs(t) - a / 2)
-    critical = 2 * excess / (1 + np.sqrt(1 + 4 * a * excess))  # solves c + a·(c² + ½) = |t|
-    return max(floor, float(2 * stats.t.sf(critical, len(differences) - 1)))
+        return Significance(1.0, name)
+    if np.allclose(differences, differences[0], rtol=1e-12, atol=0):
+        return Significance(_sign_test(differences), SIGN)
+    t = differences.mean() / standard_error(differences, overlap)
+    return Significance(float(2 * stats.t.sf(abs(t), len(differences) - 1)), name)
+
+
+def share_test(differences: np.ndarray, overlap: float = 0.0) -> Significance:
+    """McNemar's exact test where it applies, and otherwise `mean_test`.
+
+    Example:
+        >>> round(share_test(np.array([1, 1, 1, 1, 1, -1, 0, 0])).p, 5)
+        0.21875
+    """
+    if are_independent_outcomes(differences, overlap):
+        return Significance(_sign_test(differences), MCNEMAR)
+    return mean_test(differences, overlap)
+
+
+def are_independent_outcomes(differences: np.ndarray, overlap: float) -> bool:
+    """Whether each difference comes from one pair of outcomes of 0 or 1, and the pairs are independent."""
+    return not overlap and bool(np.isin(differences, (-1, 0, 1)).all())
+
+
+def rank_test(differences: np.ndarray, overlap: float = 0.0) -> Significance:
+    """Wilcoxon's signed-rank test. It needs independent pairs, so with `overlap` this is `mean_test` instead.
+
+    Example:
+        >>> rank_test(np.arange(7.0)).p
+        0.03125
+    """
+    if overlap:
+        return mean_test(differences, overlap)
+    ranks = signed_ranks(differences[differences != 0])
+    if len(ranks) < 2:
+        return Significance(1.0, WILCOXON)
+    has_ties = len(np.unique(np.abs(ranks))) < len(ranks)
+    if has_ties and len(ranks) <= MAX_PERMUTED_PAIRS:
+        # This gives what `stats.wilcoxon` does, which takes seconds here because it ranks each permutation anew.
+        outcome = stats.permutation_test([ranks], np.sum, permutation_type="samples", vectorized=True)
+    else:
+        outcome = stats.wilcoxon(ranks)
+    return Significance(float(outcome.pvalue), WILCOXON)
+
+
+def _sign_test(differences: np.ndarray) -> float:
+    """The p-value of the binomial test that rises and falls are equally likely."""
+    rises, untied = int(np.sum(differences > 0)), int(np.count_nonzero(differences))
+    return float(stats.binomtest(rises, untied).pvalue) if untied else 1.0
 
 
 def signed_ranks(differences: np.ndarray) -> np.ndarray:
-    """The rank of each size among those above 0, with its sign. Ties share their mean rank; 0 and NaN stay.
+    """The rank of each size among those above 0, with its sign. Ties share their mean rank, and 0 and NaN stay.
 
     Example:
         >>> signed_ranks(np.array([0, -5, 5, 1, np.nan])).tolist()
@@ -70,58 +121,8 @@ def signed_ranks(differences: np.ndarray) -> np.ndarray:
     return ranks
 
 
-def wilcoxon_test(differences: np.ndarray, overlap: float = 0.0) -> float:
-    """Wilcoxon's signed-rank test, without the zeros. It is exact with tied sizes too, which SciPy's is not.
-
-    Example:
-        >>> wilcoxon_test(np.arange(7.0))
-        0.03125
-    """
-    ranks = signed_ranks(differences[differences != 0])
-    if len(ranks) == 0:
-        return 1.0
-    steps = np.rint(2 * np.abs(ranks)).astype(int)
-    steps //= np.gcd.reduce(steps)
-    smaller_sum = min(steps[ranks > 0].sum(), steps[ranks < 0].sum())
-    return _held_to_overlap(min(1.0, 2 * _chance_of_at_most(smaller_sum, steps)), differences, overlap)
-
-
-def _chance_of_at_most(total: int, steps: np.ndarray) -> float:
-    """The chance that the steps, each taken or not at the toss of a coin, add up to at most `total`."""
-    if len(steps) * float(steps.sum()) > MAX_EXACT_WORK:
-        return float(stats.norm.cdf(total + 0.5, steps.sum() / 2, np.linalg.norm(steps) / 2))
-    chances = np.zeros(total + 1)
-    chances[0] = 1
-    for step in steps:
-        chances[step:] = chances[step:] + chances[:-step]
-        chances /= 2
-    return float(chances.sum())
-
-
-def mcnemar_test(differences: np.ndarray, overlap: float = 0.0) -> float:
-    """McNemar's exact test, on differences of outcomes that are 0 or 1.
-
-    Example:
-        >>> round(mcnemar_test(np.array([1, 1, 1, 1, 1, -1, 0, 0])), 5)
-        0.21875
-    """
-    gains, losses = np.sum(differences > 0), np.sum(differences < 0)
-    p = min(1.0, 2 * stats.binom.cdf(min(gains, losses), gains + losses, 0.5))
-    return _held_to_overlap(p, differences, overlap)
-
-
-def share_test(differences: np.ndarray, overlap: float = 0.0) -> float:
-    """McNemar's test where each unit has one outcome, and the t-test where it has the mean of several."""
-    test = mcnemar_test if np.isin(differences, (-1, 0, 1)).all() else t_test
-    return test(differences, overlap)
-
-
-def _held_to_overlap(p: float, differences: np.ndarray, overlap: float) -> float:
-    return float(max(p, t_test(differences, overlap)) if overlap else p)
-
-
 def rank_biserial(differences: np.ndarray) -> float:
-    """The effect size that goes with Wilcoxon's test: 1 if every untied pair rose, -1 if every one fell.
+    """The effect size that goes with Wilcoxon's test: 1 if every untied pair rose, and -1 if every one fell.
 
     Example:
         >>> rank_biserial(np.array([-1.0, 2.0, 3.0, 4.0, 0.0]))
@@ -132,7 +133,7 @@ def rank_biserial(differences: np.ndarray) -> float:
 
 
 def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's adjustment, which bounds the chance of any false finding among all these tests.
+    """The p-values with Holm's adjustment, which bounds the chance of any false finding among all these tests.
 
     Example:
         >>> holm(np.array([0.04, 0.01, 0.03])).tolist()

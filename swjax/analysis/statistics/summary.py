@@ -1,4 +1,4 @@
-"""Each arm's means with 95% intervals."""
+"""The summary of a result: each arm's means with 95% intervals."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -6,7 +6,16 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
-from swjax.analysis.arms import ArmResult, arm_frame, coinciding, list_arms, other_names, partial_notice, shared_metric
+from swjax.analysis.arms import (
+    ArmResult,
+    arm_frame,
+    coinciding,
+    label_text,
+    list_arms,
+    other_names,
+    partial_notice,
+    shared_metric,
+)
 from swjax.analysis.metrics import (
     BALANCED,
     CONVERGENCE_METRICS,
@@ -15,29 +24,37 @@ from swjax.analysis.metrics import (
     REWIRING_DIMENSIONS,
     describe,
 )
+from swjax.analysis.statistics.tuning import tuned_result
 from swjax.analysis.statistics.units import share_between_graphs
-from swjax.analysis.text_tables import Table, arm_table, format_estimate, format_number
+from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number
 
-SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], *CONVERGENCE_METRICS, "d_global")
+SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], "loss", *CONVERGENCE_METRICS, "d_global")
 NOTES = {
     "capped epochs": "Capped epochs count a trial that misses its target as the whole limit.",
-    "balanced": "The classes are unequal. Balanced is the mean of each class's own test accuracy.",
+    "balanced": "The classes are unequal. Balanced is the mean of the classes' test accuracies.",
     "between graphs": "Between graphs is the share of the score's variance that is due to the graph; the rest is luck.",
+    "kept epoch": "Scores are those of each trial's kept weights. Kept epoch is the median epoch that they come from.",
     "diverged": "Diverged trials went non-finite or blew up. They stay in the means, with their last finite scores.",
 }
 
 
-def summarize(result: xr.Dataset) -> pd.DataFrame:
-    """A row for each distinct arm: `NAME`, `NAME_low` and `NAME_high` for each score, and what to read it against.
+def summarize(result: xr.Dataset, *, tune: str | None = None) -> pd.DataFrame:
+    """Gives a row for each distinct arm, with `NAME`, `NAME_low` and `NAME_high` for each score.
 
     `trials` counts those that have run, failed ones included. NaN means not applicable, or not yet run.
     With `repeats`, `between_graphs` is the share of the headline score's variance that is due to the graph.
+
+    Args:
+        result: What `swjax.sweep` or `swjax.load` returns, or a selection from it.
+        tune: A dimension, such as "learning_rate". As in `compare`, each arm takes its best value on half of the
+            trials, and is summarised on the other half.
 
     Example:
         >>> result = xr.Dataset({"error": (("q", "trial"), [[1.0, 3.0], [2.0, 6.0]])}, {"q": [1.2, 1.7]})
         >>> summarize(result).error.to_dict()
         {1.2: 2.0, 1.7: 4.0}
     """
+    result = tuned_result(result, tune)
     groups = coinciding(list_arms(result))
     arms = [group[0] for group in groups]
     frame = arm_frame(arms, [_numbers(arm) for arm in arms])
@@ -47,13 +64,15 @@ def summarize(result: xr.Dataset) -> pd.DataFrame:
 
 
 def _numbers(arm: ArmResult) -> dict[str, Any]:
-    row: dict[str, Any] = {"trials": arm.trials}
+    row: dict[str, Any] = arm.tuned | {"trials": arm.trials}
     if arm.has_repeats:
         row |= {"graphs": arm.estimate("error").trials, "between_graphs": _between_graphs(arm)}
     row |= {"non_finite": arm.count("non_finite"), "diverged": int(arm.diverged().sum())}
     for name in filter(arm.has, SUMMARISED):
         mean, low, high, _ = arm.estimate(name)
         row |= {name: mean, f"{name}_low": low, f"{name}_high": high} | arm.references(name)
+    if arm.has("kept_epoch"):
+        row["kept_epoch"] = arm.kept_epoch
     return row | {"parameters": arm.estimate("parameters").mean, "sampling": arm.sampling}
 
 
@@ -71,7 +90,7 @@ def format_summary(result: xr.Dataset) -> str:
           q  trials        training error
         1.2       3  0.310 [0.285, 0.335]
         <BLANKLINE>
-        Means over trials, with 95% intervals. Errors are mean absolute errors.
+        Means over trials, with 95% t intervals. Errors are mean absolute errors.
     """
     return str(summary_table(result))
 
@@ -82,18 +101,25 @@ def summary_table(result: xr.Dataset) -> Table:
     arms = [group[0] for group in groups]
     unequal_classes = any(arm.has_unequal_classes for arm in arms)
     rows = [_cells(arm, unequal_classes) for arm in arms]
+    if any(arm.keeps_earlier_weights for arm in arms):
+        for arm, row in zip(arms, rows, strict=True):
+            row["kept epoch"] = f"{arm.kept_epoch:,.0f}" if arm.has("kept_epoch") else NOT_APPLICABLE
     if any(arm.diverged().any() for arm in arms):
-        rows = [row | {"diverged": f"{arm.diverged().sum():,}"} for arm, row in zip(arms, rows, strict=True)]
+        for arm, row in zip(arms, rows, strict=True):
+            row["diverged"] = f"{arm.diverged().sum():,}"
     notes = [_interval_note(arms) + " Errors are mean absolute errors."]
+    for setting in arms[0].tuned:
+        notes.append(f"Each arm's {setting} was chosen on half of the trials. These are the other half.")
     notes += [note for column, note in NOTES.items() if any(column in row for row in rows)]
     return arm_table(groups, rows, notes)
 
 
 def _cells(arm: ArmResult, unequal_classes: bool) -> dict[str, str]:
+    cells = {setting: label_text(value) for setting, value in arm.tuned.items()}
     if arm.trials == 0:
-        return {"trials": "not run"}
+        return cells | {"trials": "not run"}
     headline = shared_metric([arm])
-    cells = {"trials": f"{arm.trials:,}"}
+    cells["trials"] = f"{arm.trials:,}"
     if arm.has_repeats:
         cells["graphs"] = f"{arm.estimate('error').trials:,}"
     cells[describe(headline).title] = _score(arm, headline)
@@ -125,7 +151,7 @@ def format_means(dataset: xr.Dataset, names: Sequence[str]) -> str:
         n_rewire           D_global
                0  4.00 [4.00, 4.00]
         <BLANKLINE>
-        Means over trials, with 95% intervals.
+        Means over trials, with 95% t intervals.
     """
     arms = list_arms(dataset)
     shown = [name for name in dict.fromkeys([*names, *HIDDEN_MEASURES]) if name in dataset]
@@ -138,5 +164,8 @@ def _estimates(arm: ArmResult, names: Sequence[str]) -> dict[str, str]:
 
 
 def _interval_note(arms: Sequence[ArmResult]) -> str:
-    unit = "graph" if arms[0].has_repeats else "trial"
-    return f"Means over {unit}s, with 95% intervals." if arms[0].graphs.any() else f"One {unit} gives no interval."
+    unit = arms[0].unit
+    if not arms[0].graphs.any():
+        return f"One {unit} gives no interval."
+    exception = " (Wilson's for the share converged)" if any(arm.has("converged") for arm in arms) else ""
+    return f"Means over {unit}s, with 95% t intervals{exception}."

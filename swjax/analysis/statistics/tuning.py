@@ -1,34 +1,74 @@
-"""The choice of the best of several arms, which never looks at test rows."""
+"""The choice of each arm's best value of a setting. Tables and figures all choose here, and never by test rows."""
 
 from collections.abc import Sequence
 
 import numpy as np
+import xarray as xr
 
-from swjax.analysis.arms import ArmResult, shared_metric
-from swjax.analysis.metrics import describe
+from swjax.analysis.arms import TUNED, ArmResult, arm_dimensions, check_dimension, list_arms, shared_metric
+from swjax.analysis.metrics import COMPARED_METRICS, describe
+from swjax.errors import InputError
 
-# Alternate units, so that the halves stay even in a partial run and stay apart when trials are added.
-TUNING_TRIALS, COMPARED_TRIALS = slice(0, None, 2), slice(1, None, 2)
+# The halves alternate, so that they stay even in a partial run and stay apart when trials are added.
+TUNING_TRIALS = slice(0, None, 2)
+COMPARED_TRIALS = slice(1, None, 2)
 
 
 def tuning_trials(arm: ArmResult) -> np.ndarray:
-    """Marks the half of the trials that chooses. All the repeats of a graph fall in one half."""
+    """A mask of the half of the trials that chooses. All the repeats of a graph fall in one half."""
     return np.isin(arm.graphs, np.unique(arm.graphs)[TUNING_TRIALS])
+
+
+def check_tuning(result: xr.Dataset, tune: str, metric: str | None) -> None:
+    """Refuses a setting that cannot be tuned in this result, or by this metric."""
+    check_dimension(result, "tune", tune)
+    arm = list_arms(result)[0]
+    if tuning_trials(arm).all():
+        raise InputError(f"tune={tune!r} needs two or more {arm.unit}s: half choose, and half are compared")
+    if metric is not None and describe(metric).direction == 0:
+        raise InputError(f"tune cannot choose by metric={metric!r}, which is neither better high nor better low")
+
+
+def tuned_arm(arm: ArmResult, tune: str, metric: str | None = None, epoch: int | None = None) -> ArmResult:
+    """The arm at its best value of the setting `tune`, as the choosing half of its trials finds it."""
+    candidates = arm.along(tune)
+    if metric is None or describe(metric).direction == 0:
+        metric = shared_metric(candidates, COMPARED_METRICS)
+    return best_arm(candidates, metric, epoch, tuning_trials(arm))
+
+
+def tuned_result(
+    result: xr.Dataset, tune: str | None, metric: str | None = None, epoch: int | None = None
+) -> xr.Dataset:
+    """The scores of each arm at its best value of `tune`, in the trials that did not choose it.
+
+    The setting becomes a coordinate that holds each arm's value. Without `tune`, the result is returned as it is.
+    """
+    if tune is None:
+        return result
+    check_tuning(result, tune, metric)
+    arms = [arm for arm in list_arms(result) if arm.index[tune] == 0]
+    positions = [tuned_arm(arm, tune, metric, epoch).index[tune] for arm in arms]
+    others = [dimension for dimension in arm_dimensions(result) if dimension != tune]
+    chosen = xr.DataArray(np.reshape(positions, [result.sizes[dimension] for dimension in others]), dims=others)
+    # Links and weights may be large, and are not needed.
+    scores = result.drop_dims(set(result.dims) - {*others, tune, "trial", "epoch"})
+    return scores.isel(trial=~tuning_trials(arms[0])).isel({tune: chosen}).assign_attrs({TUNED: tune})
 
 
 def best_arm(
     candidates: Sequence[ArmResult], metric: str, epoch: int | None = None, trials: np.ndarray | slice = slice(None)
 ) -> ArmResult:
-    """Of those that diverge least in these trials, the one with the best mean; of several such, the middle one."""
-    guide = _guide(candidates, metric)
-    demerits = [_demerit(arm, guide, epoch, trials) for arm in candidates]
+    """The candidate with the best mean, among those that diverge least in these trials. The middle one wins a tie."""
+    metric = _without_test_rows(candidates, metric)
+    demerits = [_demerit(arm, metric, epoch, trials) for arm in candidates]
     least = min(demerits)
     best = [arm for arm, demerit in zip(candidates, demerits, strict=True) if demerit == least]
     return best[len(best) // 2]
 
 
-def _guide(candidates: Sequence[ArmResult], metric: str) -> str:
-    """A test score is stood in for by its validation score, or else by its training score."""
+def _without_test_rows(candidates: Sequence[ArmResult], metric: str) -> str:
+    """The metric to choose by. A test score gives way to its validation score, or else to its training score."""
     if not metric.startswith("test_"):
         return metric
     training = metric.removeprefix("test_")
@@ -36,11 +76,12 @@ def _guide(candidates: Sequence[ArmResult], metric: str) -> str:
 
 
 def _demerit(arm: ArmResult, metric: str, epoch: int | None, trials: np.ndarray | slice) -> tuple[float, float]:
-    """The share of trials that diverged, then the mean score of the others, signed so that lower is better."""
-    scores, diverged = arm.scores(metric, epoch)[trials], arm.diverged(epoch)[trials]
+    """The share of trials that diverged, and then the mean score of the others, signed so that lower is better."""
+    scores = arm.scores(metric, epoch)[trials]
+    diverged = arm.diverged(epoch)[trials]
     has_run = ~np.isnan(scores)
     if not has_run.any():
         return np.inf, np.inf
     sound = scores[has_run & ~diverged]
-    direction = describe(metric).direction
-    return diverged[has_run].mean(), -direction * sound.mean() if sound.size and direction else np.inf
+    mean = -describe(metric).direction * sound.mean() if sound.size else np.inf
+    return diverged[has_run].mean(), mean

@@ -9,7 +9,7 @@ import numpy as np
 
 
 class Sample(NamedTuple):
-    """One value for each unit that has any, and the `overlap` that intervals and tests of their mean need."""
+    """A sample holds one value for each unit that has run, and the `overlap` that its intervals and tests need."""
 
     values: np.ndarray
     overlap: float
@@ -40,7 +40,7 @@ def sample_of(values: np.ndarray, graphs: np.ndarray, overlap: float = 0.0) -> S
 def share_between_graphs(values: np.ndarray, graphs: np.ndarray) -> float:
     """The share of the trials' variance that is due to their graphs: the one-way intraclass correlation.
 
-    It discounts the spread that luck alone gives the graphs' means. NaN if nothing varies or nothing is repeated.
+    It discounts the spread that luck alone gives the graphs' means. It is NaN without variation or repeats.
 
     Example:
         >>> share_between_graphs(np.array([1.0, 1.0, 4.0, 4.0]), np.array([0, 0, 1, 1]))

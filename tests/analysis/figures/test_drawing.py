@@ -4,6 +4,7 @@ import pytest
 from swjax.analysis.figures.drawing import topology_figure
 from swjax.analysis.figures.wiring_diagram import draw_network
 from swjax.errors import InputError
+from swjax.topology.links import Links, to_links
 
 
 def test_shortcuts_are_drawn_apart_between_the_right_neurons():
@@ -14,6 +15,20 @@ def test_shortcuts_are_drawn_apart_between_the_right_neurons():
     assert shortcuts.get_segments()[0][[0, -1]].tolist() == [[0, -0.5], [2, 0.5]]
     with pytest.raises(InputError, match="does not fit"):
         draw_network(mask, (2, 2))
+
+
+def test_links_are_drawn_as_their_mask_is():
+    mask = np.triu(np.ones((3, 3), bool), 1)
+    from_mask, from_links = draw_network(mask, "1-1-1"), draw_network(to_links(mask, "1-1-1", room=5))
+    for expected, drawn in zip(from_mask.collections[:2], from_links.collections[:2], strict=True):
+        np.testing.assert_array_equal(drawn.get_segments(), expected.get_segments())
+
+
+def test_of_many_links_some_are_drawn_and_the_picture_says_so():
+    neurons = np.arange(30_000)
+    ax = draw_network(Links(neurons, neurons + 30_000, (30_000, 30_000)))
+    assert len(ax.collections[0].get_segments()) == 4000
+    assert ax.texts[0].get_text() == "a random 4,000 of the 30,000 links"
 
 
 def test_an_infinite_length_is_explained(made_up):

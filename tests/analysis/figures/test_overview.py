@@ -4,6 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from swjax.analysis.figures.overview import overview_figures, plot
+from swjax.analysis.statistics.comparison import compare
 
 
 def titles(figure):
@@ -84,6 +85,29 @@ def test_the_best_curve_is_chosen_on_validation_rows_among_arms_that_do_not_dive
     result.status.loc[3] = "non_finite"
     legend = plot(result).axes[0].get_legend()
     assert [text.get_text() for text in legend.get_texts()[:2]] == ["esla, at 2", "hls, at 2"]
+
+
+def test_the_kept_epoch_is_marked_on_a_curve_that_goes_on(made_up):
+    result = made_up(3)
+    assert plot(result.assign(kept_epoch=result.epochs_run)).axes[0].get_legend() is None
+    curves = plot(result.assign(kept_epoch=("trial", [10, 30, 100]))).axes[0]
+    np.testing.assert_allclose(curves.collections[1].get_offsets(), [[30, result.error_curve.sel(epoch=30).mean()]])
+
+
+def test_a_curve_ends_where_it_blows_up_although_the_kept_weights_are_sound(made_up):
+    result = made_up(3)
+    result.error_curve.loc[0, 1000] = 1e30
+    assert np.isnan(plot(result).axes[0].lines[0].get_ydata()).tolist() == [False] * 7 + [True]
+
+
+def test_figures_name_the_tuned_value_that_the_comparison_uses(made_up):
+    result = made_up(target=0.1, q=[1, 2, 3], optimizer=["rprop", "esla"])
+    # q = 1 has the least error, q = 2 is fastest in the trials that choose, and q = 3 over all the trials.
+    result.error.loc[1], result.converged[:] = 0.0, True
+    result.epochs_run[:] = np.tile([[100, 100], [10, 500], [20, 20]], 10)[:, None]
+    assert compare(result, tune="q").q.item() == 2
+    for figure, name in ((plot(result), "esla, at 2"), (plot(result, tune="q"), "esla, q=2")):
+        assert figure.axes[0].get_legend().get_texts()[1].get_text() == name
 
 
 def test_an_arm_that_blew_up_is_a_cross_and_leaves_the_scale_alone(made_up):

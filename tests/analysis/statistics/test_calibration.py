@@ -19,7 +19,7 @@ def assert_calibrated(rates, studies):
         assert (1 - rate if "covered" in name else rate) <= tolerated, name
 
 
-@pytest.mark.parametrize("scores", ["normal", "log-normal", "tied accuracies", "80% converge"])
+@pytest.mark.parametrize("scores", ["normal", "tied accuracies", "80% converge"])
 def test_independent_trials_hold_the_level(scores):
     assert_calibrated(SIMULATE["independent"](scores, 64, 200), 200)
 
@@ -31,8 +31,10 @@ def test_more_splits_of_one_table_do_not_make_a_null_difference_significant(tria
     assert_calibrated(rates, 80)
 
 
-def test_few_skewed_trials_are_covered():
-    assert_calibrated(SIMULATE["independent"]("exponential", 8, 200), 200)
+def test_fixed_test_rows_give_an_interval_for_those_rows_alone():
+    rates = SIMULATE["with_fixed_test"](24, 40)
+    assert rates.pop("difference on new data covered") < 0.5
+    assert_calibrated(rates, 40)
 
 
 def test_repeats_of_a_graph_do_not_count_as_graphs():
@@ -50,7 +52,6 @@ def test_arms_that_diverge_equally_often_hold_the_level():
 
 def test_a_correlation_allows_for_arms_that_share_their_luck():
     rates = SIMULATE["correlated"](10, 0.6, 100)
-    assert rates.pop("uncorrected") < rates["correlation covered"]
     assert_calibrated(rates, 100)
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import xarray as xr
 from scipy import stats
 
 from swjax.analysis.statistics.comparison import compare
@@ -75,7 +76,7 @@ def test_degenerate_comparisons_say_why_and_hold_no_nan(made_up):
     result = made_up(target=0.1, arm=["a", "b"])
     cases = {
         "one trial": compare(result.isel(trial=0), metric="error"),
-        "too few trials differ": compare(result.isel(trial=[0, 1, 2]), metric="error"),
+        "few trials differ": compare(result.isel(trial=[0, 1, 2]), metric="error"),
         "equal in every trial": compare(result, metric="d_local"),
         "neither converged": compare(result.assign(converged=result.converged & False)),
     }
@@ -151,4 +152,60 @@ def test_accuracies_one_row_apart_tie_despite_float32(made_up):
     result = made_up(tested=True, arm=["a", "b"])
     correct = 150 + np.arange(20)
     result.test_accuracy[:] = np.float32([correct, correct + np.repeat([1, -1], [15, 5])]) / np.float32(174)
-    assert compare(result).p_wilcoxon["b"] == pytest.approx(0.0414, abs=5e-5)
+    assert compare(result).p_wilcoxon["b"] == pytest.approx(stats.wilcoxon(np.repeat([1, -1], [15, 5])).pvalue)
+
+
+def always_a_little_better(made_up):
+    result = made_up(24, sampling="resampled", tested=True, arm=["a", "b"])
+    result.test_accuracy.loc["a"] = 0.9
+    result.test_accuracy.loc["b"] = 0.9 + 0.001 * 1.2 ** np.arange(24)
+    return result
+
+
+def test_resampled_test_rows_take_the_corrected_t_interval(made_up):
+    result = always_a_little_better(made_up).assign_coords(fixed_test=False)
+    gains = np.diff(result.test_accuracy, axis=0)[0]
+    margin = stats.t.ppf(0.975, 23) * gains.std(ddof=1) * np.sqrt(1 / 24 + 0.5)
+    row = compare(result).loc["b"]
+    assert (row.low, row.high) == pytest.approx((gains.mean() - margin, gains.mean() + margin))
+    assert (row.verdict, row.test) == ("no clear difference", "corrected resampled t-test")
+    assert np.isnan(row.p_wilcoxon)
+
+
+@pytest.mark.parametrize(
+    "fix_test_rows",
+    [
+        lambda result: result.assign_coords(fixed_test=True),
+        lambda result: result.assign_coords(sampling="fixed"),
+        lambda result: result.assign_coords(arm_settings='{"test_file": "test.csv"}'),
+        lambda result: result.assign_attrs(data="100 training and 50 test rows (the test file)"),
+    ],
+)
+def test_with_fixed_test_rows_24_wins_in_24_pairs_are_a_clear_difference(made_up, fix_test_rows):
+    result = always_a_little_better(made_up)
+    reference = stats.ttest_rel(result.test_accuracy.loc["b"], result.test_accuracy.loc["a"])
+    row = compare(fix_test_rows(result)).loc["b"]
+    assert (row.verdict, row.test) == ("better", "paired t-test")
+    assert (row.p, row.low, row.high) == pytest.approx((reference.pvalue, *reference.confidence_interval()))
+
+
+@pytest.mark.parametrize(("metric", "most"), [("test_accuracy", 1), ("capped_epochs", 1000)])
+def test_a_difference_stays_within_what_two_scores_can_differ_by(made_up, metric, most):
+    result = made_up(2, target=0.1, tested=True, arm=["a", "b"])
+    result.test_accuracy[:], result.converged[:], result.epochs_run[:] = np.eye(2), np.eye(2), 10
+    assert compare(result, metric=metric).loc["b", ["low", "high"]].tolist() == [-most, most]
+
+
+def test_arms_of_unequal_size_get_a_note(made_up):
+    result = made_up(arm=["base", "alike", "large", "dead"])
+    links = xr.ones_like(result.error) * xr.DataArray([100, 110, 111, 100], dims="arm")
+    result = result.assign(links=links, live_links=links.where(result.arm != "dead", 60))
+    assert list(compare(result).note) == ["", "111 links against 100", "60 live links against 100"]
+
+
+def test_the_final_score_is_that_of_the_kept_weights_and_an_epochs_that_of_the_curve(made_up):
+    result = made_up(arm=["a", "b"])
+    result = result.assign(loss=result.error.copy(), loss_curve=result.error_curve.copy())
+    result.loss_curve.loc["b", :, 1000] += 1
+    result.loss.loc["b"] -= 0.04
+    assert [compare(result, metric="loss", epoch=epoch).verdict["b"] for epoch in (None, 1000)] == ["better", "worse"]

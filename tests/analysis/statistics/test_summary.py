@@ -27,7 +27,7 @@ def test_resampling_widens_intervals_by_the_rows_that_a_score_shares(made_up):
     resampled = fixed.assign_coords(sampling="resampled")
     for metric, overlap in {"test_accuracy": 0.5, "error": 2, "d_global": 0}.items():
         assert half_width(resampled, metric) / half_width(fixed, metric) == pytest.approx(np.sqrt(1 + 20 * overlap))
-    assert "initialisations only" in format_summary(fixed)
+    assert "the same test rows" in format_summary(fixed)
     assert "Nadeau and Bengio" in format_summary(resampled)
 
 
@@ -69,6 +69,23 @@ def test_a_partial_run_says_so(made_up, interrupted):
 def test_one_trial_and_infinite_lengths(made_up):
     assert "[" not in format_summary(made_up(1, q=[1, 2]))
     assert format_means(made_up(n_rewire=[0]), ["d_local"]).splitlines()[1].split() == ["0", "inf"]
+
+
+def test_the_kept_epoch_shows_only_where_it_is_not_the_last(made_up):
+    result = made_up(3)
+    assert "kept epoch" not in format_summary(result.assign(kept_epoch=result.epochs_run))
+    earlier = result.assign(kept_epoch=("trial", [10, 30, 1000]))
+    assert summarize(earlier).kept_epoch.item() == 30
+    assert format_summary(earlier).splitlines()[1].split()[-1] == "30"
+
+
+def test_a_tuned_summary_holds_the_trials_that_did_not_choose(made_up):
+    result = made_up(optimizer=["rprop", "sgd"], learning_rate=[0.01, 0.1, 1.0])
+    result.error.loc["rprop", 0.1][::2] = result.error.loc["sgd", 1.0][::2] = 0
+    frame = summarize(result, tune="learning_rate")
+    assert frame.learning_rate.to_dict() == {"rprop": 0.1, "sgd": 1.0}
+    assert frame.error["sgd"] == pytest.approx(float(result.error.loc["sgd", 1.0][1::2].mean()))
+    assert summarize(result.sel(optimizer="sgd"), tune="learning_rate").learning_rate.item() == 1.0
 
 
 def test_what_is_not_a_result_is_refused(made_up):
