@@ -1,4 +1,4 @@
-"""`swjax report`."""
+"""The command `swjax report`, which writes the tables and figures of a stored run."""
 
 from pathlib import Path
 
@@ -18,13 +18,13 @@ def define_flags(flag_values: flags.FlagValues) -> None:
     flags.DEFINE_integer(
         "epoch",
         None,
-        "Compare at this recorded epoch. Unset: at the end.",
+        "Compare the weights of this recorded epoch. Unset: the kept weights.",
         0,
         flag_values=flag_values,
         module_name="swjax",
     )
     options.define_text(
-        flag_values, "tune", "Compare each arm at its best value of this setting, chosen on separate trials."
+        flag_values, "tune", "Show and compare each arm at its best value of this setting, chosen on separate trials."
     )
     options.define_text(flag_values, "out", "The folder to write to. Unset: report/ in the run's folder.")
 

@@ -1,4 +1,4 @@
-"""`swjax reproduce`."""
+"""The command `swjax reproduce`, which runs both papers' experiments and judges their claims."""
 
 import functools
 from pathlib import Path
@@ -7,12 +7,10 @@ from absl import flags
 
 from swjax.cli import options
 from swjax.cli.cache import use_compilation_cache
-from swjax.errors import InputError
-from swjax.replication.manual import find_pages
 from swjax.replication.selection import GROUPS, select
 from swjax.settings.checking import check
 
-USAGE = "[--quick] [--only=NAME,...] [--out=FOLDER] [--manual=FOLDER]"
+USAGE = "[--quick] [--only=NAME,...] [--out=FOLDER]"
 
 
 def define_flags(flag_values: flags.FlagValues) -> None:
@@ -26,7 +24,6 @@ def define_flags(flag_values: flags.FlagValues) -> None:
         flag_values=flag_values,
         module_name="swjax",
     )
-    options.define_text(flag_values, "manual", "The docs folder, whose tables and figures a full run then rewrites.")
     options.define_settings(
         flag_values, ["out"], out="The folder for the report. The same command resumes. Unset: a fresh one under runs/."
     )
@@ -35,17 +32,12 @@ def define_flags(flag_values: flags.FlagValues) -> None:
 def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     folder = Path(check(options.given_settings(flag_values, arguments)).get("out") or options.fresh_folder("reproduce"))
     names = select(flag_values.only)
-    manual = None if flag_values.manual is None else Path(flag_values.manual)
-    if manual:
-        if flag_values.quick or names != select():
-            raise InputError("the manual reports a full run, so --manual goes with neither --quick nor --only")
-        find_pages(manual)
 
     use_compilation_cache()
     from swjax.replication.reproduce import reproduce
 
     try:
-        report = reproduce(names, folder, flag_values.quick, manual, functools.partial(print, flush=True))
+        report = reproduce(names, folder, flag_values.quick, functools.partial(print, flush=True))
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"The same command with --out={folder} carries on.") from None
     print(f"\n{report.text}\n")

@@ -1,4 +1,4 @@
-"""Every experiment, under the name of its preset: how it runs, what it shows and which claims it tests."""
+"""The experiments, each under the name of its preset: how it runs, what it shows and which claims it tests."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -28,7 +28,7 @@ from swjax.replication.verdicts import Claim
 
 
 class Experiment(NamedTuple):
-    """`quick` drops shapes as well as trials and epochs, since compilation is most of a quick run."""
+    """An experiment of a paper, or a study. `quick` drops shapes too, since compiling is most of a quick run."""
 
     source: str
     subject: str
@@ -110,7 +110,7 @@ EXPERIMENTS = {
     ),
     "esla_fig1": Experiment(
         "ESLA Fig. 1",
-        "an illustration, on a landscape of our own",
+        "an illustration, on a landscape that we made",
         esla_figures.paths,
         esla_claims.FIG1,
         esla_tables.landscape,

@@ -1,4 +1,4 @@
-"""Every margin that a verdict rests on. They were fixed before the experiments ran, and must not follow a result."""
+"""The margins that the verdicts rest on. docs/replication.md says how they were set. None may follow a result."""
 
 from swjax.replication.verdicts import Margin
 
@@ -23,18 +23,20 @@ AS_ACCURATE = Margin(-0.01, percent=True)
 
 
 def about(value: float) -> Margin:
-    """Within a factor of two, for what the paper reads off a curve."""
+    """The margin of a factor of two, for a value that the paper reads off a curve."""
     return Margin(value / 2, 2 * value, whole=isinstance(value, int))
 
 
 def within_error_bars(value: float, error: float) -> Margin:
-    """Within twice the paper's own error bar."""
+    """The margin of twice the paper's error bar."""
     return Margin(value - 2 * error, value + 2 * error, whole=True)
 
 
 def same_length(value: float) -> Margin:
+    """The margin of 5% around a printed length."""
     return Margin(0.95 * value, 1.05 * value)
 
 
 def same_share(value: float) -> Margin:
+    """The margin of five percentage points around a printed share."""
     return Margin(value - 0.05, min(value + 0.05, 1.0), percent=True)

@@ -16,10 +16,11 @@ from swjax.replication.verdicts import FAILS, Judgement, judge
 Announce = Callable[[str], None]
 
 
-def reproduce(
-    names: Collection[str], folder: Path, quick: bool, manual: Path | None = None, announce: Announce = print
-) -> Report:
-    """Each sweep is stored under `folder`, so the same call resumes. The presets are checked before any trains."""
+def reproduce(names: Collection[str], folder: Path, quick: bool, announce: Announce = print) -> Report:
+    """Runs these experiments, and writes their report to `folder`.
+
+    The presets are checked before any trains. Each sweep is stored under `folder`, so the same call resumes.
+    """
     missing: dict[str, str] = {}
     plans = {
         name: experiment.plan(Request(name, folder / "sweeps" / name, missing, experiment.quick if quick else None))
@@ -30,53 +31,49 @@ def reproduce(
         f"Skipped {task} in {', '.join(name for name, plan in plans.items() if task in plan.skipped)}: {reason}"
         for task, reason in missing.items()
     ]
-    if manual and skipped:
-        raise InputError(f"the manual needs every data set. {skipped[0]}")
     for line in skipped:
         announce(line)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         jobs = [(name, part, job) for name, plan in plans.items() for part, job in plan.jobs.items()]
-        results: dict[str, dict] = {name: {} for name in plans}
+        results: dict[str, dict[str, xr.Dataset]] = {name: {} for name in plans}
         for number, (name, part, job) in enumerate(jobs, start=1):
             announce(f"[{number}/{len(jobs)}] {name} {part}".rstrip())
             results[name][part] = job()
         judgements = []
-        for name, own in results.items():
+        for name, sweeps in results.items():
             readings = {} if quick else _other_readings(name, folder, announce)
-            judgements += judge_experiment(name, own, readings)
-        return write_report(results, judgements, folder, quick, skipped, manual)
+            judgements += judge_experiment(name, sweeps, readings)
+        return write_report(results, judgements, folder, quick, skipped)
     except OSError as problem:
         raise InputError(f"cannot write to {problem.filename or folder}: {problem.strerror or problem}") from None
 
 
 def judge_experiment(name: str, results: Results, readings: Mapping[str, Results]) -> list[Judgement]:
-    """A claim that fails is judged under the other readings too, and keeps its verdict."""
+    """Judges each claim. One that fails is judged under the other readings too, but keeps its verdict."""
     experiment = EXPERIMENTS[name]
     judgements = []
     for claim in experiment.claims:
         judgement = judge(experiment.source, claim, results)
         if judgement.verdict == FAILS:
-            others = {reading: judge(experiment.source, claim, own) for reading, own in readings.items()}
+            others = {reading: judge(experiment.source, claim, sweeps) for reading, sweeps in readings.items()}
             judgement = judgement._replace(readings=others)
         judgements.append(judgement)
     return judgements
 
 
 def _other_readings(name: str, folder: Path, announce: Announce) -> dict[str, Results]:
+    """The experiment's results under each other reading, none of which has run yet."""
     experiment = EXPERIMENTS[name]
-    return {
-        reading.name: _OnDemand(
-            experiment.plan(Request(name, folder / "readings" / name / reading.folder, {}, reading=reading)).jobs,
-            f"[{reading.name}] {name}",
-            announce,
-        )
-        for reading in experiment.readings
-    }
+    readings: dict[str, Results] = {}
+    for reading in experiment.readings:
+        plan = experiment.plan(Request(name, folder / "readings" / name / reading.folder, {}, reading=reading))
+        readings[reading.name] = _OnDemand(plan.jobs, f"[{reading.name}] {name}", announce)
+    return readings
 
 
 class _OnDemand(Mapping[str, xr.Dataset]):
-    """Runs a job when a claim first reads it, so that no time goes to the sweeps of claims that did not fail."""
+    """These results run a job when a claim first reads it, so that claims that did not fail cost nothing."""
 
     def __init__(self, jobs: Mapping[str, Job], title: str, announce: Announce) -> None:
         self._jobs, self._title, self._announce = jobs, title, announce

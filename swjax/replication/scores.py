@@ -29,7 +29,7 @@ def without_tuning(results: Results) -> Results:
 
 
 def read(results: Results, sweep: str, metric: str, epoch: int | None = None, **labels: Any) -> xr.DataArray:
-    """One score a trial, over the arms that `labels` leaves open, at the end or at `epoch`.
+    """Reads one score a trial, for the arms that `labels` leaves open: the final one, or that at `epoch`.
 
     Example:
         >>> results = {"": xr.Dataset({"error": (("q", "trial"), [[1.0], [2.0]])}, {"q": [1.2, 1.7]})}

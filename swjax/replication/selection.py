@@ -1,4 +1,4 @@
-"""Which experiments a name stands for. Imports no JAX."""
+"""Finds the experiments that a name stands for. This module imports no JAX."""
 
 from swjax.errors import InputError
 from swjax.settings.config import preset_names

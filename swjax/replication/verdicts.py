@@ -39,7 +39,7 @@ class Margin(NamedTuple):
 
 
 class Check(NamedTuple):
-    """One number that a claim implies."""
+    """A check is one number that a claim implies, with the margin that it must meet."""
 
     label: str
     measure: Callable[[Results], Estimate]
@@ -47,14 +47,14 @@ class Check(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """What a paper says, which is true only if all its checks are. With none, our copy lacks what a test needs."""
+    """A claim is true only if all its checks hold. It has none if our copy of the paper lacks what a test needs."""
 
     text: str
     checks: Sequence[Check]
 
 
 class Finding(NamedTuple):
-    """`estimate` is None for a check that was not run."""
+    """A finding is the outcome of a check. `estimate` is None for one that was not run."""
 
     check: Check
     estimate: Estimate | None
@@ -62,7 +62,7 @@ class Finding(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    """`readings` has the same claim under other readings of its paper, by their names."""
+    """A judgement is the outcome of a claim. `readings` has its outcomes under other readings, by their names."""
 
     source: str
     claim: str
@@ -72,11 +72,13 @@ class Judgement(NamedTuple):
 
 
 def judge(source: str, claim: Claim, results: Results) -> Judgement:
-    """One failed check refutes a claim. Short of that, a claim with a check that was not run gets no verdict."""
+    """Judges a claim. One failed check refutes it; short of that, a check that was not run leaves it "not run"."""
     findings = [_measure(check, results) for check in claim.checks]
     verdicts = {finding.verdict for finding in findings}
-    overall = next((each for each in (FAILS, NOT_RUN, INCONCLUSIVE, REPLICATES) if each in verdicts), NOT_TESTABLE)
-    return Judgement(source, claim.text, findings, overall)
+    for verdict in (FAILS, NOT_RUN, INCONCLUSIVE, REPLICATES):
+        if verdict in verdicts:
+            return Judgement(source, claim.text, findings, verdict)
+    return Judgement(source, claim.text, findings, NOT_TESTABLE)
 
 
 def _measure(check: Check, results: Results) -> Finding:

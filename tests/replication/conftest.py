@@ -36,7 +36,7 @@ def made_up(
     rng = np.random.default_rng(0)
     sweeps = read_config(preset, given)
     if preset == "esla_tables":
-        tuning = Request(preset, None, {}).own_table()["tuning"]
+        tuning = Request(preset, None, {}).reproduce_table()["tuning"]
         sweeps |= {f"{name}_tuning": settings | tuning for name, settings in sweeps.items()}
     return {name: made_up_sweep(settings, error, convergence, run, accuracy, rng) for name, settings in sweeps.items()}
 

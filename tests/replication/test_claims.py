@@ -24,7 +24,9 @@ def by(labels, default, **values):
     return labels.copy(data=[values.get(label, default) for label in labels.values]).astype(float)
 
 
-@pytest.mark.parametrize("preset", ["small_world_fig5", "small_world_fig6", "small_world_fig7"])
+@pytest.mark.parametrize(
+    ("preset", "optima"), [("small_world_fig5", 2), ("small_world_fig6", 1), ("small_world_fig7", 1)]
+)
 @pytest.mark.parametrize(
     ("error", "expected"),
     [
@@ -35,9 +37,8 @@ def by(labels, default, **values):
     ],
     ids=["as_in_the_paper", "elsewhere", "regular_is_best", "random_is_best"],
 )
-def test_an_intermediate_optimum_and_its_place(made_up, preset, error, expected):
-    found = verdicts(preset, made_up(preset, error))
-    assert found == expected * (len(found) // 2)
+def test_an_intermediate_optimum_and_its_place(made_up, preset, optima, error, expected):
+    assert verdicts(preset, made_up(preset, error)) == expected * optima
 
 
 def test_no_effect_is_refuted_by_many_trials_and_left_open_by_few(made_up):

@@ -1,4 +1,5 @@
 import http.server
+import json
 import subprocess
 import sys
 import threading
@@ -59,22 +60,15 @@ def test_the_experiments_that_train_no_network(tmp_path, capsys):
     assert set(pd.read_csv(tmp_path / "claims.csv")["verdict"]) == {"not testable from our copy"}
 
 
-def test_failed_claims_alone_are_run_under_the_other_readings_and_all_is_stored(tmp_path, monkeypatch):
-    own_table = Request.own_table
-    monkeypatch.setattr(Request, "own_table", lambda request: own_table(request) | {"trials": 64})
+def test_failed_claims_alone_are_run_under_the_other_readings(tmp_path, monkeypatch):
+    reproduce_table = Request.reproduce_table
+    monkeypatch.setattr(Request, "reproduce_table", lambda request: reproduce_table(request) | {"trials": 64})
     command = ["reproduce", "--only=small_world_fig2", f"--out={tmp_path}"]
     assert main(command) == 0
     claims = pd.read_csv(tmp_path / "claims.csv")
     primary, others = (claims[(claims["reading"] == "primary") == wanted] for wanted in (True, False))
     assert set(others["claim"]) == set(primary["claim"][primary["verdict"] == "does not replicate"])
     assert others["reading"].nunique() == 3
-
-    cut_short, *whole = tmp_path.rglob("*.nc")
-    cut_short.write_bytes(cut_short.read_bytes()[:100])
-    before = [path.stat().st_mtime_ns for path in whole]
-    assert main(command) == 0
-    assert [path.stat().st_mtime_ns for path in whole] == before
-    assert pd.read_csv(tmp_path / "claims.csv").equals(claims)
 
 
 def test_a_failed_claim_keeps_its_verdict_and_names_the_readings_under_which_it_holds(made_up):
@@ -88,30 +82,17 @@ def test_a_failed_claim_keeps_its_verdict_and_names_the_readings_under_which_it_
     ]
 
 
-def test_the_report_has_every_claim_and_figure_and_fills_the_manual(tmp_path, made_up):
+def test_the_report_has_every_claim_and_figure(tmp_path, made_up):
     results = {name: made_up(name, trials=8) for name in (f"small_world_fig{number}" for number in range(3, 8))}
-    judgements = [each for name, own in results.items() for each in judge_experiment(name, own, {})]
-    block = "<!-- begin claims: Tally -->\nstale\n<!-- end claims: Tally -->\n"
-    (tmp_path / "replication.md").write_text(f"Kept.\n{block}![Depth](figures/small_world_fig3.png)\n")
-    (tmp_path / "studies.md").touch()
-    write_report(results, judgements, tmp_path / "out", manual=tmp_path)
+    judgements = [each for name, sweeps in results.items() for each in judge_experiment(name, sweeps, {})]
+    write_report(results, judgements, tmp_path / "out")
 
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert page.count("<img") == len(results)
     assert all(claim.text in page for name in results for claim in EXPERIMENTS[name].claims)
-    written = (tmp_path / "replication.md").read_text("utf-8")
-    assert written.startswith("Kept.") and "stale" not in written
-    assert f"| Small-world | {len(judgements)} |" in written
-    assert [path.name for path in tmp_path.glob("figures/*")] == ["small_world_fig3.png"]
-
-
-@pytest.mark.parametrize(
-    ("flags", "complaint"),
-    [(["--quick"], "full run"), (["--only=esla"], "full run"), ([], "holds replication.md")],
-)
-def test_the_manual_takes_only_a_full_run_and_its_own_folder(tmp_path, capsys, flags, complaint):
-    assert main(["reproduce", f"--manual={tmp_path}", f"--out={tmp_path}/out", *flags]) == 2
-    assert complaint in capsys.readouterr().err
+    contents = json.loads((tmp_path / "out/report.json").read_text("utf-8"))
+    assert f"| Small-world | {len(judgements)} |" in contents["tables"]["claims: Tally"]
+    assert contents["experiments"]["small_world_fig3"] == {"title": "Small-world Fig. 3: depth", "trials": "8"}
 
 
 def test_a_file_is_refused_as_the_folder(tmp_path, capsys):

@@ -14,7 +14,7 @@ from swjax.replication.scores import Results, read
 from swjax.replication.verdicts import Check, Claim
 
 NAMES = {"rprop": "Rprop", "hls": "HLS", "esla": "ESLA"}
-LANDSCAPE_Q = (1.7, 1.15)  # The figure's own q is lost: the paper's for cancer, and our default.
+LANDSCAPE_Q = (1.7, 1.15)  # The figure's q is lost, so these are the paper's for cancer and our default.
 GOOD_Q = (1.1, 2.3)
 TEMPERATURE = 2.0
 THYROID_CONVERGENCE = {"rprop": 0.813, "esla": 0.953}
@@ -46,8 +46,9 @@ def _extra_generalisation(problem: str, pair: tuple[str, str], results: Results)
 
 
 def _extra_performance(results: Results) -> Estimate:
-    """Convergence × Generalisation is the mean accuracy when a failed trial scores 0."""
-    return share_difference(*(_generalisation(results, "thyroid1", name, 0.0) for name in ("esla", "rprop")))
+    """ESLA's Performance less Rprop's. Performance is the mean accuracy when a failed trial scores 0."""
+    esla, rprop = (_generalisation(results, "thyroid1", name, 0.0) for name in ("esla", "rprop"))
+    return difference(esla, rprop).clipped(-1.0, 1.0)
 
 
 def _convergence_in_range(problem: str, sign: int, results: Results) -> Estimate:
@@ -75,7 +76,7 @@ def _range_claim(text: str, sign: int) -> Claim:
     )
 
 
-# They are about one surface, whose formula our copy has lost. A surface of our own cannot test them.
+# These claims are about one surface, whose formula our copy has lost. Our surface cannot test them.
 FIG1 = [
     Claim(f"At q = {q}, {text}.", checks=())
     for q in LANDSCAPE_Q

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from swjax.analysis.arms import list_arms
-from swjax.analysis.figures.canvas import INK, PALETTE, dress, move_legend_out, panel_grid
+from swjax.analysis.figures.canvas import INK, PALETTE, dress, move_legend_out, name_panel, panel_grid
 from swjax.analysis.figures.panels import Line, draw_convergence, draw_dots, draw_heat_map
 from swjax.replication.esla import landscape
 from swjax.replication.esla.benchmark_tables import PROBLEMS, at_q
@@ -14,29 +14,29 @@ from swjax.replication.scores import Results
 
 
 def paths(results: Results) -> Figure:
-    """Fig. 1. Above, a start like the paper's if there is one; below, where every start leads."""
+    """Draws Fig. 1: above, the paths from a start like the paper's, and below, where every start leads."""
     result = results[""].sel(q=LANDSCAPE_Q[0])
     like_paper = (result["found"].values.T == [0, 1, 1]).all(1)
     count = f"{like_paper.sum():,} of {len(like_paper):,} starts"
     figure, axes = panel_grid(
         2 * len(NAMES),
-        f"An illustration on our own surface, at q = {LANDSCAPE_Q[0]}. "
+        f"An illustration on a surface of our making, at q = {LANDSCAPE_Q[0]}. "
         f"From {count}, HLS and ESLA reach the global minimum (star) and Rprop does not. "
         f"The paths are from the first {'of those' if like_paper.any() else 'start'}.",
     )
     for above, below, colour, (optimizer, name) in zip(axes[:3], axes[3:], PALETTE, NAMES.items(), strict=False):
-        own = result.sel(optimizer=optimizer)
-        path, found = own["path"].values[like_paper.argmax()], own["found"].values == 1
+        descents = result.sel(optimizer=optimizer)
+        path, found = descents["path"].values[like_paper.argmax()], descents["found"].values == 1
         _draw_surface(above, name)
         above.plot(*path.T, color=colour, marker="o", markersize=2.5, linewidth=1.2)
         above.plot(*path[0], "s", color=INK, markersize=5)
         _draw_surface(below, f"Starts that reach the star: {found.mean():.1%}")
-        below.plot(*own["path"].values[found, 0].T, ".", color=colour, markersize=2.5)
+        below.plot(*descents["path"].values[found, 0].T, ".", color=colour, markersize=2.5)
     return figure
 
 
 def convergence(results: Results) -> Figure:
-    """The benchmark tables at the tuned q, with every trial in view."""
+    """Draws the share of trials at the target against epochs, for each benchmark at its tuned q."""
     problems = [problem for problem in PROBLEMS if problem in results]
     figure, axes = panel_grid(len(problems), "HLS and ESLA at the tuned q.")
     for ax, problem in zip(axes, problems, strict=True):
@@ -46,21 +46,23 @@ def convergence(results: Results) -> Figure:
             for (optimizer, name), colour in zip(NAMES.items(), PALETTE, strict=False)
         ]
         draw_convergence(ax, lines)
-        _name_panel(ax, f"{problem}, q = {result['q'].item():g}")
+        name_panel(ax, f"{problem}, q = {result['q'].item():g}")
     return figure
 
 
 def q_maps(results: Results) -> Figure:
+    """Draws the share of ESLA's trials that converge, over q and temperature."""
     figure, axes = panel_grid(len(results), "Percentage of ESLA's trials that converge.")
     for ax, (problem, result) in zip(axes, results.items(), strict=True):
         esla = result.sel(optimizer="esla")
         lines = [Line("", None, list_arms(esla.sel(temperature=[each]))) for each in esla["temperature"].values]
         draw_heat_map(ax, lines, "q", "temperature", "converged", limits=(0, 1))
-        _name_panel(ax, f"{problem} (Rprop: {result['converged'].sel(optimizer='rprop').mean().item():.0%})")
+        name_panel(ax, f"{problem} (Rprop: {result['converged'].sel(optimizer='rprop').mean().item():.0%})")
     return figure
 
 
 def ablation(results: Results) -> Figure:
+    """Draws the share of trials that converge for ESLA, for ESLA without each of its parts, and for Rprop."""
     figure, axes = panel_grid(len(results), "Shares of trials that converge, with 95% intervals.")
     for ax, (problem, result) in zip(axes, results.items(), strict=True):
         lines = [
@@ -68,14 +70,9 @@ def ablation(results: Results) -> Figure:
             for q, colour in zip(result["q"].values, PALETTE, strict=False)
         ]
         draw_dots(ax, lines, "arm", "converged", "")
-        _name_panel(ax, problem)
+        name_panel(ax, problem)
     move_legend_out(axes)
     return figure
-
-
-def _name_panel(ax: Axes, name: str) -> None:
-    """Unlike `dress`, this keeps the small first letter of a problem's name."""
-    ax.set_title(name, loc="left", fontsize=11, fontweight="bold", color=INK)
 
 
 def _draw_surface(ax: Axes, title: str) -> None:

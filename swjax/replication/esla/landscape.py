@@ -27,7 +27,7 @@ _WIDTH, _BOWL = 0.9, 0.02
 
 
 def energy(points: ArrayLike) -> Array:
-    """Three Gaussian wells in a shallow bowl, at points as [..., 2]."""
+    """The height at points [..., 2] of a shallow bowl with three Gaussian wells."""
     points = jnp.asarray(points)
     squares = ((points[..., None, :] - _CENTRES) ** 2).sum(-1)
     return _BOWL * (points**2).sum(-1) - (_DEPTHS * jnp.exp(-squares / (2 * _WIDTH**2))).sum(-1)
@@ -54,7 +54,7 @@ def descend(q: Sequence[float], temperature: float, steps: int, trials: int, see
 
 
 def describe_paths(paths: np.ndarray, goal: np.ndarray) -> dict[str, np.ndarray]:
-    """For paths as [..., step, 2]: whether each ends at the goal, and if so its steps and oscillations on the way.
+    """Says whether each path [..., step, 2] ends at the goal, and if so counts its steps and oscillations.
 
     It arrives at the step after which it stays within RADIUS. An oscillation is a reversal of either coordinate.
 

@@ -19,7 +19,7 @@ TOLERANCE = 0.1  # The error that ends the learning time.
 DEPTHS = ("5x5", "5x6", "5x7", "5x8")
 REGULAR, RANDOM = 0, -1  # Positions along n_rewire.
 
-# Gives scores as [n_rewire, trial].
+# A reader gives scores as [n_rewire, trial].
 Reader = Callable[[Results], xr.DataArray]
 
 
@@ -76,7 +76,7 @@ def _intermediate_is_best(text: str, reader: Reader, margin: Margin = margins.LO
 
 
 def _optimum(subject: str, count: int, reader: Reader, margin: Margin = margins.LOWER) -> list[Claim]:
-    """That there is an optimum between the ends, and where it lies, are judged apart."""
+    """The two claims that there is an optimum between the ends, and that it lies at about `count`."""
     place = Check("best count", partial(_place, reader), margins.about(count))
     return [
         _intermediate_is_best(f"{subject} is least at an intermediate rewiring.", reader, margin),

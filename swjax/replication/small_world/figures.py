@@ -30,7 +30,7 @@ BANDS = "Means with 95% intervals"
 
 
 def networks(results: Results) -> Figure:
-    """Fig. 1."""
+    """Draws Fig. 1: a regular, a rewired and a random network."""
     measures = results[""]
     layers = measures.attrs["layers"]
     figure, axes = panel_grid(3, f"One {layers} network, from inputs on the left to outputs. Shortcuts are orange.")
@@ -41,7 +41,7 @@ def networks(results: Results) -> Figure:
 
 
 def connectivity_lengths(results: Results) -> Figure:
-    """Fig. 2."""
+    """Draws Fig. 2: the connectivity lengths and the clustering against rewirings."""
     ((layers, measures),) = results.items()
     figure, axes = panel_grid(3, f"{layers}. {BANDS}; the dotted line is the paper's minimum.")
     titles = {"d_local": "D_local", "d_global": "D_global", "clustering_ratio": "Clustering over a random DAG's"}
@@ -52,7 +52,7 @@ def connectivity_lengths(results: Results) -> Figure:
 
 
 def scaling_laws(results: Results) -> Figure:
-    """Table 1 with Eqs. 4 and 5."""
+    """Draws Table 1 with the fits of Eqs. 4 and 5."""
     names = list(results)
     nodes, links = scaling.count_nodes(names), scaling.count_links(names)
     figure, (left, right) = panel_grid(2, "Lines are least-squares fits.")
@@ -74,7 +74,7 @@ def scaling_laws(results: Results) -> Figure:
 
 
 def depths(results: Results) -> Figure:
-    """Fig. 3."""
+    """Draws Fig. 3: the learning curves at each depth."""
     result = results[""]
     figure, axes = panel_grid(2, f"5 neurons a layer, 20 patterns. {BANDS}.")
     names = result["layers"].values
@@ -89,13 +89,13 @@ def depths(results: Results) -> Figure:
 
 
 def pattern_counts(results: Results) -> Figure:
-    """Fig. 4."""
+    """Draws Fig. 4: the error against rewirings for three numbers of patterns."""
     titles = {"patterns_5": "(a) 5 patterns", "patterns_20": "(b) 20 patterns", "patterns_80": "(c) 80 patterns"}
     return _errors_by_iteration(results, titles, f"5x5. {BANDS}.")
 
 
 def widths(results: Results) -> Figure:
-    """Fig. 5."""
+    """Draws Fig. 5: the error against rewirings for two widths."""
     figure = _errors_by_iteration(
         results, {"narrow": "(a) 5x8", "wide": "(b) 15x8"}, f"40 patterns. {BANDS}; dotted: the paper's optimum."
     )
@@ -105,7 +105,7 @@ def widths(results: Results) -> Figure:
 
 
 def sequential(results: Results) -> Figure:
-    """Fig. 6."""
+    """Draws Fig. 6: the error against rewirings when patterns are added in turn."""
     figure, (ax,) = panel_grid(1, f"5x5. {BANDS}; dotted: the paper's optimum.")
     draw_trend(ax, [_line("", PALETTE[0], read(results, "", "error"))], "n_rewire", "error", "Patterns added in twos")
     ax.set_ylabel(f"{ERROR} on all patterns at the end")
@@ -114,7 +114,7 @@ def sequential(results: Results) -> Figure:
 
 
 def generalisation(results: Results) -> Figure:
-    """Fig. 7. As in the paper, full symbols are trained patterns and empty ones untrained."""
+    """Draws Fig. 7. As in the paper, full symbols are trained patterns and empty ones untrained."""
     figure, axes = panel_grid(2, f"5x8, five classes. {BANDS}; dotted: the paper's optimum.")
     panels = {
         ERROR: [read(results, "", name) for name in ("error", "test_error")],

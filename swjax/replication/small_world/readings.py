@@ -1,4 +1,4 @@
-"""Other readings of what the paper leaves open. They were listed before they ran, and must not follow a result."""
+"""The other readings of what the paper leaves open. None may be added or changed to suit a result."""
 
 from typing import NamedTuple
 
@@ -9,16 +9,18 @@ TRIAL_SHARE = 1 / 4
 
 
 class Reading(NamedTuple):
-    """The settings in which a reading differs from the primary one."""
+    """A reading has the settings in which it differs from the primary one."""
 
     name: str
     changes: Given
 
     @property
     def folder(self) -> str:
+        """The name of the folder that holds this reading's sweeps."""
         return ",".join(f"{setting}={value}" for setting, value in self.changes.items())
 
     def apply(self, settings: Given) -> Given:
+        """The settings of a job under this reading, with its share of the trials."""
         return settings | self.changes | {"trials": round(TRIAL_SHARE * settings["trials"])}
 
 

@@ -14,6 +14,8 @@ from swjax.topology.layers import count_regular_links, parse_layers
 
 
 class Row(NamedTuple):
+    """A row of the paper's Table 1 has the best count of rewirings, its error bar, and the least D_global."""
+
     n_min: float
     n_min_error: float
     d_min: float
@@ -39,21 +41,23 @@ def count_links(networks: Sequence[str]) -> np.ndarray:
 
 
 def n_min(layers: str, results: Results) -> Estimate:
+    """The number of rewirings at which D_global is least."""
     return place_of_minimum(read(results, layers, "d_global"))
 
 
 def d_min(layers: str, results: Results) -> Estimate:
+    """The least mean D_global, in the trials that did not choose its place."""
     return mean_interval(lowest(read(results, layers, "d_global")))
 
 
 def fit_lengths(networks: Sequence[str], lengths: np.ndarray) -> np.ndarray:
-    """S of D = S ln(nodes) by least squares, for lengths as [network] or [network, trial]."""
+    """Fits S of D = S ln(nodes) by least squares, to lengths as [network] or [network, trial]."""
     logs = np.log(count_nodes(networks))
     return logs @ lengths / (logs @ logs)
 
 
 def fit_counts(networks: Sequence[str], counts: np.ndarray) -> np.ndarray:
-    """(Σ, R₀) of count / links = R₀ + Σ ln(links) by least squares, for counts as [network] or [network, resample].
+    """Fits (Σ, R₀) of count / links = R₀ + Σ ln(links), to counts as [network] or [network, resample].
 
     Example:
         >>> fit_counts(list(PAPER), np.array([row.n_min for row in PAPER.values()])).round(2).tolist()
@@ -69,10 +73,10 @@ def length_coefficient(networks: Sequence[str], results: Results) -> Estimate:
 
 
 def departure_from_log_law(layers: str, results: Results) -> Estimate:
-    """By what share one large network's S exceeds the S fitted to all the large ones."""
-    own = fit_lengths([layers], _least_lengths([layers], results))
+    """The share by which one large network's S exceeds the S fitted to all the large ones."""
+    alone = fit_lengths([layers], _least_lengths([layers], results))
     common = fit_lengths(LARGE_NETWORKS, _least_lengths(LARGE_NETWORKS, results))
-    return mean_interval((own - common) / common.mean())
+    return mean_interval((alone - common) / common.mean())
 
 
 def count_slope(networks: Sequence[str], results: Results) -> Estimate:
@@ -85,6 +89,7 @@ def count_slope(networks: Sequence[str], results: Results) -> Estimate:
 
 
 def paper_column(name: str, networks: Sequence[str]) -> np.ndarray:
+    """The paper's values in one column of its Table 1, for these networks."""
     return np.array([getattr(PAPER[layers], name) for layers in networks])
 
 
@@ -92,13 +97,13 @@ def tables(results: Results) -> dict[str, Table]:
     """Our Table 1 beside the paper's, with both laws fitted to each."""
     networks = list(results)
     slope, intercept = fit_counts(networks, paper_column("n_min", networks))
-    own_intercept = fit_counts(networks, np.array([n_min(layers, results).mean for layers in networks]))[1]
+    our_intercept = fit_counts(networks, np.array([n_min(layers, results).mean for layers in networks]))[1]
     notes = [
         "N_min minimises the mean directed D_global. R = N_min / links, S = D_min / ln(nodes), and the column Σ is"
         f" (R − R₀) / ln(links) with the paper's R₀ = {PAPER_R0}.",
         f"Eq. 4 fitted to these rows: S = {format_estimate(length_coefficient(networks, results))};"
         f" to the paper's: {fit_lengths(networks, paper_column('d_min', networks)):.3f}.",
-        f"Eq. 5 fitted to these rows: Σ = {format_estimate(count_slope(networks, results))}, R₀ = {own_intercept:.2f};"
+        f"Eq. 5 fitted to these rows: Σ = {format_estimate(count_slope(networks, results))}, R₀ = {our_intercept:.2f};"
         f" to the paper's: Σ = {slope:.3f}, R₀ = {intercept:.2f}.",
     ]
     return {"Ours beside the paper's": Table(pd.DataFrame([_cells(layers, results) for layers in networks]), notes)}
@@ -125,4 +130,4 @@ def _cells(layers: str, results: Results) -> dict[str, str]:
         "paper's N_min": f"{paper.n_min:,} ± {paper.n_min_error}",
         "D_min": format_estimate(length),
         "paper's D_min": format_number(paper.d_min),
-    } | {f"{name} (paper's)": f"{own:.2f} ({theirs:.2f})" for name, (own, theirs) in derived.items()}
+    } | {f"{name} (paper's)": f"{ours:.2f} ({theirs:.2f})" for name, (ours, theirs) in derived.items()}

@@ -1,1 +1,1 @@
-"""Our own studies of why wiring matters."""
+"""The three studies of why wiring matters, which go beyond the papers."""

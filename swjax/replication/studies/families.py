@@ -1,4 +1,4 @@
-"""Does a graph that truly is small-world learn better or faster than other families, and which measure predicts it?"""
+"""The study of whether a true small world learns better or faster than other families, and what predicts that."""
 
 from collections.abc import Callable
 
@@ -10,10 +10,19 @@ from matplotlib.figure import Figure
 from swjax.analysis.arms import list_arms
 from swjax.analysis.figures.canvas import PALETTE, move_legend_out, panel_grid
 from swjax.analysis.figures.panels import Line, draw_dots
+from swjax.analysis.statistics.comparison import compare
 from swjax.analysis.text_tables import Table, format_estimate
 from swjax.replication.effects import reduction
 from swjax.replication.scores import Results, without_tuning
-from swjax.replication.studies.cells import DIFFERENCE_NOTE, differences, first_gradient, mean_text, structure_cells
+from swjax.replication.studies.cells import (
+    BETTER,
+    DIFFERENCE_NOTE,
+    WORSE,
+    difference_cells,
+    first_gradient,
+    mean_text,
+    structure_cells,
+)
 from swjax.replication.studies.prediction import held_out_losses
 from swjax.replication.studies.rates import EDGE_NOTE, final_metric, rate_text
 
@@ -30,21 +39,24 @@ _AGAINST = f"The other columns are each family's error less the small world's. {
 
 
 def tables(results: Results) -> dict[str, Table]:
+    """The study's tables, by their headings."""
     tasks = {task: result.transpose("optimizer", "arm", ...) for task, result in without_tuning(results).items()}
     final = "The final error: the share of test rows misclassified, or for random patterns the absolute training error."
     speed = "The training MSE averaged over all epochs, which is the lower the sooner a network learns."
-    better, faster = (_against_small_world(tasks, score) for score in (_final_error, _mean_training_error))
+    final_cells, final_verdicts = _against_small_world(tasks, _final_error)
+    speed_cells, speed_verdicts = _against_small_world(tasks, _mean_training_error)
     return {
-        "Summary": _summary(better, faster),
+        "Summary": _summary(final_verdicts, speed_verdicts),
         "Graphs": _graphs(next(iter(tasks.values()))),
-        "Better": Table(better, [f"{final} {_AGAINST}"]),
-        "Faster": Table(faster, [f"{speed} {_AGAINST}"]),
+        "Better": Table(final_cells, [f"{final} {_AGAINST}"]),
+        "Faster": Table(speed_cells, [f"{speed} {_AGAINST}"]),
         "Prediction": _prediction(tasks),
         "Rates": _rates(tasks),
     }
 
 
 def figure(results: Results) -> Figure:
+    """Draws each family's final score, with a panel for each task."""
     tasks = without_tuning(results)
     figure, axes = panel_grid(len(tasks), "Each arm at its best learning rate. Means with 95% intervals.", 2)
     for ax, (task, result) in zip(axes, tasks.items(), strict=True):
@@ -76,37 +88,38 @@ def _graphs(result: xr.Dataset) -> Table:
     return Table(pd.DataFrame(rows), [note])
 
 
-def _against_small_world(tasks: Results, score: Callable[[xr.Dataset], xr.DataArray]) -> pd.DataFrame:
-    rows = []
+def _against_small_world(
+    tasks: Results, score: Callable[[xr.Dataset], xr.DataArray]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cells of a table, and each other family's verdict. Both have a row for each task and optimiser."""
+    rows, verdicts = [], []
     for task, result in tasks.items():
         scored = result.assign(error=score(result))
-        cells = differences(scored, SMALL_WORLD)
+        comparison = compare(scored, SMALL_WORLD, "error")
         for optimizer in result["optimizer"].values:
-            own = mean_text(scored.sel(optimizer=optimizer, arm=SMALL_WORLD))
-            others = {family: text for (used, family), text in cells.items() if used == optimizer}
-            rows.append({"task": task, "optimiser": optimizer, SMALL_WORLD: own} | others)
-    return pd.DataFrame(rows)
+            families = comparison.xs(optimizer, level="optimizer")
+            mean = mean_text(scored.sel(optimizer=optimizer, arm=SMALL_WORLD))
+            rows.append({"task": task, "optimiser": optimizer, SMALL_WORLD: mean} | difference_cells(families))
+            verdicts.append(families["verdict"].to_dict())
+    return pd.DataFrame(rows), pd.DataFrame(verdicts)
 
 
-def _summary(better: pd.DataFrame, faster: pd.DataFrame) -> Table:
-    """The cells give each family's verdict, so a "worse" there is a win for the small world."""
+def _summary(final_verdicts: pd.DataFrame, speed_verdicts: pd.DataFrame) -> Table:
+    """The table that counts the small world's wins and losses. It wins where the other family's verdict is worse."""
     outcomes = {
-        "ends better": (better, "worse"),
-        "ends worse": (better, "better"),
-        "learns faster": (faster, "worse"),
-        "learns slower": (faster, "better"),
+        "ends better": final_verdicts == WORSE,
+        "ends worse": final_verdicts == BETTER,
+        "learns faster": speed_verdicts == WORSE,
+        "learns slower": speed_verdicts == BETTER,
     }
-    rows = [
-        {f"the {SMALL_WORLD}, against": family}
-        | {title: str(cells[family].str.contains(verdict).sum()) for title, (cells, verdict) in outcomes.items()}
-        for family in better.columns.drop(["task", "optimiser", SMALL_WORLD])
-    ]
-    note = f"Of {len(better)} cases, each a task with an optimiser. In the others there is no clear difference."
-    return Table(pd.DataFrame(rows), [note])
+    counts = pd.DataFrame({title: cases.sum() for title, cases in outcomes.items()})
+    cells = counts.astype(str).reset_index(names=f"the {SMALL_WORLD}, against")
+    note = f"Of {len(final_verdicts)} cases, each a task with an optimiser. In the others there is no clear difference."
+    return Table(cells, [note])
 
 
 def _prediction(tasks: Results) -> Table:
-    """The regular network is far from all the others, so it would decide the fit alone. It gets a row of its own."""
+    """The table of how well each measure predicts. The regular network would decide the fit, so it gets one row."""
     cases = {
         (task, optimizer): result.sel(optimizer=optimizer)
         for task, result in tasks.items()
@@ -117,8 +130,8 @@ def _prediction(tasks: Results) -> Table:
     losses[f"all, with the {REGULAR} network", "all"] = _pooled([_losses(result) for result in cases.values()])
     rows = [
         {"task": task, "optimiser": optimizer}
-        | {title: format_estimate(reduction(*each), percent=True) for title, each in own.items()}
-        for (task, optimizer), own in losses.items()
+        | {title: format_estimate(reduction(*each), percent=True) for title, each in by_measure.items()}
+        for (task, optimizer), by_measure in losses.items()
     ]
     note = (
         "By how much a measure lowers the squared error of predicting the final error of graphs from a family that was"
@@ -135,7 +148,7 @@ def _losses(result: xr.Dataset) -> dict[str, np.ndarray]:
 
 
 def _pooled(losses: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    return {title: np.mean([own[title] for own in losses], axis=0) for title in losses[0]}
+    return {title: np.mean([case[title] for case in losses], axis=0) for title in losses[0]}
 
 
 def _rates(tasks: Results) -> Table:

@@ -1,4 +1,4 @@
-"""How well one measure of a graph predicts its error, when its whole family is left out of the fit."""
+"""Measures how well one measure of a graph predicts its error, when its whole family is left out of the fit."""
 
 import numpy as np
 from jaxtyping import Float
@@ -20,10 +20,10 @@ def held_out_losses(measures: ByGraph, errors: ByGraph) -> Float[np.ndarray, "2 
     """
     ranks = stats.rankdata(measures, method="dense").reshape(measures.shape)
     losses = np.zeros((2, errors.shape[1]))
-    for family, own in enumerate(errors):
+    for family, left_out in enumerate(errors):
         other_ranks, other_errors = (np.delete(values, family, axis=0).ravel() for values in (ranks, errors))
-        losses[0] += (own - np.interp(ranks[family], *_monotone_fit(other_ranks, other_errors))) ** 2
-        losses[1] += (own - other_errors.mean()) ** 2
+        losses[0] += (left_out - np.interp(ranks[family], *_monotone_fit(other_ranks, other_errors))) ** 2
+        losses[1] += (left_out - other_errors.mean()) ** 2
     return losses / losses[1].mean()
 
 

@@ -1,0 +1,145 @@
+"""Rewrites the tables and figures of docs/replication.md and docs/studies.md from finished runs. It trains nothing.
+
+    swjax reproduce --out=runs/papers
+    python scripts/write_manual.py runs/papers
+
+The tables of the presets `optimizers` and `prechelt` are rewritten too if their runs are given.
+"""
+
+import argparse
+import json
+import re
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import swjax
+from swjax.analysis.text_tables import Table
+from swjax.replication.claims_table import PAPERS, PRIMARY_READING, UNDER_RECONSTRUCTION
+from swjax.replication.replication_report import CONTENTS_FILE
+from swjax.replication.selection import select
+from swjax.replication.verdicts import FAILS, INCONCLUSIVE, REPLICATES
+from swjax.settings.config import read_config
+
+ROOT = Path(__file__).parents[1]
+sys.path.append(str(ROOT / "benchmarks"))
+from manual import write_block  # noqa: E402
+
+PAGES = ("replication.md", "studies.md")
+FURTHER_PRESETS = ("optimizers", "prechelt")
+# The test classification errors in % of Prechelt (1994), as the mean and standard deviation of 60 runs.
+PRECHELT = {
+    "cancer1": {"all_forward": (1.47, 0.60), "mlp": (1.38, 0.49)},
+    "diabetes1": {"all_forward": (24.57, 3.53), "mlp": (24.10, 1.91)},
+    "thyroid1": {"all_forward": (2.32, 0.67), "mlp": (2.38, 0.35)},
+}
+
+
+def read_contents(run: Path) -> dict[str, Any]:
+    """The contents of the run's report. Anything but a whole, full run is refused."""
+    if not (run / CONTENTS_FILE).is_file():
+        raise SystemExit(f"{run} holds no finished run of swjax reproduce")
+    contents = json.loads((run / CONTENTS_FILE).read_text("utf-8"))
+    if contents["quick"] or set(contents["experiments"]) != set(select()):
+        raise SystemExit("the manual reports a full run, made with neither --quick nor --only")
+    if contents["skipped"]:
+        raise SystemExit(f"the manual needs every data set. {contents['skipped'][0]}")
+    return contents
+
+
+def findings(run: Path) -> str:
+    """Each paper's claims, listed by their verdicts."""
+    checks = pd.read_csv(run / "claims.csv")
+    checks["verdict"] = checks["verdict"].str.removesuffix(UNDER_RECONSTRUCTION)
+    claims = checks[checks["reading"] == PRIMARY_READING].drop_duplicates("claim")
+    headings = {REPLICATES: "replicate", FAILS: "do not replicate", INCONCLUSIVE: "stay inconclusive"}
+    paragraphs = []
+    for paper in PAPERS:
+        for verdict, heading in headings.items():
+            listed = claims[claims["source"].str.startswith(paper) & (claims["verdict"] == verdict)]
+            if len(listed):
+                paragraphs.append(f"**{paper} paper: claims that {heading}**")
+                paragraphs.append("\n".join(f"- {claim}" for claim in listed["claim"]))
+    retried = checks[checks["reading"] != PRIMARY_READING]
+    rescued = retried[retried["verdict"] == REPLICATES]
+    paragraphs.append(
+        f"Of the {retried['claim'].nunique()} failed claims that were run again under"
+        f" [other readings](#other-readings), {rescued['claim'].nunique()} hold under at least one."
+    )
+    return "\n\n".join(paragraphs)
+
+
+def experiments(contents: dict[str, Any]) -> str:
+    """The table of the experiments and their numbers of trials, with what they ran on."""
+    rows = [{"preset": f"`{name}`"} | about for name, about in contents["experiments"].items()]
+    facts = ", ".join(f"{name} {value}" for name, value in contents["facts"].items())
+    return Table(pd.DataFrame(rows).rename(columns={"title": "experiment"}), [f"This run: {facts}."]).markdown()
+
+
+def optimizers(run: Path) -> str:
+    """The table of each optimiser's share converged and mean capped epochs, on each problem."""
+    rows = []
+    for problem in read_config("optimizers", {}):
+        summary = swjax.summarize(swjax.load(run / problem))
+        cells = {arm.Index: f"{arm.converged:.1%} ({arm.capped_epochs:,.0f})" for arm in summary.itertuples()}
+        rows.append({"problem": problem} | cells)
+    return Table(pd.DataFrame(rows)).markdown()
+
+
+def prechelt(run: Path) -> str:
+    """The table of our test classification errors beside Prechelt's."""
+    rows = []
+    for problem, published in PRECHELT.items():
+        errors = 100 * (1 - swjax.load(run / problem)["test_accuracy"])
+        for wiring, (mean, deviation) in published.items():
+            ours = errors.sel(wiring=wiring).values
+            rows.append(
+                {
+                    "problem": problem,
+                    "wiring": wiring,
+                    "ours": f"{ours.mean():.2f} ± {ours.std(ddof=1):.2f}",
+                    "Prechelt's": f"{mean:.2f} ± {deviation:.2f}",
+                    "within his deviation": "yes" if abs(ours.mean() - mean) < deviation else "no",
+                }
+            )
+    return Table(pd.DataFrame(rows)).markdown()
+
+
+def write_pages(docs: Path, blocks: dict[str, str], figures: Path) -> None:
+    """Fills the blocks of both pages, and copies the figures that they show. Nothing is written if one is lacking."""
+    texts = {docs / name: (docs / name).read_text("utf-8") for name in PAGES}
+    wanted = [(page, name) for page, text in texts.items() for name in re.findall(r"<!-- begin (.+) -->", text)]
+    images = [image for text in texts.values() for image in re.findall(r"\]\(figures/([\w.]+)\)", text)]
+    lacking = [name for _, name in wanted if name not in blocks and name not in FURTHER_PRESETS]
+    lacking += [image for image in images if not (figures / image).is_file()]
+    if lacking:
+        raise SystemExit(f"the manual asks for what this run did not make: {', '.join(lacking)}")
+    for page, name in wanted:
+        if name in blocks:
+            write_block(page, name, blocks[name])
+    for image in images:
+        shutil.copyfile(figures / image, docs / "figures" / image)
+
+
+def main(words: list[str]) -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("run", type=Path, help="the folder of swjax reproduce")
+    parser.add_argument("--optimizers", type=Path, help="the folder of swjax sweep --config=optimizers")
+    parser.add_argument("--prechelt", type=Path, help="the folder of swjax sweep --config=prechelt")
+    parser.add_argument("--docs", type=Path, default=ROOT / "docs", help="the folder of the manual")
+    arguments = parser.parse_args(words)
+
+    contents = read_contents(arguments.run)
+    blocks = contents["tables"] | {"findings": findings(arguments.run), "experiments": experiments(contents)}
+    if arguments.optimizers:
+        blocks["optimizers"] = optimizers(arguments.optimizers)
+    if arguments.prechelt:
+        blocks["prechelt"] = prechelt(arguments.prechelt)
+    write_pages(arguments.docs.resolve(), blocks, arguments.run / "figures")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

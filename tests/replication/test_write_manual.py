@@ -1,0 +1,58 @@
+"""The script that writes a run's tables and figures into the manual."""
+
+import json
+import runpy
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from swjax.replication.selection import select
+
+SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "write_manual.py"))
+PAGE = "".join(f"<!-- begin {name} -->\nstale\n<!-- end {name} -->\n" for name in ("claims: Tally", "findings"))
+
+
+def write_manual(folder, **changes):
+    """Runs the script on a made-up run and a manual of two blocks and one figure, and returns the page."""
+    for name in ("run/figures", "docs/figures"):
+        (folder / name).mkdir(parents=True)
+    experiments = {name: {"title": name, "trials": "8"} for name in select()}
+    contents = {"quick": False, "skipped": [], "facts": {}, "experiments": experiments}
+    (folder / "run/report.json").write_text(json.dumps(contents | {"tables": {"claims: Tally": "the tally"}} | changes))
+    claims = [
+        ("Small-world Fig. 2", "A.", "primary", "does not replicate"),
+        ("Small-world Fig. 2", "A.", "undirected paths", "replicates"),
+        ("ESLA tables", "B.", "primary", "replicates under our reconstruction"),
+    ]
+    pd.DataFrame(claims, columns=["source", "claim", "reading", "verdict"]).to_csv(folder / "run/claims.csv")
+    (folder / "run/figures/shown.png").write_text("new")
+    (folder / "run/figures/not_shown.png").touch()
+    (folder / "docs/replication.md").write_text(f"Kept.\n{PAGE}![A figure](figures/shown.png)\n")
+    (folder / "docs/studies.md").touch()
+    SCRIPT["main"]([str(folder / "run"), f"--docs={folder / 'docs'}"])
+    return (folder / "docs/replication.md").read_text()
+
+
+def test_it_fills_the_blocks_and_copies_the_figures_that_the_pages_show(tmp_path):
+    page = write_manual(tmp_path)
+    assert page.startswith("Kept.\n<!-- begin claims: Tally -->\n\nthe tally\n\n<!-- end")
+    assert "**Small-world paper: claims that do not replicate**\n\n- A.\n" in page
+    assert "**ESLA paper: claims that replicate**\n\n- B.\n" in page
+    assert "Small-world paper: claims that replicate" not in page
+    assert [path.read_text() for path in tmp_path.glob("docs/figures/*")] == ["new"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"quick": True}, "full run"),
+        ({"experiments": {}}, "full run"),
+        ({"skipped": ["Skipped cancer1"]}, "every data set"),
+        ({"tables": {}}, "did not make: claims: Tally"),
+    ],
+)
+def test_anything_but_a_full_run_leaves_the_manual_alone(tmp_path, changes, complaint):
+    with pytest.raises(SystemExit, match=complaint):
+        write_manual(tmp_path, **changes)
+    assert PAGE in (tmp_path / "docs/replication.md").read_text()
