@@ -3,6 +3,7 @@ from .analysis.figures.overview import plot as plot
 from .analysis.statistics.comparison import compare as compare
 from .analysis.statistics.summary import summarize as summarize
 from .errors import InputError as InputError
+from .graph_files.formats import read_graph as read_graph
 from .optim.restarts import best_params as best_params
 from .optim.restarts import esla_restart as esla_restart
 from .optim.restarts import rprop_restart as rprop_restart
@@ -28,7 +29,6 @@ from .topology.controls import span_shuffle as span_shuffle
 from .topology.families import barabasi_albert as barabasi_albert
 from .topology.families import erdos_renyi as erdos_renyi
 from .topology.families import watts_strogatz as watts_strogatz
-from .topology.files import read_graph as read_graph
 from .topology.graphs import dag_network as dag_network
 from .topology.graphs import embed as embed
 from .topology.graphs import from_networkx as from_networkx

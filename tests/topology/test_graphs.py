@@ -1,3 +1,5 @@
+from functools import partial
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -5,7 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import swjax
-from swjax.topology.graphs import simplified
 from swjax.topology.layers import forward_pairs
 
 seeds = st.integers(0, 10**6)
@@ -27,8 +28,58 @@ def test_round_trip_with_links_within_layers(seed):
     back, back_sizes = swjax.from_networkx(graph)
     np.testing.assert_array_equal(back, mask)
     assert back_sizes == sizes
-    other = swjax.to_networkx(*swjax.from_networkx(shuffled(graph, seed)))
-    assert nx.is_isomorphic(other, graph, node_match=dict.__eq__)
+    np.testing.assert_array_equal(swjax.from_networkx(shuffled(graph, seed))[0], mask)
+
+
+def random_dag(seed):
+    """Its links run against the order of the names as often as with it."""
+    names = np.random.default_rng(seed).permutation(11).tolist()
+    return nx.DiGraph((names[a], names[b]) for a, b in nx.gnm_random_graph(11, 18, seed=seed).edges)
+
+
+@given(seeds)
+def test_a_whole_network_is_ordered_by_layer_and_then_by_name(seed):
+    graph = random_dag(seed)
+    depth = {node: depth for depth, nodes in enumerate(nx.topological_generations(graph)) for node in nodes}
+    by_depth = {node: depth[node] if graph.succ[node] else 99 for node in graph}
+    by_role = {node: bool(graph.pred[node]) + (not graph.succ[node]) for node in graph}
+    for convert, layer in ((swjax.from_networkx, by_depth), (swjax.dag_network, by_role)):
+        nodes = list(nx.lexicographical_topological_sort(graph, key=lambda node, layer=layer: (layer[node], node)))
+        mask, sizes = convert(shuffled(graph, seed))
+        np.testing.assert_array_equal(mask, nx.to_numpy_array(graph, nodes))
+        assert list(sizes) == np.unique(list(layer.values()), return_counts=True)[1].tolist()
+
+
+@given(seeds)
+def test_an_embedded_dag_is_in_networkxs_topological_order(seed):
+    graph = random_dag(seed)
+    mask, _ = swjax.embed(shuffled(graph, seed), 1, 1)
+    nodes = list(nx.lexicographical_topological_sort(graph))
+    np.testing.assert_array_equal(mask[1:-1, 1:-1], nx.to_numpy_array(graph, nodes))
+
+
+@pytest.mark.parametrize(
+    "convert", [swjax.from_networkx, swjax.dag_network, partial(swjax.embed, n_inputs=2, n_outputs=3)]
+)
+def test_links_stand_for_the_mask(convert):
+    mask, sizes = convert(random_dag(0))
+    links, same_sizes = convert(random_dag(0), as_links=True)
+    assert sizes == same_sizes == links.layers
+    np.testing.assert_array_equal([links.source, links.target], np.nonzero(mask))
+
+
+def test_links_and_their_weights_become_a_graph():
+    links = swjax.Links(np.array([1, 0, 0]), np.array([2, 0, 1]), "1-1-1")
+    graph = swjax.to_networkx(links, weights=[0.5, 9, -1])
+    assert sorted(graph.edges(data="weight")) == [(0, 1, -1), (1, 2, 0.5)]
+    assert dict(graph.nodes(data="layer")) == {0: 0, 1: 1, 2: 2}
+    with pytest.raises(swjax.InputError, match=r"shape \(2,\) do not fit"):
+        swjax.to_networkx(links, weights=[1, 2])
+
+
+def test_the_links_to_inputs_and_outputs_count_towards_the_limit():
+    with pytest.raises(swjax.InputError, match=r"16,012,000 links, over the limit.*ends=sources_sinks"):
+        swjax.embed(nx.empty_graph(4000), 4000, 3)
 
 
 def test_sinks_are_outputs_where_layers_are_not_given():
@@ -96,10 +147,9 @@ def test_sources_and_sinks_of_a_dag_against_the_order_of_names():
         swjax.embed(graph, 1, 1, ends="some")
 
 
-def test_simplifying_counts_and_leaves_the_original_alone():
+def test_embedding_drops_self_links_and_repeats_but_leaves_the_original_alone():
     graph = nx.MultiGraph([(0, 1), (1, 0), (0, 1), (1, 1), (1, 1), (1, 2), (3, 3)])
-    simple, *counts = simplified(graph)
-    assert (list(simple), list(simple.edges), counts) == ([0, 1, 2, 3], [(0, 1), (1, 2)], [3, 2])
+    assert np.argwhere(swjax.embed(graph, 1, 1)[0][1:-1, 1:-1]).tolist() == [[0, 1], [1, 2]]
     assert graph.number_of_edges() == 7
     with pytest.raises(swjax.InputError, match="cycle, 0 -> 1 -> 0"):
-        simplified(nx.DiGraph([(0, 0), (0, 1), (1, 0)]))
+        swjax.embed(nx.DiGraph([(0, 0), (0, 1), (1, 0)]), 1, 1)

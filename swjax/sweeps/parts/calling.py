@@ -7,25 +7,26 @@ from typing import Any
 from swjax.errors import InputError
 from swjax.settings.definitions import SETTINGS, Settings
 
-# A function's `seed` is its trial's, and the parts are not each other's business.
+# These settings are never passed on: a function gets its trial's `seed`, and no part is handed to another.
 _NOT_OFFERED = ("seed", "wiring", "optimizer", "task", "wiring_options")
 
 
 def named_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
     """The parameters that a function can be given by name."""
     parameters = inspect.signature(function).parameters
-    return {name: p for name, p in parameters.items() if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    starred = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
+    return {name: parameter for name, parameter in parameters.items() if parameter.kind not in starred}
 
 
 def named_settings(function: Callable[..., Any], settings: Settings) -> dict[str, Any]:
-    """The settings that a function names, of those that have a value."""
+    """The values of the settings that a function names. Unset ones are left out."""
     names = [name for name in named_parameters(function) if name in SETTINGS and name not in _NOT_OFFERED]
     values = {name: getattr(settings, name) for name in names if SETTINGS[name].role != "run"}
     return {name: value for name, value in values.items() if value not in (None, ())}
 
 
 def call_with_named(function: Callable[..., Any], what: str, /, **offered: Any) -> Any:
-    """Calls a function with whichever of the offered values it names."""
+    """Calls a function with whichever of the offered values it names. `what` names the function in messages."""
     parameters = named_parameters(function)
     for name, parameter in parameters.items():
         if name in offered or parameter.default is not parameter.empty:

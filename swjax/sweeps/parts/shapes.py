@@ -1,7 +1,7 @@
-"""An arm's task, layers and wiring, which settle each other."""
+"""An arm's task, layers and wiring, each of which may depend on the others."""
 
 import json
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
@@ -12,64 +12,73 @@ from swjax.sweeps.parts.tasks import OpenTask, Tasks
 from swjax.sweeps.parts.wirings import Wiring, built_in_wiring
 from swjax.topology.layers import Sizes, format_widths, parse_layers, parse_widths
 
+if TYPE_CHECKING:
+    from swjax.sweeps.parts.user_graphs import UserGraphs
+
 
 class Shapes:
     """Opens each task of a sweep once, and draws each of the user's graphs once, however many arms use them."""
 
     def __init__(self) -> None:
         self._tasks = Tasks()
-        self._graphs: dict[Any, Any] = {}
-        self._wirings: dict[Any, Wiring] = {}
+        self._graphs: dict[tuple[Any, ...], UserGraphs] = {}
+        self._wirings: dict[tuple[UserGraphs, Sizes], Wiring] = {}
 
     def resolve(self, settings: Settings) -> tuple[OpenTask, Wiring]:
+        """The task and the wiring of an arm with these settings."""
         source = source_of(settings.wiring)
-        built_in = isinstance(source, str) and source in WIRINGS
-        sizes = parse_layers(settings.layers) if settings.layers else None
-        if not (built_in or sizes or settings.hidden or (callable(source) and "layers" in named_parameters(source))):
-            return self._from_graphs(settings)
-        opened = self._tasks.open(settings, sizes)
-        sizes = _fitted(settings, opened, sizes)
-        if built_in:
-            return opened, built_in_wiring(source, settings, sizes)
-        return opened, self._wiring(self._own_graphs(settings, sizes), sizes)
+        is_built_in = isinstance(source, str) and source in WIRINGS
+        needs_layers = is_built_in or (callable(source) and "layers" in named_parameters(source))
+        if not (needs_layers or settings.layers or settings.hidden):
+            return self._shaped_by_graphs(settings)
+        given_sizes = parse_layers(settings.layers) if settings.layers else None
+        task = self._tasks.open(settings, given_sizes)
+        sizes = _sizes_for_task(settings, task, given_sizes)
+        if is_built_in:
+            return task, built_in_wiring(source, settings, sizes)
+        return task, self._wiring(self._user_graphs(settings, sizes), sizes)
 
-    def _from_graphs(self, settings: Settings) -> tuple[OpenTask, Wiring]:
-        """Where no setting names the layers, the user's graphs do."""
-        graphs = self._own_graphs(settings, None)
-        opened = self._tasks.open(settings, graphs.whole_sizes())
-        if n_hidden := graphs.hidden_size(opened.ends):
-            sizes = parse_layers((opened.ends[0], n_hidden, opened.ends[1]))
+    def _shaped_by_graphs(self, settings: Settings) -> tuple[OpenTask, Wiring]:
+        """The task and the wiring where no setting names the layers, so that the user's graphs must."""
+        graphs = self._user_graphs(settings, None)
+        task = self._tasks.open(settings, graphs.whole_sizes)
+        n_inputs, n_outputs = task.ends
+        if n_hidden := graphs.hidden_size(task.ends):
+            sizes = parse_layers((n_inputs, n_hidden, n_outputs))
         else:
-            sizes = _fitted(settings, opened, graphs.whole_sizes())
-        if callable(source_of(settings.wiring)) and self._arguments(settings, sizes) != self._arguments(settings, None):
-            graphs = self._own_graphs(settings, sizes)  # A fraction of the links is known only now.
-        return opened, self._wiring(graphs, sizes)
+            sizes = _sizes_for_task(settings, task, graphs.whole_sizes)
+        if _arguments(settings, sizes) != _arguments(settings, None):
+            graphs = self._user_graphs(settings, sizes)  # A fraction of the links is known only now.
+        return task, self._wiring(graphs, sizes)
 
-    def _own_graphs(self, settings: Settings, sizes: Sizes | None) -> Any:
-        from swjax.sweeps.parts.own_graphs import OwnGraphs  # networkx is slow to import.
+    def _user_graphs(self, settings: Settings, sizes: Sizes | None) -> "UserGraphs":
+        from swjax.sweeps.parts.user_graphs import UserGraphs  # networkx is slow to import.
 
-        identity = settings.wiring, sizes, settings.ends, settings.seed, self._arguments(settings, sizes)
+        options = settings.ends, settings.directed, settings.seed, settings.n_graphs
+        identity = settings.wiring, sizes, *options, _arguments(settings, sizes)
         if identity not in self._graphs:
-            self._graphs[identity] = OwnGraphs(settings, sizes)
+            self._graphs[identity] = UserGraphs(settings, sizes)
         return self._graphs[identity]
 
-    def _wiring(self, graphs: Any, sizes: Sizes) -> Wiring:
+    def _wiring(self, graphs: "UserGraphs", sizes: Sizes) -> Wiring:
         if (graphs, sizes) not in self._wirings:
             self._wirings[graphs, sizes] = graphs.wiring(sizes)
         return self._wirings[graphs, sizes]
 
-    @staticmethod
-    def _arguments(settings: Settings, sizes: Sizes | None) -> str:
-        from swjax.sweeps.parts.own_graphs import arguments_of
 
-        return json.dumps(arguments_of(settings, sizes), default=id) if callable(source_of(settings.wiring)) else ""
+def _arguments(settings: Settings, sizes: Sizes | None) -> str:
+    """The arguments of a wiring function, as text that is equal for equal arguments. Other wirings have none."""
+    from swjax.sweeps.parts.graph_sources import arguments_of
+
+    return json.dumps(arguments_of(settings, sizes), default=id) if callable(source_of(settings.wiring)) else ""
 
 
-def _fitted(settings: Settings, opened: OpenTask, sizes: Sizes | None) -> Sizes:
-    n_inputs, n_outputs = opened.ends
+def _sizes_for_task(settings: Settings, task: OpenTask, sizes: Sizes | None) -> Sizes:
+    """The given layers, checked against the task. Without any, the hidden layers go between the task's ends."""
+    n_inputs, n_outputs = task.ends
     if sizes is None:
-        return parse_layers((n_inputs, *parse_widths(settings.hidden or opened.hidden, "hidden"), n_outputs))
-    if (sizes[0], sizes[-1]) != opened.ends:
+        return parse_layers((n_inputs, *parse_widths(settings.hidden or task.hidden, "hidden"), n_outputs))
+    if (sizes[0], sizes[-1]) != task.ends:
         raise InputError(
             f"layers={format_widths(sizes)} does not fit task={label_of(settings.task)}, which has {n_inputs} "
             f"inputs and {n_outputs} outputs; hidden takes the ends from the task"

@@ -1,4 +1,4 @@
-"""Wirings by name, and users' own wirings, optimisers and tasks."""
+"""Wirings by name, and users' wirings, optimisers and tasks."""
 
 import jax
 import networkx as nx
@@ -18,13 +18,13 @@ def test_functions_masks_and_graphs_become_arms():
 
     expected = sweep()
     trained = [swjax.network(expected, trial=trial) for trial in range(16)]
-    own = {
+    parts = {
         "function": lambda key, layers, n_rewire: swjax.rewire(key, REGULAR, layers, n_rewire),
         "stack": np.stack([network.mask for network in trained]),
         "graphs": [network.graph() for network in trained],
         "generator": generator,
     }
-    result = sweep(wiring=["small_world", own])
+    result = sweep(wiring=["small_world", parts])
     for label in ("function", "stack", "graphs"):
         assert_same_numbers(result.sel(wiring=label), result.sel(wiring="small_world"))
     assert len(np.unique(result["mask"].sel(wiring="generator"), axis=0)) == 16
@@ -49,7 +49,7 @@ def test_a_factory_that_reads_a_changed_variable_is_compiled_again():
     assert (sweep(optimizer=factory).mse < frozen.mse).all()
 
 
-def test_a_graph_brings_its_own_layers():
+def test_a_graph_brings_its_layers():
     result = sweep(layers=None, wiring=swjax.to_networkx(REGULAR, "3x4"))
     assert_same_numbers(result, sweep(n_rewire=0))
 
@@ -70,7 +70,7 @@ def test_a_task_function_gives_each_trial_its_rows():
     [
         ({"wiring": {"loop": nx.DiGraph([(0, 1), (1, 0)])}}, "cycle"),
         ({"wiring": {"back": REGULAR.T}}, "'back' links neuron 3 to 0"),
-        ({"wiring": {"few": np.stack([REGULAR] * 3)}}, "3 masks, but trials=16"),
+        ({"wiring": {"few": np.stack([REGULAR] * 3)}}, "3 graphs, but trials=16"),
         ({"wiring": {"small": lambda: np.zeros((2, 2))}}, "12 x 12"),
         ({"wiring": {"needy": lambda depth: REGULAR}}, "asks for 'depth'"),
         ({"wiring": "cut_only", "n_rewire": 28}, "n_rewire=28 is above the 27"),

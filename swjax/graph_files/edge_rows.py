@@ -1,0 +1,125 @@
+"""Gathers the links in an edge list's rows, a batch at a time, so that a large file needs little memory."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from swjax.graph_files.listing import Direction, Listing, Nodes, check_limits
+from swjax.graph_files.sheets import fault_in, is_number, number_in
+from swjax.tasks.tables.layout import Row
+from swjax.tasks.tables.table import shown
+
+_BATCH_ROWS = 500
+# These are left in a name when a file has another syntax than an edge list's.
+_STRAY_SYNTAX = re.compile(r"^[-<>=→←]+$|->|<-|[:;,]$|\n|^[(\[{][^)\]}]*$|^[^(\[{]*[)\]}]$|^[\[{].*[\]}]$")
+
+
+class Columns(NamedTuple):
+    """Where the parts of a link lie in a row.
+
+    Attributes:
+        width: The number of columns.
+        kind: The column that may say "Directed" or "Undirected".
+        connector: What must stand between the two names, such as "->".
+        titled: Whether a header names the columns. Rows may then end early, and a weight need not be a number.
+    """
+
+    source: int
+    target: int
+    width: int
+    weight: int | None = None
+    kind: int | None = None
+    connector: str | None = None
+    titled: bool = False
+
+
+class EdgeRows:
+    """The rows of an edge list that have been read so far. `kinds` holds the values in their column of kinds."""
+
+    def __init__(self, columns: Columns, two_sided: bool = False) -> None:
+        self.nodes = Nodes()
+        self.kinds: set[str] = set()
+        self.n_rows = 0
+        self._columns = columns
+        self._two_sided = two_sided
+        self._batches = [np.empty((4, 0), np.int32)]  # The line, source, target and presence of each link.
+
+    def add(self, rows: Iterable[Row]) -> "EdgeRows":
+        """Reads more rows."""
+        rows = iter(rows)
+        while batch := list(itertools.islice(rows, _BATCH_ROWS)):
+            self._add_batch(batch)
+        return self
+
+    def _add_batch(self, batch: list[Row]) -> None:
+        columns = self._columns
+        lines, cells = zip(*batch, strict=True)
+        by_column = list(itertools.zip_longest(*cells, fillvalue=""))
+        by_column += [("",) * len(batch)] * (columns.width - len(by_column))
+        if not self._are_links(by_column):
+            row = next(row for row in batch if not self._is_link(row))
+            raise fault_in(row, "is not a link like the others, with two names and as many columns")
+
+        sources, targets = by_column[columns.source], by_column[columns.target]
+        if self._two_sided:
+            sources, targets = [f"left {name}" for name in sources], [f"right {name}" for name in targets]
+        is_present = np.ones(len(batch), bool)
+        if columns.weight is not None:
+            is_present = np.fromiter(map(number_in, by_column[columns.weight]), float) != 0
+        if columns.kind is not None:
+            self.kinds.update(map(str.lower, set(by_column[columns.kind])))
+        ends = self.nodes.numbers(sources), self.nodes.numbers(targets)
+        self._batches.append(np.array([lines, *ends, is_present], np.int32))
+        self.n_rows += len(batch)
+        check_limits(n_links=self.n_rows // 2)  # A link may be listed both ways.
+
+    def _are_links(self, by_column: Sequence[Sequence[str]]) -> bool:
+        """Whether every cell in these columns is what its column should hold."""
+        columns = self._columns
+        if "" in by_column[columns.source] or "" in by_column[columns.target]:
+            return False
+        if any(map(any, by_column[columns.width :])):
+            return False
+        if columns.connector and set(by_column[1]) != {columns.connector}:
+            return False
+        return columns.titled or columns.weight is None or all(map(is_number, by_column[columns.weight]))
+
+    def _is_link(self, row: Row) -> bool:
+        padding = [""] * (self._columns.width - len(row.cells))
+        return self._are_links([[cell] for cell in (*row.cells, *padding)])
+
+    def row_of(self, *names: str) -> Row | None:
+        """The first row that has all of these names as its ends, if there is one."""
+        if not all(name in self.nodes.number_of for name in names):
+            return None
+        lines, source, target, _ = np.concatenate(self._batches, axis=1)
+        numbers = [self.nodes.number_of[name] for name in names]
+        matches = np.flatnonzero(np.all([(source == number) | (target == number) for number in numbers], axis=0))
+        if not len(matches):
+            return None
+        first, every_name = matches[0], self.nodes.names
+        return Row(int(lines[first]), [every_name[source[first]], every_name[target[first]]])
+
+    def listing(self, direction: Direction, notes: Sequence[str] = ()) -> Listing:
+        """The links of all the rows, once their names have been checked."""
+        for name in self.nodes.names:
+            fault = self._fault_of_name(name)
+            if fault and (row := self.row_of(name)):
+                raise fault_in(row, f"has the name {shown(name)}, {fault}")
+        _, source, target, presence = np.concatenate(self._batches, axis=1)
+        is_present = presence == 1
+        if not is_present.all():
+            notes = [*notes, f"left out {np.count_nonzero(~is_present):,} links of weight 0"]
+        return Listing(self.nodes.names, source[is_present], target[is_present], direction, notes)
+
+    def _fault_of_name(self, name: str) -> str:
+        """Why a cell is unlikely to be just a node's name. The text is empty for a sound name."""
+        if _STRAY_SYNTAX.search(name):
+            return "which looks like part of another format than an edge list"
+        stem = re.sub(r"\s+#\s.*|(?<=[0-9])\.0+$", "", name)
+        if stem != name and stem in self.nodes.number_of:
+            return f"and {shown(stem)} is a name too; write one node in one way"
+        return ""

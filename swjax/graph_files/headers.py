@@ -1,0 +1,81 @@
+"""What the titles of an edge list's columns mean."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# The titles of the two ends, once case, punctuation and nouns are gone: "Source ID" is "source", and "node1" is "1".
+_DIRECTED_ENDS = (
+    ("source", "target"),
+    ("from", "to"),
+    ("src", "dst"),
+    ("pre", "post"),
+    ("presynaptic", "postsynaptic"),
+    ("sender", "receiver"),
+    ("origin", "destination"),
+    ("parent", "child"),
+)
+_UNDIRECTED_ENDS = (("1", "2"), ("a", "b"), ("u", "v"), ("i", "j"))
+_NOUN = re.compile(r"node|neuron|vertex|cell|gene|protein|interactor|name|root|body|id")
+_WEIGHT = re.compile(r"weight|strength|score|count$|synapses|^(w|value|nbr|connected|linked)$")
+
+
+class Ends(NamedTuple):
+    """The columns that hold the two ends of a link, and whether their titles give it a direction."""
+
+    source: int
+    target: int
+    directed: bool
+
+
+def end_columns(header: Sequence[str]) -> Ends | None:
+    """The columns that a header names as the ends of a link, if it names any.
+
+    Example:
+        >>> end_columns(["weight", "Target ID", "Source ID"])
+        Ends(source=2, target=1, directed=True)
+    """
+    titles = [_plain(title) for title in header]
+    roles = [_NOUN.sub("", title) for title in titles]
+    for first, second in (*_DIRECTED_ENDS, *_UNDIRECTED_ENDS):
+        if first not in roles or second not in roles:
+            continue
+        source = roles.index(first)
+        if titles[source] in ("1", "a"):  # Without a noun, these are far more often nodes than titles.
+            continue
+        # Among source_id, target_name and target_id, the first goes with the last.
+        partner = titles[source].replace(first, second, 1)
+        target = titles.index(partner) if partner in titles else roles.index(second)
+        return Ends(source, target, directed=(first, second) in _DIRECTED_ENDS)
+    return None
+
+
+def is_weight(title: str) -> bool:
+    """Whether a column with this title may hold the strength of a link."""
+    return bool(_WEIGHT.search(_plain(title)))
+
+
+def weight_column(header: Sequence[str]) -> int | None:
+    """The column titled "weight", or else the only one with a title such as "strength" or "score"."""
+    titles = [_plain(title) for title in header]
+    if "weight" in titles:
+        return titles.index("weight")
+    candidates = [column for column, title in enumerate(header) if is_weight(title)]
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def type_column(header: Sequence[str]) -> int | None:
+    """The column in which Gephi says whether each link is directed."""
+    titles = [_plain(title) for title in header]
+    return titles.index("type") if "type" in titles else None
+
+
+def hints_at_directions(title: str) -> bool:
+    """Whether a title speaks of directions, as "target_gene" and "is_directed" do."""
+    words = set(re.split(r"[\W_]+", title.lower()))
+    return "direct" in title.lower() or any(words.intersection(pair) for pair in _DIRECTED_ENDS)
+
+
+def _plain(title: str) -> str:
+    """The title in lower case, without spaces and punctuation."""
+    return re.sub(r"[\W_]", "", title.lower())
