@@ -31,7 +31,10 @@ def use_compilation_cache() -> None:
 
 @functools.cache
 def _drop_unreadable_entries() -> None:
-    """JAX never replaces an entry, even one that a kill or a full disk cut short, and has no public way to do so."""
+    """Makes JAX compile a program again if its entry cannot be read.
+
+    JAX never replaces an entry, even one that a kill or a full disk cut short, and has no public way to do so.
+    """
     from jax._src import compilation_cache
 
     read = compilation_cache.get_executable_and_time
@@ -43,7 +46,7 @@ def _read_or_drop(read: Callable[..., Any], key: str, *arguments: Any, **keyword
 
     try:
         return read(key, *arguments, **keywords)
-    except Exception:  # Which one depends on the library that compressed the entry.
+    except Exception:  # The type of the error depends on the library that compressed the entry.
         with contextlib.suppress(OSError):
             Path(jax.config.values["jax_compilation_cache_dir"], f"{key}-cache").unlink()
-        return None, None  # A miss: JAX compiles the program, and stores it.
+        return None, None  # This is a miss, so JAX compiles the program, and stores it.

@@ -21,15 +21,15 @@ COMMANDS = {
     "report": "compare the arms of a stored run, and write a page, figures and a CSV",
     "predict": "apply a stored run's best network to a table of new rows, and write a CSV",
     "reproduce": "run both papers' experiments and judge their claims",
-    "fetch": "download PROBEN1 sets ahead of time, for machines without a network",
+    "fetch": "download MNIST, Fashion-MNIST or PROBEN1 sets ahead of time, for machines without a network",
 }
+_HELP_WIDTH = 110
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, and returns the exit status."""
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # Its encoding, such as cp1252, may lack a symbol or a label's letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Its encoding, such as cp1252, may lack a symbol or a label's letters.
         sys.stdout.reconfigure(errors="backslashreplace")
     name, *words = (sys.argv[1:] if argv is None else argv) or ["--help"]
     if name in ("--help", "-h", "help"):
@@ -60,9 +60,7 @@ def _run(name: str, command: ModuleType, words: list[str]) -> None:
     flag_values = flags.FlagValues()
     command.define_flags(flag_values)
     if "--help" in words or "-h" in words:
-        print(f"usage: swjax {name} {command.USAGE}\n\n{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.\n")
-        for flag in flag_values.get_flags_for_module("swjax"):
-            print(textwrap.fill(flag.help, 110, initial_indent=f"  --{flag.name:25}", subsequent_indent=" " * 29))
+        _print_help(name, command, flag_values)
         return
     try:
         arguments = flag_values([name, *words])[1:]
@@ -72,3 +70,12 @@ def _run(name: str, command: ModuleType, words: list[str]) -> None:
     except flags.Error as problem:
         raise InputError(" ".join(str(problem).split())) from None
     command.run(flag_values, arguments)
+
+
+def _print_help(name: str, command: ModuleType, flag_values: flags.FlagValues) -> None:
+    summary = COMMANDS[name]
+    print(f"usage: swjax {name} {command.USAGE}\n")
+    print(f"{summary[0].upper()}{summary[1:]}.\n")
+    for flag in flag_values.get_flags_for_module("swjax"):
+        heading = f"  --{flag.name:25}"
+        print(textwrap.fill(flag.help, _HELP_WIDTH, initial_indent=heading, subsequent_indent=" " * len(heading)))

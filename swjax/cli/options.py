@@ -14,7 +14,10 @@ from swjax.sweeps.parts.built_in import BUILT_IN
 
 
 def define_settings(flag_values: flags.FlagValues, names: Iterable[str], **helps: str) -> None:
-    """Flags stay text, and unset unless given, so that settings are converted in one place and configs show through."""
+    """Defines a flag for each of these settings. `helps` replaces the help of some.
+
+    Flags stay text, so that settings are converted in one place. They have no defaults, which would hide a config's.
+    """
     for name in names:
         setting = SETTINGS[name]
         if setting.role == "options":  # They go to Python functions, which a command cannot name.
@@ -25,10 +28,12 @@ def define_settings(flag_values: flags.FlagValues, names: Iterable[str], **helps
 
 
 def define_text(flag_values: flags.FlagValues, name: str, help_text: str) -> None:
+    """Defines a flag that is not a setting."""
     flags.DEFINE_string(name, None, help_text, flag_values=flag_values, module_name="swjax")
 
 
 def given_settings(flag_values: flags.FlagValues, arguments: list[str]) -> dict[str, object]:
+    """The settings whose flags are on the command line."""
     if arguments:
         raise InputError(f"unexpected argument {arguments[0]!r}; flags look like --n_rewire=0,20, with no spaces")
     return {name: flag_values[name].value for name in SETTINGS if name in flag_values and flag_values[name].present}

@@ -1,4 +1,4 @@
-"""`swjax sweep`."""
+"""The command `swjax sweep`: it runs the sweeps, prints their summaries and draws their figures."""
 
 import io
 from pathlib import Path
@@ -8,10 +8,14 @@ from absl import flags
 
 from swjax.cli import options
 from swjax.cli.cache import use_compilation_cache
+from swjax.cli.startup import importing_libraries
 from swjax.settings.config import preset_names, read_config
 from swjax.settings.definitions import SETTINGS
 
 if TYPE_CHECKING:
+    import xarray as xr
+
+    from swjax.results.folder import Folder
     from swjax.sweeps.sweep import Sweep
 
 USAGE = "[--config=PRESET or FILE] [flags]; a list such as --n_rewire=0,20,100 is a dimension of the result"
@@ -19,7 +23,9 @@ USAGE = "[--config=PRESET or FILE] [flags]; a list such as --n_rewire=0,20,100 i
 
 def define_flags(flag_values: flags.FlagValues) -> None:
     options.define_text(
-        flag_values, "config", f"A TOML file or a preset; flags win. Presets: {', '.join(preset_names())}."
+        flag_values,
+        "config",
+        f"A TOML file or a preset; flags win, and the value unset takes a setting out. Presets: {', '.join(preset_names())}.",
     )
     options.define_settings(flag_values, SETTINGS, out=f"{SETTINGS['out'].help} Unset: a fresh one under runs/.")
 
@@ -28,11 +34,15 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     named = read_config(flag_values.config, options.given_settings(flag_values, arguments))
     fresh = options.fresh_folder("sweep")
     for name, settings in named.items():
-        if "out" in settings or not (settings.get("shard") or settings.get("distributed")):
+        is_shared = settings.get("shard") or settings.get("distributed")
+        if "out" in settings or not is_shared:  # Each process would make up another fresh folder.
             settings["out"] = str(Path(settings.get("out", fresh), name))
 
-    use_compilation_cache()
-    from swjax.sweeps.sweep import Sweep
+    with importing_libraries():
+        use_compilation_cache()
+        import xarray  # noqa: F401 (every sweep ends by needing it)
+
+        from swjax.sweeps.sweep import Sweep
 
     sweeps = {name: Sweep(settings) for name, settings in named.items()}  # All are checked before any trains.
     for name, sweep in sweeps.items():
@@ -52,20 +62,26 @@ def _run_and_show(sweep: "Sweep") -> None:
     if sweep.settings.dry_run or folder is None:
         return
     if result.attrs["partial"]:
-        done = int((result["status"] != "not_run").sum())
-        print(
-            f"This share is done, and {done:,} of {result['status'].size:,} trials in all. The last writes the results."
-        )
+        n_done, n_trials = int((result["status"] != "not_run").sum()), result["status"].size
+        print(f"This share is done, and {n_done:,} of {n_trials:,} trials in all. The last writes the results.")
         return
 
-    from swjax.analysis.figures.overview import plot
-    from swjax.analysis.statistics.summary import format_summary
+    with importing_libraries():
+        from swjax.analysis.statistics.summary import format_summary
 
     print(f"\n{format_summary(result)}\n", flush=True)
+    if not folder.has_current_figure():
+        _draw(result, folder)
+    print(f"Results, links and weights: {folder.results}")
+    print(f"Config that reruns it:      {folder.config}")
+    print(f"Figure:                     {folder.figure}")
+
+
+def _draw(result: "xr.Dataset", folder: "Folder") -> None:
+    with importing_libraries():
+        from swjax.analysis.figures.overview import plot
+
     png = io.BytesIO()
     plot(result).savefig(png, format="png")
     with folder.claimed():
         folder.write(folder.figure, png.getvalue())
-    print(f"Results, masks and weights: {folder.results}")
-    print(f"Config that reruns it:      {folder.config}")
-    print(f"Figure:                     {folder.figure}")

@@ -102,10 +102,11 @@ class Folder:
 
     def has_no_piece_after_results(self) -> bool:
         """Whether results.nc exists, and no piece has been written since."""
-        try:
-            return self._pieces.stat().st_mtime_ns <= self.results.stat().st_mtime_ns
-        except OSError:
-            return False
+        return _is_newer(self.results, than=self._pieces)
+
+    def has_current_figure(self) -> bool:
+        """Whether figure.png exists, and was drawn after results.nc was written."""
+        return _is_newer(self.figure, than=self.results)
 
     def finished_trials(self, n_trials: int) -> dict[str, np.ndarray]:
         """For each arm's key, which of the first `n_trials` trials are in a piece."""
@@ -175,6 +176,14 @@ class Folder:
                 f"cannot write to {self.path}: {problem.strerror}; once that is mended, the same command carries on"
             )
             raise InputError(message) from problem
+
+
+def _is_newer(path: Path, than: Path) -> bool:
+    """Whether both exist, and the first was changed later."""
+    try:
+        return path.stat().st_mtime_ns > than.stat().st_mtime_ns
+    except OSError:
+        return False
 
 
 def _read_checkpoint(path: Path) -> Arrays | None:

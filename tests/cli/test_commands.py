@@ -35,6 +35,14 @@ def test_sweep_then_report(capsys):
     assert len(pd.read_csv(folder / "report" / "trials.csv")) == 32
 
 
+def test_the_figure_is_drawn_again_only_when_the_result_changes():
+    def figure_after(**settings):
+        assert main(["sweep", *flags(out="run", **settings)]) == 0
+        return Path("run/figure.png").stat().st_mtime_ns
+
+    assert figure_after() == figure_after() != figure_after(trials=20)
+
+
 def test_a_partial_run_is_reported_as_partial(capsys):
     assert main(["sweep", *flags(n_rewire=[0, 8], trials=64, shard="0/2", out="run")]) == 0
     assert "64 of 128 trials" in capsys.readouterr().out
