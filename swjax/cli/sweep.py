@@ -25,7 +25,8 @@ def define_flags(flag_values: flags.FlagValues) -> None:
     options.define_text(
         flag_values,
         "config",
-        f"A TOML file or a preset; flags win, and the value unset takes a setting out. Presets: {', '.join(preset_names())}.",
+        "A TOML file or a preset. Flags win over it, and the value unset takes a setting out of it. "
+        f"Presets: {', '.join(preset_names())}.",
     )
     options.define_settings(flag_values, SETTINGS, out=f"{SETTINGS['out'].help} Unset: a fresh one under runs/.")
 
