@@ -47,6 +47,7 @@ from .topology.measures import local_efficiency as local_efficiency
 from .topology.measures import path_length as path_length
 from .topology.wirings import regular as regular
 from .topology.wirings import rewire as rewire
+from .topology.wirings import sparse as sparse
 from .training.schedules.options import jit as jit
 from .training.single import Training as Training
 from .training.single import apply as apply

@@ -10,13 +10,14 @@ import numpy as np
 from jaxtyping import ArrayLike, Bool, Int
 
 from swjax.errors import InputError
+from swjax.topology.draws.pairs import forward
 from swjax.topology.layers import (
     Layers,
     Sizes,
     check_directions,
     check_feed_forward,
     check_link_limit,
-    forward_pairs,
+    format_widths,
     layer_of,
     parse_layers,
     sizes_for_mask,
@@ -84,7 +85,7 @@ def to_links(mask: ArrayLike, layers: Layers, room: int | None = None) -> Links:
     """
     sizes = sizes_for_mask(layers, np.shape(mask))
     if isinstance(mask, jax.core.Tracer):
-        slots = int(forward_pairs(sizes).sum()) if room is None else room
+        slots = len(forward(sizes)) if room is None else room
         source, target = jnp.nonzero(mask, size=slots, fill_value=0)
         return Links(source.astype(jnp.int32), target.astype(jnp.int32), sizes)
     check_feed_forward(np.asarray(mask), sizes, "the mask")
@@ -108,11 +109,12 @@ def to_matrix(links: Links, values: AnyArray) -> AnyArray:
     """An [N, N] array that holds each link's value, and 0 elsewhere."""
     n = links.n_neurons
     leading = values.shape[:-1]
-    cells = links.source * n + links.target
-    if isinstance(cells, np.ndarray) and isinstance(values, np.ndarray):
+    if isinstance(links.source, np.ndarray) and isinstance(values, np.ndarray):
+        cells = links.source.astype(np.int64) * n + links.target
         matrix = np.zeros((*leading, n * n), values.dtype)
         np.put_along_axis(matrix, cells, np.where(links.present, values, values.dtype.type(0)), axis=-1)
         return matrix.reshape(*leading, n, n)
+    cells = links.source * n + links.target
     held = jnp.where(links.present, values, jnp.zeros_like(values))
     flat = jnp.put_along_axis(jnp.zeros((*leading, n * n), values.dtype), cells, held, axis=-1, inplace=False)
     return flat.reshape(*leading, n, n)
@@ -120,9 +122,24 @@ def to_matrix(links: Links, values: AnyArray) -> AnyArray:
 
 def from_pairs(source: np.ndarray, target: np.ndarray, sizes: Sizes) -> Links:
     """One graph's distinct links in the standard order: by source, and then by target."""
-    n = sum(sizes)
-    sources, targets = np.divmod(np.unique(np.asarray(source, np.int64) * n + target), n)
-    return Links(sources.astype(np.int32), targets.astype(np.int32), sizes)
+    cells = np.sort(np.asarray(source, np.int64) * sum(sizes) + target)
+    return from_cells(cells[np.diff(cells, prepend=-1) > 0], sizes)
+
+
+def from_cells(cells: np.ndarray, sizes: Sizes) -> Links:
+    """Links [..., room] in the standard order, from their distinct cells in the mask, source * N + target."""
+    ordered = np.sort(cells.astype(np.uint32))  # 65,536 neurons have 2**32 cells, and narrow numbers sort faster.
+    source = ordered // sum(sizes)
+    return Links(source.astype(np.int32), (ordered - source * sum(sizes)).astype(np.int32), sizes)
+
+
+def sizes_of(links: Links, layers: Layers | None = None) -> Sizes:
+    """The layer widths of one graph's links. Refuses a stack of graphs, and `layers` that are not theirs."""
+    if np.ndim(links.source) != 1:
+        raise InputError(f"links are one list, not of shape {np.shape(links.source)}; use jax.vmap for a stack of them")
+    if layers is not None and parse_layers(layers) != links.layers:
+        raise InputError(f"links with layers={format_widths(links.layers)} do not fit layers={layers!r}")
+    return links.layers
 
 
 def with_room(links: Links, room: int) -> Links:

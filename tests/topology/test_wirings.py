@@ -105,7 +105,7 @@ TAKE_A_MASK = [lambda key, mask, layers: swjax.rewire(key, mask, layers, 30), sw
 
 
 @pytest.mark.parametrize("wiring", TAKE_A_MASK)
-def test_links_within_layers_stay(wiring):
+def test_links_within_layers_do_not_disturb_the_others(wiring):
     within = forward_pairs(SIZES) & (SPAN == 0)
     mask = np.asarray(swjax.rewire(KEY, REGULAR, SIZES, 15))
     np.testing.assert_array_equal(wiring(KEY, mask | within, SIZES), wiring(KEY, mask, SIZES) | within)

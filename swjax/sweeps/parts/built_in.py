@@ -1,56 +1,73 @@
 """The built-in wirings, optimisers and generated tasks. Choices, help and validation all follow from these tables.
 
-Like a user's own part, each is a function that names what it wants to be given. JAX loads only when one is called.
+Like a user's own part, each is a function that names what it wants to be given. This module imports no JAX.
 """
 
 import math
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-import swjax
 from swjax.tasks import synthetic
+from swjax.topology.draws import hidden_graphs, shortcuts
+from swjax.topology.draws.pairs import Cells
+from swjax.topology.draws.regular import Regular, draw_regular
+from swjax.topology.draws.rewiring import draw_small_world
+from swjax.topology.draws.shuffles import degree_shuffled, span_shuffled
+from swjax.topology.draws.threefry import Keys
+from swjax.topology.layers import Sizes
 
 
 class BuiltInWiring(NamedTuple):
-    """`draw` is traced. Besides a user's arguments it may name `regular`, the mask, and `shuffle_key`.
+    """A wiring's function, and what a plan needs to know before it is called.
 
     Attributes:
-        reach: Whether links may run only to the "next" layer, to any "later" one, or "within" a layer too.
-        links_a_step: What each of the `n_rewire` steps adds to the regular network's count of links.
+        draw: Gives the links for many keys at once. It may name `keys`, `shuffle_keys`, `regular`, and one of
+            `n_rewire` and `rewire_fraction`.
+        reach: Whether links may run only to the "next" layer, to the one "after_next" too, to any "later" one, or
+            also "within" a layer.
+        is_random: Whether its graphs differ from trial to trial even when the regular network is not thinned.
+        links_per_step: What each of the `n_rewire` steps adds to the regular network's number of links.
+        added_links: Gives the number of links that it always adds to a regular network.
+        default_fraction: The `rewire_fraction` when no amount of rewiring is given.
     """
 
-    draw: Callable[..., Any]
-    reach: Literal["next", "later", "within"] = "later"
-    links_a_step: int = 0
+    draw: Callable[..., Cells]
+    reach: Literal["next", "after_next", "later", "within"] = "later"
+    is_random: bool = True
+    links_per_step: int = 0
+    added_links: Callable[[Regular], int] = lambda regular: 0
+    default_fraction: float = 0.0
 
 
-def _small_world(key: Any, regular: Any, layers: Any, n_rewire: Any) -> Any:
-    return swjax.rewire(key, regular, layers, n_rewire)
-
-
-def _shuffled(shuffle: str) -> Callable[..., Any]:
-    def draw(key: Any, shuffle_key: Any, regular: Any, layers: Any, n_rewire: Any) -> Any:
-        return getattr(swjax, shuffle)(shuffle_key, _small_world(key, regular, layers, n_rewire), layers)
+def _shuffled_small_world(shuffle: Callable[[Keys, Cells, Sizes], Cells]) -> Callable[..., Cells]:
+    def draw(keys: Keys, shuffle_keys: Keys, regular: Regular, n_rewire: int) -> Cells:
+        return shuffle(shuffle_keys, draw_small_world(keys, regular, n_rewire), regular.sizes)
 
     return draw
 
 
 WIRINGS = {
-    "small_world": BuiltInWiring(_small_world),
-    "mlp": BuiltInWiring(lambda layers: swjax.regular(layers)),
-    "all_forward": BuiltInWiring(lambda layers: swjax.all_forward(layers)),
-    "random_dag": BuiltInWiring(lambda key, layers: swjax.random_dag(key, layers)),
-    "degree_shuffle": BuiltInWiring(_shuffled("degree_shuffle")),
-    "span_shuffle": BuiltInWiring(_shuffled("span_shuffle")),
-    "newman_watts": BuiltInWiring(lambda key, layers, n_rewire: swjax.newman_watts(key, layers, n_rewire), "later", 1),
-    "cut_only": BuiltInWiring(lambda key, layers, n_rewire: swjax.cut_only(key, layers, n_rewire), "next", -1),
-    "residual": BuiltInWiring(lambda layers: swjax.residual(layers)),
-    "input_output": BuiltInWiring(lambda layers: swjax.input_output(layers)),
-    "watts_strogatz": BuiltInWiring(
-        lambda key, layers, rewire_fraction: swjax.watts_strogatz(key, layers, rewire_fraction), "within"
+    "small_world": BuiltInWiring(draw_small_world),
+    "mlp": BuiltInWiring(draw_regular, "next", is_random=False),
+    "all_forward": BuiltInWiring(
+        shortcuts.draw_all_forward, is_random=False, added_links=shortcuts.count_forward_shortcuts
     ),
-    "barabasi_albert": BuiltInWiring(lambda key, layers: swjax.barabasi_albert(key, layers), "within"),
-    "erdos_renyi": BuiltInWiring(lambda key, layers: swjax.erdos_renyi(key, layers), "within"),
+    "random_dag": BuiltInWiring(shortcuts.draw_random_dag),
+    "degree_shuffle": BuiltInWiring(_shuffled_small_world(degree_shuffled)),
+    "span_shuffle": BuiltInWiring(_shuffled_small_world(span_shuffled)),
+    "newman_watts": BuiltInWiring(shortcuts.draw_newman_watts, links_per_step=1),
+    "cut_only": BuiltInWiring(shortcuts.draw_cut_only, "next", links_per_step=-1),
+    "residual": BuiltInWiring(
+        shortcuts.draw_residual, "after_next", is_random=False, added_links=shortcuts.count_residual_links
+    ),
+    "input_output": BuiltInWiring(
+        shortcuts.draw_input_output, is_random=False, added_links=shortcuts.count_input_output_links
+    ),
+    "watts_strogatz": BuiltInWiring(
+        hidden_graphs.draw_watts_strogatz, "within", default_fraction=hidden_graphs.DEFAULT_P
+    ),
+    "barabasi_albert": BuiltInWiring(hidden_graphs.draw_barabasi_albert, "within"),
+    "erdos_renyi": BuiltInWiring(hidden_graphs.draw_erdos_renyi, "within"),
 }
 
 
@@ -76,7 +93,7 @@ OPTIMIZERS = {
 
 
 class GeneratedTask(NamedTuple):
-    """`make` may name `n_inputs`, `n_outputs` and `patterns`. The others are the defaults.
+    """A task that swjax generates. `make` may name `n_inputs`, `n_outputs` and `patterns`; the rest are defaults.
 
     Without `ends`, the widths come from `layers`, or from a number after the task's name, as in parity5.
     """

@@ -1,28 +1,24 @@
-"""An arm's masks, and those of the built-in wirings."""
+"""An arm's graphs: those that a user gave, and those of the built-in wirings."""
 
-import functools
 import hashlib
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-import jax
 import numpy as np
 
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
-from swjax.sweeps.batched import Batched, on_host
-from swjax.sweeps.parts.built_in import WIRINGS
-from swjax.sweeps.parts.calling import call_with_named, named_parameters
-from swjax.sweeps.streams import key_of, key_words
-from swjax.topology.layers import (
-    Sizes,
-    check_link_limit,
-    count_possible_links,
-    count_regular_links,
-    format_widths,
-    spans,
-)
+from swjax.sweeps.parts.built_in import WIRINGS, BuiltInWiring
+from swjax.sweeps.parts.calling import named_parameters
+from swjax.sweeps.streams import STREAMS, key_words
+from swjax.topology.allocation import describe_thinning
+from swjax.topology.callbacks import draw_links
+from swjax.topology.draws.pairs import Cells
+from swjax.topology.draws.regular import Regular
+from swjax.topology.draws.shortcuts import count_shortcuts
+from swjax.topology.layers import Sizes, check_link_limit, count_hidden, count_regular_links, format_widths
 from swjax.topology.links import Links, from_pairs, reach_of, stack_links, to_links, to_mask
 
 
@@ -105,69 +101,88 @@ def _short_hash(content: bytes) -> str:
 
 
 def rewiring_amounts(function: Callable[..., Any], settings: Settings, sizes: Sizes | None) -> dict[str, Any]:
-    """Whichever of `n_rewire` and `rewire_fraction` a function names. Either setting gives both."""
-    links = count_regular_links(sizes) if sizes else 0
-    amounts = {
-        "n_rewire": settings.n_rewire or round((settings.rewire_fraction or 0) * links),
-        "rewire_fraction": settings.rewire_fraction or (settings.n_rewire or 0) / max(links, 1),
-    }
+    """Whichever of `n_rewire` and `rewire_fraction` a user's function names. Either setting gives both."""
+    return _amounts(function, settings, count_regular_links(sizes) if sizes else 0)
+
+
+def _amounts(
+    function: Callable[..., Any], settings: Settings, n_links: int, default_fraction: float = 0.0
+) -> dict[str, Any]:
+    if settings.n_rewire is not None:
+        amounts = {"n_rewire": settings.n_rewire, "rewire_fraction": settings.n_rewire / max(n_links, 1)}
+    else:
+        fraction = default_fraction if settings.rewire_fraction is None else settings.rewire_fraction
+        amounts = {"n_rewire": round(fraction * n_links), "rewire_fraction": fraction}
     return {name: value for name, value in amounts.items() if name in named_parameters(function)}
 
 
 def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
-    kind, regular_links = WIRINGS[name], count_regular_links(sizes)
-    check_link_limit(regular_links, f"layers={format_widths(sizes)}")
-    used = rewiring_amounts(kind.draw, settings, sizes)
-    if "key" not in named_parameters(kind.draw):
-        return _fixed(name, sizes).wiring()
-    if used.get("n_rewire") == 0:
-        return _fixed("mlp", sizes).wiring(used=used)
+    """The built-in wiring with this name. Bad settings are refused here, and nothing is drawn until it is needed."""
+    kind = WIRINGS[name]
+    regular = Regular.of(sizes, settings.density, settings.allocation)
+    amounts = _amounts(kind.draw, settings, regular.n_links, kind.default_fraction)
+    _check_fits(name, regular, amounts)
+    n_links = regular.n_links + kind.added_links(regular) + kind.links_per_step * amounts.get("n_rewire", 0)
+    check_link_limit(n_links, f"wiring={name} on layers={format_widths(sizes)}")
 
-    n_rewire, fraction = used.get("n_rewire", 0), used.get("rewire_fraction", 0.0)
-    links = regular_links + kind.links_a_step * n_rewire
-    if not 0 <= links <= count_possible_links(sizes):
-        most = regular_links if links < 0 else count_possible_links(sizes) - regular_links
-        raise InputError(
-            f"n_rewire={n_rewire} is above the {most:,} that wiring={name} allows on {format_widths(sizes)}"
-        )
+    # Without a rewiring step no link skips a layer, and a shuffle cannot change a network that is fully linked.
+    is_unrewired = amounts.get("n_rewire") == 0
+    is_fixed = regular.is_full and (is_unrewired or not kind.is_random)
+    drawn_as = WIRINGS["mlp"] if is_fixed and is_unrewired else kind
+    reach = "next" if is_unrewired else kind.reach
+
+    def links(graphs: np.ndarray) -> Links:
+        distinct, places = np.unique(np.zeros_like(graphs) if is_fixed else graphs, return_inverse=True)
+        words = np.array([key_words(settings.seed, graph) for graph in distinct.tolist()])
+        drawn = draw_links(lambda batch: _draw(drawn_as, batch, regular, amounts), words, sizes)
+        return Links(drawn.source[places], drawn.target[places], sizes)
+
+    thinning = {"density": settings.density, "allocation": settings.allocation}
+    return Wiring(
+        sizes=sizes,
+        links=links,
+        span=min({"next": 1, "after_next": 2}.get(reach, len(sizes)), len(sizes) - 1),
+        within=reach == "within",
+        mean_links=n_links,
+        most_links=n_links,
+        used=amounts | {setting: value for setting, value in thinning.items() if value is not None},
+        summary=_summary(name, settings, regular, amounts),
+    )
+
+
+def _draw(kind: BuiltInWiring, words: np.ndarray, regular: Regular, amounts: dict[str, Any]) -> Cells:
+    """The links for each graph's words [graph, stream, 2]."""
+    keys = {"keys": words[:, STREAMS.index("wiring")], "shuffle_keys": words[:, STREAMS.index("shuffle")]}
+    offered = keys | amounts | {"regular": regular}
+    return kind.draw(**{name: offered[name] for name in named_parameters(kind.draw)})
+
+
+def _check_fits(name: str, regular: Regular, amounts: dict[str, Any]) -> None:
+    """Refuses a shape, or an amount of rewiring, that this wiring cannot have."""
+    kind = WIRINGS[name]
+    if kind.reach == "within":
+        count_hidden(regular.sizes)
+    if kind.links_per_step:
+        most = count_shortcuts(regular.sizes) if kind.links_per_step > 0 else regular.n_links
+        if amounts["n_rewire"] > most:
+            raise InputError(
+                f"n_rewire={amounts['n_rewire']} is above the {most:,} that wiring={name} allows on "
+                f"{format_widths(regular.sizes)}"
+            )
+    fraction = amounts.get("rewire_fraction", 0)
     if fraction > 1:
         raise InputError(f"rewire_fraction={fraction:g} is the probability p of wiring={name}, so it is at most 1")
-    if kind.reach == "within":
-        _check_shape(name, sizes)
-
-    def draw(graphs: np.ndarray) -> Links:
-        distinct, places = np.unique(graphs, return_inverse=True)
-        words = np.stack([key_words(settings.seed, graph) for graph in distinct.tolist()])
-        amounts = np.full(len(words), n_rewire, np.int32), np.full(len(words), fraction, np.float32)
-        masks = _drawer(name, sizes)((words, *amounts), spans(sizes) == 1)[places]
-        return stack_links([from_pairs(*np.nonzero(mask), sizes) for mask in masks])
-
-    span = 1 if kind.reach == "next" else len(sizes) - 1
-    within = kind.reach == "within"
-    return Wiring(sizes=sizes, links=draw, span=span, within=within, mean_links=links, most_links=links, used=used)
 
 
-@functools.lru_cache(maxsize=32)
-def _fixed(name: str, sizes: Sizes) -> LinkStore:
-    with on_host():
-        return MaskStore(sizes).add(np.asarray(WIRINGS[name].draw(layers=sizes)))
-
-
-def _draw(name: str, sizes: Sizes, each: tuple[Any, Any, Any], regular: Any) -> Any:
-    """The regular mask is an argument: as a constant, XLA would spend seconds folding it."""
-    words, n_rewire, fraction = each
-    keys = {"key": key_of(words, "wiring"), "shuffle_key": key_of(words, "shuffle")}
-    amounts = {"n_rewire": n_rewire, "rewire_fraction": fraction}
-    return call_with_named(WIRINGS[name].draw, f"wiring {name!r}", layers=sizes, regular=regular, **keys, **amounts)
-
-
-@functools.lru_cache(maxsize=256)
-def _drawer(name: str, sizes: Sizes) -> Batched:
-    return Batched(functools.partial(_draw, name, sizes), sum(sizes), optimize=True)
-
-
-@functools.lru_cache(maxsize=256)
-def _check_shape(name: str, sizes: Sizes) -> None:
-    """A family refuses a shape with too few hidden neurons when it is traced."""
-    each = key_words(0, 0), np.int32(0), np.float32(0)
-    jax.eval_shape(functools.partial(_draw, name, sizes), each, spans(sizes) == 1)
+def _summary(name: str, settings: Settings, regular: Regular, amounts: dict[str, Any]) -> str:
+    """What the user did not spell out: how the layers share a thinned network's links, and a default p."""
+    lines = []
+    if not regular.is_full:
+        by_layer = textwrap.shorten(" + ".join(f"{count:,}" for count in regular.counts), 80, placeholder=" ...")
+        lines.append(
+            f"{describe_thinning(settings.density, settings.allocation)}: {format_widths(regular.sizes)} keeps "
+            f"{regular.n_links:,} of its {count_regular_links(regular.sizes):,} links ({by_layer})"
+        )
+    if "rewire_fraction" in amounts and settings.rewire_fraction is None:
+        lines.append(f"wiring {name!r}: p = {amounts['rewire_fraction']:g}, which rewire_fraction sets")
+    return "\n".join(lines)
