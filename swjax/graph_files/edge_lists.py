@@ -1,12 +1,19 @@
 """An edge list in cells of text. Each row must be a link, the header, or a title or a count above the links."""
 
-import dataclasses
 import itertools
 import re
 from collections.abc import Iterator, Sequence
 
 from swjax.graph_files.edge_rows import Columns, EdgeRows
-from swjax.graph_files.headers import Ends, end_columns, hints_at_directions, is_weight, type_column, weight_column
+from swjax.graph_files.headers import (
+    Ends,
+    end_columns,
+    hints_at_directions,
+    is_label,
+    is_weight,
+    type_column,
+    weight_column,
+)
 from swjax.graph_files.listing import Direction, Listing
 from swjax.graph_files.sheets import Sheet, fault_in, is_number, number_in, without_trailing_blanks
 from swjax.tasks.tables.layout import Row
@@ -21,40 +28,54 @@ def read_edge_list(sheet: Sheet) -> Listing:
     """The links of a sheet. A row whose weight is 0 names two nodes, but no link."""
     if sheet.header:
         return _read_under_header(sheet, sheet.header, sheet.rows())
-    titled = top_header(sheet.rows())
     rows = sheet.rows()
-    above = []
-    for first in rows:
-        if first == titled or (not titled and sum(map(bool, first.cells)) > 1):
-            break
-        above.append(first)
-    else:
-        raise fault_in(above[0], "does not name two nodes") if above else ValueError("it has no links")
-
+    above, first = _lines_above(rows, top_header(sheet.rows()))
     cells = without_trailing_blanks(first.cells)
     ends = end_columns(cells)
     if len(cells) > 2 and cells[1] in _CONNECTORS:
         weight = 3 if len(cells) > 3 else None
         links = EdgeRows(Columns(0, 2, width=min(len(cells), 4), weight=weight, connector=cells[1]))
-        listing = links.add(itertools.chain([first], rows)).listing(_CONNECTORS[cells[1]])
-    elif (ends and ends.directed) or not _has_form_of_link(cells):
+        links.add([first]).add(rows)
+        _check_counts(above, links)
+        return links.listing(_CONNECTORS[cells[1]])
+    if (ends and ends.directed) or not _has_form_of_link(cells):
         _check_header(first, ends)
-        listing = _read_under_header(sheet, cells, rows)
-        return _with_titles(listing, above)
-    else:
-        plain = Columns(0, 1, width=len(cells), weight=2 if len(cells) == 3 else None)
-        links = EdgeRows(plain).add(rows)
-        if _is_header(first, links):
-            _check_no_header_among(links, cells, Ends(0, 1, directed=False))
-            return _with_titles(links.listing(_direction(sheet, cells, links)), above)
-        _check_not_counts(first, links)
-        if ends:
-            _check_no_header_among(links, cells, ends)
-        notes = [f"took line {first.line} for a link, since other lines name its nodes"] if ends else []
-        listing = links.add([first]).listing(sheet.direction, notes)
-    _check_no_header_among(links, [], None)
+        return _read_under_header(sheet, cells, rows).with_notes(*_notes_on_titles(above))
+    return _read_plain_list(sheet, above, first, rows)
+
+
+def _lines_above(rows: Iterator[Row], header: Row | None) -> tuple[list[Row], Row]:
+    """Reads up to the header, or else to the first row with two cells. Returns the rows above it, and that row."""
+    above = []
+    for row in rows:
+        if row == header or (not header and sum(map(bool, row.cells)) > 1):
+            return above, row
+        if len(above) == _TOP_ROWS:
+            break
+        above.append(row)
+    raise fault_in(above[0], "does not name two nodes") if above else ValueError("it has no links")
+
+
+def _read_plain_list(sheet: Sheet, above: Sequence[Row], first: Row, others: Iterator[Row]) -> Listing:
+    """The links of a list whose first row has the form of a link. The other rows tell whether it is a header."""
+    cells = without_trailing_blanks(first.cells)
+    has_weights = len(cells) == 3
+    links = EdgeRows(Columns(0, 1, width=len(cells), weight=2 if has_weights else None)).add(others)
+    could_name_ends = end_columns(cells) is not None
+    if could_name_ends:
+        _check_not_among(links, cells[:2])
+    if _is_header(first, links):
+        listing = links.listing(_direction(sheet, cells, links)).with_notes(*_notes_on_titles(above))
+        return listing if could_name_ends else listing.with_notes(f"took line {first.line} for a header")
+
+    _check_not_counts(first, links)
+    links.add([first])
     _check_counts(above, links)
-    return listing
+    _check_not_among(links, _names_like_titles(links.nodes.names))
+    listing = links.listing(sheet.direction)
+    if could_name_ends:
+        listing = listing.with_notes(f"took line {first.line} for a link, since other lines name its nodes")
+    return listing.with_notes("took the third column for weights") if has_weights else listing
 
 
 def top_header(rows: Iterator[Row]) -> Row | None:
@@ -88,18 +109,23 @@ def _check_header(row: Row, ends: Ends | None) -> None:
 def _read_under_header(sheet: Sheet, header: Sequence[str], rows: Iterator[Row]) -> Listing:
     """The links in rows whose columns have these titles."""
     ends = end_columns(header) or Ends(0, 1, directed=False)
+    others = [column for column, title in enumerate(header) if title and column not in (ends.source, ends.target)]
     weight = weight_column(header)
+    is_weight_in_doubt = weight is None and len(others) == 1 and not is_label(header[others[0]])
+    if is_weight_in_doubt:
+        weight = others[0]
     columns = Columns(ends.source, ends.target, len(header), weight, type_column(header), titled=True)
     links = EdgeRows(columns, sheet.two_sided).add(rows)
     if not links.n_rows:
         raise ValueError("it has a header and no links")
     if not sheet.header:
-        _check_no_header_among(links, header, ends)
-    used = (ends.source, ends.target, weight)
-    ignored = [shown(title) for column, title in enumerate(header) if title and column not in used]
-    return links.listing(
-        _direction(sheet, header, links), [f"ignored the columns {listed(ignored)}"] if ignored else []
-    )
+        _check_not_among(links, [header[ends.source], header[ends.target]])
+    if is_weight_in_doubt and (row := links.first_of_weight_zero()):
+        title = shown(header[others[0]])
+        raise fault_in(row, f"has 0 under {title}; title that column weight if 0 means no link, and label otherwise")
+    listing = links.listing(_direction(sheet, header, links))
+    ignored = [shown(header[column]) for column in others if column != weight]
+    return listing.with_notes(f"ignored the columns {listed(ignored)}") if ignored else listing
 
 
 def _direction(sheet: Sheet, header: Sequence[str], links: EdgeRows) -> Direction:
@@ -113,7 +139,7 @@ def _direction(sheet: Sheet, header: Sequence[str], links: EdgeRows) -> Directio
     ends = end_columns(header)
     if ends and ends.directed:
         return Direction.IMPLIED
-    if "directed" in links.kinds or any(map(hints_at_directions, header)):
+    if "directed" in links.kinds or (not ends and any(map(hints_at_directions, header[:2]))):
         return Direction.HINTED
     return sheet.direction
 
@@ -140,17 +166,25 @@ def _pattern(name: str) -> str:
     return re.sub(r"[0-9]+", "0", name)
 
 
-def _check_no_header_among(links: EdgeRows, header: Sequence[str], ends: Ends | None) -> None:
-    """Refuses a header among the links, where joining or sorting files has put it."""
-    names = links.nodes.names
-    if ends:
-        titles = header[ends.source], header[ends.target]
-    elif (found := end_columns(names)) and found.directed:
-        titles = names[found.source], names[found.target]
-    else:
-        return
-    if row := links.row_of(*titles):
-        raise fault_in(row, "is a header among the links; only the first line may be one")
+def _names_like_titles(names: Sequence[str]) -> Sequence[str]:
+    """Two names that may be titles rather than nodes, such as the only two words among numbers, or else none."""
+    numbers = [name for name in names if is_number(name)]
+    words = [name for name in names if not is_number(name)]
+    fewer, more = sorted([numbers, words], key=len)
+    if len(fewer) == 2 < len(more):
+        return fewer
+    ends = end_columns(words)
+    if ends is None:
+        return []
+    titles = [words[ends.source], words[ends.target]]
+    n_alike = list(map(_pattern, words)).count(_pattern(titles[0]))
+    return titles if ends.directed or n_alike == 2 else []  # node1 and node2 are nodes if there is a node3.
+
+
+def _check_not_among(links: EdgeRows, titles: Sequence[str]) -> None:
+    """Refuses a row of these titles among the links, where joining or sorting files may have put a header."""
+    if titles and (row := links.row_of(*titles)):
+        raise fault_in(row, f"looks like a header among the links; remove it, or {_NAME_THE_ENDS}")
 
 
 def _check_not_counts(first: Row, others: EdgeRows) -> None:
@@ -171,7 +205,5 @@ def _check_counts(above: Sequence[Row], links: EdgeRows) -> None:
             raise fault_in(row, "is neither a link nor the number of nodes or of links; start a comment with '# '")
 
 
-def _with_titles(listing: Listing, titles: Sequence[Row]) -> Listing:
-    """The listing, with a note on each title above the header."""
-    notes = [f"took line {row.line} for a title" for row in titles]
-    return dataclasses.replace(listing, notes=[*notes, *listing.notes])
+def _notes_on_titles(titles: Sequence[Row]) -> list[str]:
+    return [f"took line {row.line} for a title" for row in titles]

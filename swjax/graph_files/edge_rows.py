@@ -95,25 +95,32 @@ class EdgeRows:
         """The first row that has all of these names as its ends, if there is one."""
         if not all(name in self.nodes.number_of for name in names):
             return None
-        lines, source, target, _ = np.concatenate(self._batches, axis=1)
+        _, source, target, _ = np.concatenate(self._batches, axis=1)
         numbers = [self.nodes.number_of[name] for name in names]
-        matches = np.flatnonzero(np.all([(source == number) | (target == number) for number in numbers], axis=0))
-        if not len(matches):
-            return None
-        first, every_name = matches[0], self.nodes.names
-        return Row(int(lines[first]), [every_name[source[first]], every_name[target[first]]])
+        return self._first_row(np.all([(source == number) | (target == number) for number in numbers], axis=0))
 
-    def listing(self, direction: Direction, notes: Sequence[str] = ()) -> Listing:
+    def first_of_weight_zero(self) -> Row | None:
+        """The first row whose weight is 0, if there is one."""
+        *_, presence = np.concatenate(self._batches, axis=1)
+        return self._first_row(presence == 0)
+
+    def _first_row(self, is_wanted: np.ndarray) -> Row | None:
+        """The line and the two names of the first of the wanted rows."""
+        if not is_wanted.any():
+            return None
+        line, source, target, _ = np.concatenate(self._batches, axis=1)[:, np.argmax(is_wanted)].tolist()
+        return Row(line, [self.nodes.names[source], self.nodes.names[target]])
+
+    def listing(self, direction: Direction) -> Listing:
         """The links of all the rows, once their names have been checked."""
         for name in self.nodes.names:
             fault = self._fault_of_name(name)
             if fault and (row := self.row_of(name)):
                 raise fault_in(row, f"has the name {shown(name)}, {fault}")
         _, source, target, presence = np.concatenate(self._batches, axis=1)
-        is_present = presence == 1
-        if not is_present.all():
-            notes = [*notes, f"left out {np.count_nonzero(~is_present):,} links of weight 0"]
-        return Listing(self.nodes.names, source[is_present], target[is_present], direction, notes)
+        listing = Listing(self.nodes.names, source[presence == 1], target[presence == 1], direction)
+        n_absent = np.count_nonzero(presence == 0)
+        return listing.with_notes(f"left out {n_absent:,} links of weight 0") if n_absent else listing
 
     def _fault_of_name(self, name: str) -> str:
         """Why a cell is unlikely to be just a node's name. The text is empty for a sound name."""

@@ -54,7 +54,7 @@ FORMATS = (
     Format("DIMACS", (".dimacs", ".col", ".clq", ".gr"), opening=r"(c\b.*\n+)*p \w+ +\d+ +\d+"),
     Format("UCINET DL", (".dl",), opening=r"(?i)dl[\s,]+n[rcm]? *="),
     Format("GDF", (".gdf",), opening=r"nodedef>"),
-    Format("TGF", (".tgf",)),
+    Format("TGF", (".tgf",), opening=r"(\w.*\n)++#\n"),
     Format("LGL", (".lgl",)),
     Format("METIS", (".metis",)),
     Format("graph6", (".g6", ".s6")),

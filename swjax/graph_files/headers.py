@@ -17,7 +17,8 @@ _DIRECTED_ENDS = (
 )
 _UNDIRECTED_ENDS = (("1", "2"), ("a", "b"), ("u", "v"), ("i", "j"))
 _NOUN = re.compile(r"node|neuron|vertex|cell|gene|protein|interactor|name|root|body|id")
-_WEIGHT = re.compile(r"weight|strength|score|count$|synapses|^(w|value|nbr|connected|linked)$")
+_WEIGHT = re.compile(r"weight|strength|score|synapses|capacity|frequency|count$|^(w|n|nbr|value|connected|linked)$")
+_LABEL = re.compile(r"time|date|year|type|kind|label|layer|index|direct|unnamed|id$|^(t|key)$")
 
 
 class Ends(NamedTuple):
@@ -37,6 +38,7 @@ def end_columns(header: Sequence[str]) -> Ends | None:
     """
     titles = [_plain(title) for title in header]
     roles = [_NOUN.sub("", title) for title in titles]
+    candidates = []
     for first, second in (*_DIRECTED_ENDS, *_UNDIRECTED_ENDS):
         if first not in roles or second not in roles:
             continue
@@ -46,13 +48,18 @@ def end_columns(header: Sequence[str]) -> Ends | None:
         # Among source_id, target_name and target_id, the first goes with the last.
         partner = titles[source].replace(first, second, 1)
         target = titles.index(partner) if partner in titles else roles.index(second)
-        return Ends(source, target, directed=(first, second) in _DIRECTED_ENDS)
-    return None
+        candidates.append(Ends(source, target, directed=(first, second) in _DIRECTED_ENDS))
+    return min(candidates, default=None)  # In node1,node2,from,to the leftmost pair are the ends.
 
 
 def is_weight(title: str) -> bool:
     """Whether a column with this title may hold the strength of a link."""
     return bool(_WEIGHT.search(_plain(title)))
+
+
+def is_label(title: str) -> bool:
+    """Whether a column with this title plainly holds something other than strengths, such as times or identifiers."""
+    return bool(_LABEL.search(_plain(title)))
 
 
 def weight_column(header: Sequence[str]) -> int | None:
@@ -71,9 +78,9 @@ def type_column(header: Sequence[str]) -> int | None:
 
 
 def hints_at_directions(title: str) -> bool:
-    """Whether a title speaks of directions, as "target_gene" and "is_directed" do."""
+    """Whether a title speaks of directions, as "target_airport" does."""
     words = set(re.split(r"[\W_]+", title.lower()))
-    return "direct" in title.lower() or any(words.intersection(pair) for pair in _DIRECTED_ENDS)
+    return any(words.intersection(pair) for pair in _DIRECTED_ENDS)
 
 
 def _plain(title: str) -> str:

@@ -37,6 +37,10 @@ class Listing:
     notes: Sequence[str] = ()
     attributes: Mapping[Hashable, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
+    def with_notes(self, *notes: str) -> "Listing":
+        """The listing with these further notes."""
+        return dataclasses.replace(self, notes=[*self.notes, *notes])
+
 
 class Nodes:
     """Numbers the names in a file as they come, and refuses the file as soon as there are too many."""
@@ -88,7 +92,9 @@ def graph_of(listing: Listing, directed: bool | None) -> NamedGraph:
 def _is_mutual(listing: Listing) -> np.ndarray:
     """Which links are also listed the other way round."""
     n = np.int64(len(listing.names))
-    return np.isin(listing.source * n + listing.target, listing.target * n + listing.source)
+    forward = listing.source * n + listing.target
+    backward = np.sort(listing.target * n + listing.source)
+    return backward.take(np.searchsorted(backward, forward), mode="clip") == forward  # `np.isin` takes far longer.
 
 
 def _has_directions(listing: Listing, is_mutual: np.ndarray) -> bool:

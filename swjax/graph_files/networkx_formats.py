@@ -36,6 +36,7 @@ def read_gml(path: Path) -> Listing:
     """The graph in a GML file. A node's name is its label if all have distinct ones, and otherwise its id."""
     text = read_text(path)
     check_limits(n_nodes=len(re.findall(r"node\s*\[", text)))
+    text = re.sub(r"(?m)^\s*graph\s*\[", r"\g<0> multigraph 1", text, count=1)  # Or networkx refuses a repeated link.
     # GML escapes other characters than ASCII, but many programs do not.
     graph = nx.parse_gml(text.encode("ascii", "xmlcharrefreplace").decode(), label="id")
     labels = nx.get_node_attributes(graph, "label")
@@ -64,6 +65,8 @@ def read_pajek(path: Path) -> Listing:
     graph = nx.parse_pajek("\n*".join([f"*vertices {n_nodes}{labels}", *link_lists]))
     if len(graph) != n_nodes:
         raise ValueError("two of its vertices share a label, or a link names a vertex that is not listed")
+    if kinds == ["matrix"] and len(link_lists[0].split("\n", 1)[1].split()) != n_nodes**2:
+        raise ValueError(f"its matrix does not have {n_nodes:,} rows of {n_nodes:,} entries")
     if kinds in (["arcs"], ["edges"]) and graph.number_of_edges() != link_lists[0].count("\n"):
         raise ValueError("a line of its links names only one vertex")
     return _listing(graph, Direction.IMPLIED if kinds == ["matrix"] else None)

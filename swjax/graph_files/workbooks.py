@@ -1,6 +1,5 @@
 """An edge list or an adjacency matrix in an Excel workbook."""
 
-import dataclasses
 import functools
 import itertools
 import unicodedata
@@ -37,9 +36,7 @@ def read_workbook(path: Path) -> Listing:
         sheet = sheets[candidates[0]]
         listing = read_matrix(sheet) or read_edge_list(sheet)
     others = listed(shown(title) for title in filled if title != candidates[0])
-    return (
-        dataclasses.replace(listing, notes=[*listing.notes, f"left unread the sheets {others}"]) if others else listing
-    )
+    return listing.with_notes(f"left unread the sheets {others}") if others else listing
 
 
 def _sheet(worksheet: Any) -> Sheet:
