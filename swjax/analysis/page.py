@@ -9,6 +9,7 @@ import jinja2
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from swjax.analysis.figures.canvas import to_png
 from swjax.analysis.text_tables import Table
 
 LONG_CELL = 36  # characters
@@ -32,7 +33,7 @@ class Section(NamedTuple):
 def save_figure(figure: Figure, folder: Path, name: str) -> list[Path]:
     """Writes `name.png` and `name.pdf`, and returns their paths in that order."""
     png, pdf = folder / f"{name}.png", folder / f"{name}.pdf"
-    figure.savefig(png)
+    png.write_bytes(to_png(figure))
     with mpl.rc_context({"pdf.fonttype": 42}):  # journals refuse the default Type 3 fonts
         figure.savefig(pdf, metadata={"CreationDate": None})
     return [png, pdf]

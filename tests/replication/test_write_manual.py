@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import xarray as xr
 
 from swjax.replication.selection import select
 
@@ -41,6 +42,18 @@ def test_it_fills_the_blocks_and_copies_the_figures_that_the_pages_show(tmp_path
     assert "**ESLA paper: claims that replicate**\n\n- B.\n" in page
     assert "Small-world paper: claims that replicate" not in page
     assert [path.read_text() for path in tmp_path.glob("docs/figures/*")] == ["new"]
+
+
+def test_the_tables_of_the_two_further_presets(monkeypatch):
+    labels = {"optimizer": ["rprop"], "wiring": ["all_forward", "mlp"], "trial": [0, 1]}
+    scores = {"error": [0.1, 0.2], "converged": [1, 0], "epochs_run": [100, 2000], "test_accuracy": [0.98, 0.99]}
+    result = xr.Dataset({name: xr.DataArray([[values, values]], labels) for name, values in scores.items()})
+    result = result.assign_coords(arm_settings='{"epochs": 2000, "target_mse": 0.1}')
+    monkeypatch.setattr("swjax.load", lambda folder: result if "prechelt" in folder.parts else result.isel(wiring=0))
+    assert "| xor | 50.0% (1,050) |" in SCRIPT["optimizers"](Path("optimizers"))
+    table = SCRIPT["prechelt"](Path("prechelt"))
+    assert "| cancer1 | mlp | 1.50 ± 0.71 | 1.38 ± 0.49 | yes |" in table
+    assert "| thyroid1 | mlp | 1.50 ± 0.71 | 2.38 ± 0.35 | no |" in table
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def new_figure(width: float, height: float, title: str = "", warning: str = "") 
 def to_png(figure: Figure) -> bytes:
     """The figure as a PNG file. Unlike `savefig`, this does not draw it a second time to find its layout."""
     png = io.BytesIO()
-    FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 3})
+    FigureCanvasAgg(figure).print_png(png)
     return png.getvalue()
 
 

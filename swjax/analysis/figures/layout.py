@@ -12,6 +12,7 @@ from swjax.analysis.figures.canvas import MUTED, PALETTE, colours, plain
 from swjax.analysis.figures.panels import Line
 from swjax.analysis.metrics import REWIRING_DIMENSIONS
 
+AXIS_DIMENSIONS = (*REWIRING_DIMENSIONS, "density")
 MAX_ROWS = 6
 MAX_LINES = len(PALETTE)
 
@@ -27,11 +28,11 @@ class Layout(NamedTuple):
 
 
 def choose_layout(result: xr.Dataset, across: str | None = None) -> Layout:
-    """The layout for a result. Unless `across` is given, rewirings take the axis, else the longest numeric setting."""
+    """The layout for a result. By default rewirings or density take the axis, else the longest numeric setting."""
     varied = varied_dimensions(result)
     # Scores on different tasks do not belong on one axis.
     free = [dimension for dimension in varied if dimension not in ("task", across)]
-    free.sort(key=lambda name: (name not in REWIRING_DIMENSIONS, not is_numeric(result, name), -result.sizes[name]))
+    free.sort(key=lambda name: (name not in AXIS_DIMENSIONS, not is_numeric(result, name), -result.sizes[name]))
     if across is None and free:
         across = free.pop(0)
     series = [name for name in free if is_numeric(result, name) or result.sizes[name] <= MAX_LINES][:1]

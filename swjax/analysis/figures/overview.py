@@ -227,6 +227,9 @@ def _curves(arms: Sequence[ArmResult], layout: Layout, best_by: BestBy) -> tuple
     lines = lines_of(arms, layout)
     if across is None:
         return lines, "Learning curve", ""
+    if series and across == "density" and is_numeric(arms[0].result, across):
+        # The best density is as a rule the highest, where the lines differ least. A line's first arm has the lowest.
+        return thinned(lines), f"Learning at density {label_text(lines[0].arms[0].labels[across])}", ""
     if series:
         curves = [_at_its_best(line, across, best_by) for line in thinned(lines)]
         return curves, f"Learning at the best {plain(panels.axis_title(across))}", ""

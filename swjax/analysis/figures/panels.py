@@ -31,6 +31,8 @@ MAX_NAMED_ROWS = 16
 MAX_ANNOTATED_COLUMNS = 8
 CONVERGENCE_STEPS = 300
 BAND_OPACITY = 0.16
+# Curves are shown close up if, after their first step, they span less than this share of their whole range.
+CLOSE_UP_SHARE = 0.3
 KEPT_STYLE: dict[str, Any] = {"marker": "D", "s": 30, "edgecolors": INK, "linewidths": 0.8, "zorder": 5}
 
 
@@ -63,14 +65,33 @@ def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend
     if any(line.arms[0].keeps_earlier_weights for line in lines):
         handles.append(ax.scatter([], [], color="white", **KEPT_STYLE))
         names.append("median kept epoch")
-    for (name, level), dashes in zip(_shared_references(lines, metric).items(), ("--", ":"), strict=False):
+    references = _shared_references(lines, metric)
+    close_up = _close_up(np.array(means))
+    if close_up:
+        references = {name: level for name, level in references.items() if close_up[0] < level < close_up[1]}
+    for (name, level), dashes in zip(references.items(), ("--", ":"), strict=False):
         handles.append(ax.axhline(level, color=MUTED, linestyle=dashes, linewidth=1.1))
         names.append(describe(name).title)
         means.append(np.full(len(epochs), level))
     dress(ax, title, "epoch", describe(metric).title)
     scale_epochs(ax, epochs.max(), _quiet_until(epochs, np.array(means)))
-    scale_y(ax, np.array(means), describe(metric).percent)
+    scale_y(ax, np.array(means)[:, 1:] if close_up else np.array(means), describe(metric).percent)
+    if close_up and ax.get_yscale() == "linear":
+        ax.set_ylim(close_up)
     _legend_if_needed(ax, handles, names, legend_title)
+
+
+def _close_up(means: np.ndarray) -> tuple[float, float] | None:
+    """The limits of a y axis for curves [line, epoch] whose first step would dwarf the rest, or else None.
+
+    On a large data set, one epoch does most of the learning.
+    """
+    later = means[:, 1:][np.isfinite(means[:, 1:])]
+    if later.size == 0 or not 0 < np.ptp(later) < CLOSE_UP_SHARE * np.ptp(means[np.isfinite(means)]):
+        return None
+    # The side that the curves come from gets room for the legend.
+    below, above = (0.6, 0.15) if np.nanmean(means[:, 0]) < later.mean() else (0.15, 0.6)
+    return later.min() - below * np.ptp(later), later.max() + above * np.ptp(later)
 
 
 def _with_tuned_value(name: str, arm: ArmResult) -> str:
@@ -194,11 +215,18 @@ def draw_heat_map(
     if max(means.shape) <= MAX_ANNOTATED_COLUMNS:
         for (row, column), mean in np.ma.ndenumerate(means):
             ink = INK if image.cmap(image.norm(mean))[1] > 0.55 else "white"
-            text = f"{100 * mean:.0f}" if about.percent else f"{mean:.0f}" if 100 <= mean < 1e5 else f"{mean:.2g}"
+            text = _cell_text(mean, about.percent, spread=means.max() - means.min())
             ax.text(column, row, text, ha="center", va="center", fontsize=7, color=ink)
     rows, columns = np.nonzero([_diverges(line.arms) & is_final_score(metric) for line in lines])
     if len(rows):  # in the cell's corner, clear of its number
         ax.scatter(columns + 0.3, rows + 0.3, marker="x", s=24, color=WARNING, linewidths=1.5)
+
+
+def _cell_text(mean: float, percent: bool, spread: float) -> str:
+    """The number in a cell of a heat map. Shares that all lie close together get a decimal."""
+    if percent:
+        return f"{100 * mean:.1f}" if spread < 0.1 else f"{100 * mean:.0f}"
+    return f"{mean:.0f}" if 100 <= mean < 1e5 else f"{mean:.2g}"
 
 
 def draw_histogram(ax: Axes, line: Line, metric: str, title: str) -> None:

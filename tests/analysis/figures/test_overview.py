@@ -94,6 +94,14 @@ def test_the_kept_epoch_is_marked_on_a_curve_that_goes_on(made_up):
     np.testing.assert_allclose(curves.collections[1].get_offsets(), [[30, result.error_curve.sel(epoch=30).mean()]])
 
 
+def test_a_short_run_over_densities_is_shown_close_up_at_the_lowest(made_up):
+    result = made_up(tested=True, density=[1, 0.02], wiring=["a", "b", "c"]).isel(epoch=range(4))
+    result.test_accuracy_curve[:] = [0.1, 0.93, 0.95, 0.96]
+    curves, final = plot(result).axes
+    assert (curves.get_title("left"), final.get_xlabel()) == ("Learning at density 0.02", "density")
+    assert 0.9 < curves.get_ylim()[0] < 0.93
+
+
 def test_a_curve_ends_where_it_blows_up_although_the_kept_weights_are_sound(made_up):
     result = made_up(3)
     result.error_curve.loc[0, 1000] = 1e30
