@@ -2,17 +2,19 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from swjax.graph_files.listing import Direction, Listing, Nodes, check_limits
-from swjax.graph_files.sheets import fault_in, is_number, number_in
+from swjax.graph_files.sheets import SPREADSHEET_ERROR, fault_in, is_number, number_in
+from swjax.tasks.tables.cells import MISSING
 from swjax.tasks.tables.layout import Row
 from swjax.tasks.tables.table import shown
 
 _BATCH_ROWS = 500
+_WHOLE_FLOAT = re.compile(r"-?[0-9]+(\.0+|(\.[0-9]+)?[eE]\+[0-9]+)")
 # These are left in a name when a file has another syntax than an edge list's.
 _STRAY_SYNTAX = re.compile(r"^[-<>=→←]+$|->|<-|[:;,]$|\n|^[(\[{][^)\]}]*$|^[^(\[{]*[)\]}]$|^[\[{].*[\]}]$")
 
@@ -113,20 +115,31 @@ class EdgeRows:
 
     def listing(self, direction: Direction) -> Listing:
         """The links of all the rows, once their names have been checked."""
-        for name in self.nodes.names:
-            fault = self._fault_of_name(name)
-            if fault and (row := self.row_of(name)):
+        for name, fault in _unsound_names(self.nodes.names):
+            if row := self.row_of(name):
                 raise fault_in(row, f"has the name {shown(name)}, {fault}")
         _, source, target, presence = np.concatenate(self._batches, axis=1)
         listing = Listing(self.nodes.names, source[presence == 1], target[presence == 1], direction)
         n_absent = np.count_nonzero(presence == 0)
         return listing.with_notes(f"left out {n_absent:,} links of weight 0") if n_absent else listing
 
-    def _fault_of_name(self, name: str) -> str:
-        """Why a cell is unlikely to be just a node's name. The text is empty for a sound name."""
+
+def _unsound_names(names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The cells that are unlikely to be just the name of a node, each with the reason."""
+    known = set(names)
+    is_numbered = len(known - MISSING) > 1 and all(map(is_number, known - MISSING))
+    for name in names:
+        plainer = _plainer(name)
         if _STRAY_SYNTAX.search(name):
-            return "which looks like part of another format than an edge list"
-        stem = re.sub(r"\s+#\s.*|(?<=[0-9])\.0+$", "", name)
-        if stem != name and stem in self.nodes.number_of:
-            return f"and {shown(stem)} is a name too; write one node in one way"
-        return ""
+            yield name, "which looks like part of another format than an edge list"
+        elif SPREADSHEET_ERROR.fullmatch(name) or (is_numbered and name in MISSING):
+            yield name, "which marks a missing value"
+        elif plainer != name and plainer in known:
+            yield name, f"and {shown(plainer)} is a name too; write one node in one way"
+
+
+def _plainer(name: str) -> str:
+    """The name without what may be a comment, or the integer that a float such as "2.0" or "2e+00" spells."""
+    if _WHOLE_FLOAT.fullmatch(name) and float(name).is_integer():
+        return str(int(float(name)))
+    return re.sub(r"\s+#\s.*", "", name)

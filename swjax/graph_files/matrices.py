@@ -45,6 +45,8 @@ def read_mat(path: Path) -> Listing:
 def read_matrix_market(path: Path) -> Listing:
     """The graph of the matrix in a Matrix Market file."""
     content = read_bytes(path).rstrip() + b"\n"  # SciPy's reader can crash on a last line that has no end.
+    if b"\0" in content:  # It can crash on this too.
+        raise ValueError("it is not plain text")
     n_rows, n_columns, n_entries, *_ = scipy.io.mminfo(io.BytesIO(content))
     _check_shape((n_rows, n_columns))
     if n_entries > len(content):

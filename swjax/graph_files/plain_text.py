@@ -9,7 +9,7 @@ from pathlib import Path
 from swjax.graph_files.edge_lists import read_edge_list
 from swjax.graph_files.headers import end_columns
 from swjax.graph_files.listing import Direction, Listing
-from swjax.graph_files.sheets import Sheet, without_trailing_blanks
+from swjax.graph_files.sheets import SPREADSHEET_ERROR, Sheet, without_trailing_blanks
 from swjax.graph_files.text_matrices import read_matrix
 from swjax.tasks.tables.delimited import find_delimiter, split_rows
 from swjax.tasks.tables.table import shown
@@ -83,6 +83,8 @@ def _without_comments(path: Path, text: str, delimiter: str, sample: str) -> str
         return bool(re.search(rf'(?m)^(?![ \t]*[#%][\s#%]).*\S[ \t]*{re.escape(delimiter)}[ "]*[#%]\w', text))
 
     def blanked(match: re.Match[str]) -> str:
+        if SPREADSHEET_ERROR.match(match[0]):
+            return match[0]
         cells = _cells_of_comment(match[0], delimiter)
         could_be_link = _MARKED_WORD.match(match[0]) and 2 <= len(cells) <= width and not end_columns(cells)
         if not could_be_link or is_numbered:

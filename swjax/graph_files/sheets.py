@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,8 @@ from swjax.graph_files.listing import Direction
 from swjax.tasks.tables.cells import to_number
 from swjax.tasks.tables.layout import Row
 from swjax.tasks.tables.table import shown
+
+SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)")
 
 
 class Sheet(NamedTuple):
