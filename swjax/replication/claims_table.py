@@ -45,7 +45,7 @@ def claims_frame(judgements: Sequence[Judgement]) -> pd.DataFrame:
     rows = []
     for primary in judgements:
         for reading, judgement in {PRIMARY_READING: primary, **primary.readings}.items():
-            claim = {
+            claim: dict[str, str | float] = {
                 "source": judgement.source,
                 "claim": judgement.claim,
                 "reading": reading,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib import ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from swjax.analysis.arms import ArmResult, label_text
@@ -52,7 +53,8 @@ def axis_title(dimension: str) -> str:
 def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend_title: str = "") -> None:
     """Draws the mean curve of each line's first arm in its 95% band, and marks the epoch of its kept weights."""
     epochs = lines[0].arms[0].result["epoch"].values
-    handles, names, means = [], [], []
+    handles: list[Artist] = []
+    names, means = [], []
     for name, colour, (arm, *_) in lines:
         mean, low, high = _columns(shown_curve(arm, metric))
         ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
