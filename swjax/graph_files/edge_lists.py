@@ -46,7 +46,7 @@ def read_edge_list(sheet: Sheet) -> Listing:
 
 def _lines_above(rows: Iterator[Row], header: Row | None) -> tuple[list[Row], Row]:
     """Reads up to the header, or else to the first row with two cells. Returns the rows above it, and that row."""
-    above = []
+    above: list[Row] = []
     for row in rows:
         if row == header or (not header and sum(map(bool, row.cells)) > 1):
             return above, row

@@ -74,8 +74,8 @@ def _listing(matrix: np.ndarray | scipy.sparse.sparray) -> Listing:
     _check_shape(matrix.shape)
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"an adjacency matrix holds real numbers, not {matrix.dtype}")
-    values = matrix.tocoo().data if scipy.sparse.issparse(matrix) else matrix
-    check_limits(n_links=np.count_nonzero(values) // 2)  # A symmetric matrix gives each link twice.
+    values = matrix if isinstance(matrix, np.ndarray) else matrix.tocoo().data
+    check_limits(n_links=int(np.count_nonzero(values)) // 2)  # A symmetric matrix gives each link twice.
     if not np.isfinite(values).all():
         raise ValueError("an entry is NaN or infinite; write 0 for no link")
     source, target = matrix.nonzero()

@@ -3,7 +3,6 @@
 import functools
 import itertools
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from swjax.graph_files.edge_lists import read_edge_list
@@ -112,7 +111,7 @@ def _cells_of_comment(comment: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
-def _commented_header(comments: str, delimiter: str, width: int) -> Sequence[str]:
+def _commented_header(comments: str, delimiter: str, width: int) -> list[str]:
     """The last of the comments at the top that names the ends, and has a title for each column."""
     for comment in reversed(comments.split("\n")):
         cells = _cells_of_comment(comment, delimiter)
