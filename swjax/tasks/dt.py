@@ -16,31 +16,32 @@ _KEYS = ("bool_in", "real_in", "bool_out", "real_out", *_PARTS)
 
 
 def read_dt(path: Path, n_outputs: int | None = None) -> Task:
-    """The file's own split, with its values as they are."""
+    """Return the task of a `.dt` file, with the split that it declares and its values as they are."""
     lines = [(number, line) for number, line in enumerate(read_text(path).split("\n"), 1) if line.strip()]
     counts = _counts(path, lines[: len(_KEYS)])
-    n_in, n_out = counts["bool_in"] + counts["real_in"], counts["bool_out"] + counts["real_out"]
+    n_inputs, n_targets = counts["bool_in"] + counts["real_in"], counts["bool_out"] + counts["real_out"]
     sizes = [counts[part] for part in _PARTS]
-    if not (n_in and n_out and sizes[0]):
+    if not (n_inputs and n_targets and sizes[0]):
         raise InputError(f"{path} must declare at least one input, one output and one training example")
     if len(lines) - len(_KEYS) != sum(sizes):
         raise InputError(f"{path} declares {sum(sizes)} examples but holds {len(lines) - len(_KEYS)}")
-    values = np.array([_row(path, *line, n_in + n_out) for line in lines[len(_KEYS) :]], np.float32)
-    x, y = values[:, :n_in], values[:, n_in:]
+    values = np.array([_row(path, *line, n_inputs + n_targets) for line in lines[len(_KEYS) :]], np.float32)
+    x, y = values[:, :n_inputs], values[:, n_inputs:]
 
     # The declaration is not enough: hearta and heartac call their analogue target boolean.
-    has_classes = not counts["real_out"] and is_one_hot(y if n_out > 1 else np.hstack([1 - y, y]))
-    if has_classes and n_out == 2 and n_outputs == 1:
+    has_classes = not counts["real_out"] and is_one_hot(y if n_targets > 1 else np.hstack([1 - y, y]))
+    if has_classes and n_targets == 2 and n_outputs == 1:
         y = y[:, 1:]
     split = Split(Rows(x, y), consecutive_parts(sizes))
-    goal = f"{max(n_out, 2)} classes" if has_classes else f"regression, outputs: {n_out}"
+    shapes = repr((n_inputs, sizes, has_classes)).encode()
+    goal = f"{max(n_targets, 2)} classes" if has_classes else f"regression, outputs: {n_targets}"
     return Task(
         kind="classification" if has_classes else "regression",
         sampling="fixed",
         draw=lambda rng: split,
-        fingerprint=hashlib.sha256(repr((n_in, sizes, has_classes)).encode() + x.tobytes() + y.tobytes()).hexdigest(),
-        summary=f"{path.name}: {len(x)} rows, {n_in} inputs, {goal}\n"
-        f"  its own split: {sizes[0]} training, {sizes[1]} validation, {sizes[2]} test",
+        fingerprint=hashlib.sha256(shapes + x.tobytes() + y.tobytes()).hexdigest(),
+        summary=f"{path.name}: {len(x)} rows, {n_inputs} inputs, {goal}\n"
+        f"  the file's split: {sizes[0]} training, {sizes[1]} validation, {sizes[2]} test",
         fixed_test=True,
     )
 

@@ -1,8 +1,9 @@
 """A user's function that gives each trial its own rows."""
 
 import functools
+import hashlib
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,19 +12,33 @@ from swjax.tasks.synthetic import split_of
 from swjax.tasks.tables.recipe import Ingredient, Recipe
 from swjax.tasks.tables.table import MAX_MAGNITUDE, is_one_hot, listed, shown
 from swjax.tasks.tables.targets import MAX_CLASSES, problem_of_numbers
-from swjax.tasks.task import Split, Task
+from swjax.tasks.task import Kind, Split, Task
 
 Draw = Callable[[np.random.Generator], object]
 
 # One small draw may lack a class, so labels are collected from several.
 _SURVEY_ROWS = 5000
 _SURVEY_DRAWS = 100
+_FINGERPRINT_DRAWS = 3
+
+
+class _Classes(NamedTuple):
+    """The class labels in sorted order, and whether two of them share one output, which is 1 for the second."""
+
+    labels: np.ndarray
+    have_one_output: bool
+
+    @property
+    def output_names(self) -> tuple[str, ...]:
+        names = [label if isinstance(label, str) else f"{label:.15g}" for label in self.labels.tolist()]
+        return tuple(names[1:] if self.have_one_output else names)
 
 
 def function_task(draw: Draw, label: str, problem: str | None, n_outputs: int | None) -> Task:
-    """`draw` returns `(x, y)` or `(x, y, x_test, y_test)`. Rows are not scaled, and class labels become one-hot.
+    """Return the task of a function that gives `(x, y)` or `(x, y, x_test, y_test)`.
 
-    Two classes have one output if `n_outputs` is 1, or if their labels are 0 and 1 and `n_outputs` is not 2.
+    Rows are not scaled, and class labels become one-hot. Two classes have one output if `n_outputs` is 1, or if their
+    labels are 0 and 1 and `n_outputs` is not 2.
 
     Example:
         >>> task = function_task(lambda rng: (rng.random((9, 2)), rng.choice(["up", "down"], 9)), "coin", None, None)
@@ -32,44 +47,59 @@ def function_task(draw: Draw, label: str, problem: str | None, n_outputs: int | 
     """
     source = f"task {label!r}"
     drawn = draw(np.random.default_rng(0))
-    first = _arrays(drawn, source)
-    recipe = Recipe(_named_columns(drawn))
-    shapes = [array.shape for array in first]
-    y = np.concatenate(first[1::2])
+    first_arrays = _arrays(drawn, source)
+    y = np.concatenate(first_arrays[1::2])
     if y.shape[1] == 1 and problem != "regression" and (problem or _may_be_labels(y)):
         y = _survey(draw, source, y)
     kind = _kind(y, source, problem, n_outputs)
-    if kind != "classification" or y.shape[1] > 1:
-        split = functools.partial(_split, draw, source, shapes, None, False)
-        return Task(kind, "generated", split, encoding=recipe.to_json(), own=True)
 
-    classes = _classes(y, source, n_outputs)
-    one_output = len(classes) == 2 and (n_outputs == 1 or (_is_binary(classes) and n_outputs != 2))
-    names = [name if isinstance(name, str) else f"{name:.15g}" for name in classes.tolist()]
+    classes = None
+    if kind == "classification" and y.shape[1] == 1:
+        labels = _labels(y, source, n_outputs)
+        wants_one_output = n_outputs == 1 or (_is_binary(labels) and n_outputs != 2)
+        classes = _Classes(labels, have_one_output=len(labels) == 2 and wants_one_output)
+    outputs = classes.output_names if classes else ()
+    recipe = Recipe(_named_columns(drawn), classes=classes.labels.tolist() if classes else None)
+    draw_split = functools.partial(_split, draw, source, [array.shape for array in first_arrays], classes)
     return Task(
-        kind,
-        "generated",
-        functools.partial(_split, draw, source, shapes, classes, one_output),
-        outputs=tuple(names[1:] if one_output else names),
-        encoding=recipe._replace(classes=classes.tolist()).to_json(),
-        own=True,
+        kind=kind,
+        sampling="generated",
+        draw=draw_split,
+        fingerprint=_fingerprint(draw_split, kind, outputs),
+        outputs=outputs,
+        encoding=recipe.to_json(),
+        from_user=True,
     )
 
 
+def _fingerprint(draw_split: Callable[[np.random.Generator], Split], kind: Kind, outputs: tuple[str, ...]) -> str:
+    """Hash a few fixed draws, so that a function counts by what it gives and not by its name or its code."""
+    digest = hashlib.sha256(repr((kind, outputs)).encode())
+    for seed in range(_FINGERPRINT_DRAWS):
+        split = draw_split(np.random.default_rng(seed))
+        digest.update(repr((split.sizes, split.n_inputs, split.n_outputs)).encode())
+        for values in split.rows:
+            digest.update(values.tobytes())
+    return digest.hexdigest()
+
+
 def _named_columns(drawn: Any) -> list[Ingredient]:
-    """Where x is a data frame, new rows are matched by its names."""
-    return [Ingredient(str(name), i) for i, name in enumerate(getattr(drawn[0], "columns", ()), 1)]
+    """Return the columns of x if it is a data frame, so that new rows are matched by their names."""
+    names = getattr(drawn[0], "columns", ())
+    return [Ingredient(str(name), position) for position, name in enumerate(names, 1)]
 
 
 def _arrays(drawn: object, source: str) -> list[np.ndarray]:
-    """One draw, each array as [row, column]."""
+    """Check one draw, and return each of its arrays as [row, column]."""
     malformed = InputError(f"{source} must return (x, y) or (x, y, x_test, y_test), as numbers in rows or class labels")
     if not isinstance(drawn, tuple | list) or len(drawn) not in (2, 4):
         raise malformed
     try:
         arrays = [_typed(values) for values in drawn]
-    except ValueError:  # rows of unequal lengths
+    except ValueError:  # The rows have unequal lengths.
         raise malformed from None
+    if any(array.ndim and not len(array) for array in arrays):
+        raise InputError(f"{source} returned no rows: {[array.shape for array in arrays]}")
     if any(array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "biufU" for array in arrays):
         raise malformed
     arrays = [array.reshape(len(array), -1) for array in arrays]
@@ -86,7 +116,7 @@ def _arrays(drawn: object, source: str) -> list[np.ndarray]:
 
 def _typed(values: object) -> np.ndarray:
     array = np.asarray(values)
-    return np.asarray(array.tolist()) if array.dtype == object else array  # pandas holds words as objects
+    return np.asarray(array.tolist()) if array.dtype == object else array  # pandas holds words as objects.
 
 
 def _is_text(values: np.ndarray) -> bool:
@@ -102,15 +132,15 @@ def _may_be_labels(y: np.ndarray) -> bool:
 
 
 def _survey(draw: Draw, source: str, y: np.ndarray) -> np.ndarray:
-    """The targets of the first draw and of some more."""
-    seeds = range(1, min(_SURVEY_ROWS // len(y), _SURVEY_DRAWS))
-    more = [array for seed in seeds for array in _arrays(draw(np.random.default_rng(seed)), source)[1::2]]
-    return np.concatenate([y, *(array.reshape(-1, 1) for array in more)])
+    """Return the targets `y` of the first draw, and those of some more."""
+    targets = [y]
+    for seed in range(1, min(_SURVEY_ROWS // len(y), _SURVEY_DRAWS)):
+        arrays = _arrays(draw(np.random.default_rng(seed)), source)
+        targets += [array.reshape(-1, 1) for array in arrays[1::2]]
+    return np.concatenate(targets)
 
 
-def _kind(
-    y: np.ndarray, source: str, problem: str | None, n_outputs: int | None
-) -> Literal["patterns", "classification", "regression"]:
+def _kind(y: np.ndarray, source: str, problem: str | None, n_outputs: int | None) -> Kind:
     if _is_text(y):
         if problem == "regression" or y.shape[1] > 1:
             raise InputError(f"{source} returned words such as {shown(str(y[0, 0]))}, which must be one class a row")
@@ -118,7 +148,8 @@ def _kind(
     if problem == "regression":
         return "regression"
     if y.shape[1] > 1:
-        if is_one_hot(y) or (problem and (y >= 0).all() and np.allclose(y.sum(axis=1), 1, atol=1e-3)):
+        are_probabilities = (y >= 0).all() and np.allclose(y.sum(axis=1), 1, atol=1e-3)
+        if is_one_hot(y) or (problem and are_probabilities):
             return "classification"
         if problem:
             raise InputError(f"{source} returned rows of y that are not one-hot: return one class label a row")
@@ -130,8 +161,8 @@ def _kind(
     return "classification" if is_labels else "regression"
 
 
-def _classes(y: np.ndarray, source: str, n_outputs: int | None) -> np.ndarray:
-    """In sorted order. Labels that number the output neurons need not all have been seen."""
+def _labels(y: np.ndarray, source: str, n_outputs: int | None) -> np.ndarray:
+    """Return the class labels in sorted order. Labels that number the output neurons need not all have been seen."""
     classes, counts = np.unique(y, return_counts=True)
     n_codes = max(n_outputs or 0, 2)
     if not _is_text(y) and np.isin(classes, np.arange(n_codes)).all():
@@ -144,26 +175,22 @@ def _classes(y: np.ndarray, source: str, n_outputs: int | None) -> np.ndarray:
 
 
 def _split(
-    draw: Draw,
-    source: str,
-    shapes: list[tuple[int, ...]],
-    classes: np.ndarray | None,
-    one_output: bool,
-    rng: np.random.Generator,
+    draw: Draw, source: str, shapes: list[tuple[int, ...]], classes: _Classes | None, rng: np.random.Generator
 ) -> Split:
     arrays = _arrays(draw(rng), source)
     if [array.shape for array in arrays] != shapes:
         raise InputError(f"{source} must return the same shapes in every trial")
     if classes is not None:
-        arrays[1::2] = [_one_hot(y, classes, source)[:, int(one_output) :] for y in arrays[1::2]]
+        arrays[1::2] = [_one_hot(y, classes, source) for y in arrays[1::2]]
     return split_of(*arrays)
 
 
-def _one_hot(y: np.ndarray, classes: np.ndarray, source: str) -> np.ndarray:
-    hot = y == classes
-    if not (known := hot.any(axis=1)).all():
+def _one_hot(y: np.ndarray, classes: _Classes, source: str) -> np.ndarray:
+    one_hot = y == classes.labels
+    is_known = one_hot.any(axis=1)
+    if not is_known.all():
         raise InputError(
-            f"{source} returned class {shown(str(y[known.argmin(), 0]))}, but its first draws had only "
-            f"{listed(map(str, classes))}: return one-hot rows, or set problem='regression' for amounts"
+            f"{source} returned class {shown(str(y[is_known.argmin(), 0]))}, but its first draws had only "
+            f"{listed(map(str, classes.labels))}: return one-hot rows, or set problem='regression' for amounts"
         )
-    return hot
+    return one_hot[:, 1:] if classes.have_one_output else one_hot

@@ -8,20 +8,23 @@ from swjax.errors import InputError
 from swjax.tasks.task import Rows, Split, Task, consecutive_parts
 
 MAX_PARITY_BITS = 20
+_MAX_CODED_BITS = 62  # An int64 holds so many inputs. Any further ones are tossed.
 
 
 def random_binary(n_inputs: int, n_outputs: int, n_patterns: int) -> Task:
-    """Random 0/1 inputs with random 0/1 targets. Inputs repeat only once the width allows no new ones."""
+    """Return the task of random 0/1 inputs and targets. Inputs repeat only once the width allows no new ones."""
+    _check_patterns(n_patterns)
     return Task("patterns", "generated", functools.partial(_draw_binary, n_inputs, n_outputs, n_patterns))
 
 
 def argmax(n_inputs: int, n_patterns: int) -> Task:
-    """Inputs uniform in [0, 1], whose class is the largest one; as many test patterns as training patterns."""
+    """Return the task of naming the largest of inputs uniform in [0, 1]. As many patterns test as train."""
+    _check_patterns(n_patterns)
     return Task("classification", "generated", functools.partial(_draw_argmax, n_inputs, n_patterns))
 
 
 def parity(n_bits: int) -> Task:
-    """All patterns of `n_bits` bits, with target 1 where an odd number are set. Two bits give XOR."""
+    """Return the task of all patterns of `n_bits` bits, with target 1 where an odd number are set. Two give XOR."""
     if not 1 <= n_bits <= MAX_PARITY_BITS:
         raise InputError(f"task=parity takes 1 to {MAX_PARITY_BITS} inputs, not {n_bits}")
     x = _bits(np.arange(2**n_bits), n_bits)
@@ -39,21 +42,32 @@ def split_of(x: np.ndarray, y: np.ndarray, x_test: np.ndarray | None = None, y_t
 
 
 def error_floor(rows: Rows) -> float:
-    """The least mean absolute error on binary patterns, above 0 where one input has conflicting targets."""
-    _, group, repeats = np.unique(rows.x @ 2.0 ** np.arange(rows.x.shape[1]), return_inverse=True, return_counts=True)
+    """Return the least mean absolute error on binary patterns. It is above 0 if an input has conflicting targets."""
+    codes = rows.x @ 2.0 ** np.arange(rows.x.shape[1])
+    _, input_of_row, repeats = np.unique(codes, return_inverse=True, return_counts=True)
     ones = np.zeros((len(repeats), rows.y.shape[1]))
-    np.add.at(ones, group, rows.y)
-    return float(np.minimum(ones, repeats[:, None] - ones).sum() / rows.y.size)
+    np.add.at(ones, input_of_row, rows.y)
+    zeros = repeats[:, None] - ones
+    return float(np.minimum(ones, zeros).sum() / rows.y.size)
+
+
+def _check_patterns(n_patterns: int) -> None:
+    if n_patterns < 1:
+        raise InputError(f"patterns={n_patterns} must be at least 1")
 
 
 def _draw_binary(n_inputs: int, n_outputs: int, n_patterns: int, rng: np.random.Generator) -> Split:
-    distinct_bits = min(n_inputs, 62)
-    n_rounds, rest = divmod(n_patterns, 2**distinct_bits)
-    every_input = np.arange(2**distinct_bits if n_rounds else 0)
-    rounds = rng.permuted(np.tile(every_input, (n_rounds, 1)), axis=1).ravel()
-    x = _bits(np.concatenate([rounds, rng.choice(2**distinct_bits, rest, replace=False)]), distinct_bits)
-    coins = rng.random((n_patterns, n_outputs + n_inputs - distinct_bits)) < 0.5
-    return split_of(np.concatenate([x, coins[:, n_outputs:]], axis=1), coins[:, :n_outputs])
+    """Use every possible input as often as all fit in, and fill up with distinct ones."""
+    coded_bits = min(n_inputs, _MAX_CODED_BITS)
+    n_codes = 2**coded_bits
+    n_rounds, n_left = divmod(n_patterns, n_codes)
+    every_code = np.arange(n_codes if n_rounds else 0)
+    full_rounds = rng.permuted(np.tile(every_code, (n_rounds, 1)), axis=1).ravel()
+    codes = np.concatenate([full_rounds, rng.choice(n_codes, n_left, replace=False)])
+
+    coins = rng.random((n_patterns, n_outputs + n_inputs - coded_bits)) < 0.5
+    y, further_inputs = coins[:, :n_outputs], coins[:, n_outputs:]
+    return split_of(np.concatenate([_bits(codes, coded_bits), further_inputs], axis=1), y)
 
 
 def _draw_argmax(n_inputs: int, n_patterns: int, rng: np.random.Generator) -> Split:
@@ -63,4 +77,5 @@ def _draw_argmax(n_inputs: int, n_patterns: int, rng: np.random.Generator) -> Sp
 
 
 def _bits(codes: np.ndarray, width: int) -> np.ndarray:
-    return codes[:, None] >> np.arange(width) & 1
+    """Return the bits [row, bit] of whole numbers, the lowest first."""
+    return (codes[:, None] >> np.arange(width)) & 1

@@ -39,7 +39,9 @@ def input_limit(n_training_rows: int) -> float:
 
 def standardised(values: np.ndarray, offset: np.ndarray, scale: np.ndarray, limit: float) -> np.ndarray:
     """Return `(values - offset) / scale` as float32 within ±`limit`, with 0 for a missing value."""
-    scaled = np.clip((values - offset) / scale, -limit, limit).astype(np.float32)
+    scaled = values - offset
+    scaled /= scale
+    scaled = scaled.clip(-limit, limit, out=scaled).astype(np.float32)
     scaled[np.isnan(scaled)] = 0
     return scaled
 
@@ -68,10 +70,12 @@ class Split:
 
     @property
     def n_inputs(self) -> int:
+        """The number of input neurons."""
         return self.rows.x.shape[1]
 
     @property
     def n_outputs(self) -> int:
+        """The number of output neurons."""
         return self.rows.y.shape[1]
 
     def scaled(self, numbers: np.ndarray) -> Rows:
@@ -120,7 +124,7 @@ class Task:
         inputs, outputs: The names of the input and output neurons, where they have any.
         summary: What was understood of a file, for the user to check.
         encoding: As JSON, how raw rows become inputs and outputs become labels. It is stored with a run.
-        own: Whether this is a user's table, frame, arrays or function, rather than a published benchmark.
+        from_user: Whether this is a user's table, frame, arrays or function, rather than a published benchmark.
         defaults: The settings that the task recommends, for an arm that leaves them unset.
         image_shape: The height, width and any channels of a row, where rows are flattened images.
         fixed_test: Whether every trial has the same test rows.
@@ -135,8 +139,13 @@ class Task:
     outputs: tuple[str, ...] = ()
     summary: str = ""
     encoding: dict[str, Any] | None = field(default=None, compare=False)
-    own: bool = False
+    from_user: bool = False
     defaults: Mapping[str, Any] = field(default_factory=dict, compare=False)
     image_shape: tuple[int, ...] | None = None
     fixed_test: bool = False
     keeps_best: bool = False
+
+    @property
+    def own(self) -> bool:
+        """The same as `from_user`."""
+        return self.from_user

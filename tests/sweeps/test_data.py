@@ -106,3 +106,11 @@ def test_a_ready_split_keeps_its_test_rows():
     for split in splits(**IRIS | {"task": (x[::2], y[::2], x[1::2], y[1::2]), "trials": 2}):
         raw = split.test.x * split.scaling.input_scale + split.scaling.input_offset
         np.testing.assert_allclose(np.sort(raw, axis=0), np.sort(x[1::2], axis=0), atol=1e-5)
+
+
+def test_a_network_of_a_fixed_split_takes_raw_rows():
+    x, y = IRIS["task"]
+    result = sweep(**IRIS | {"task": (x[::3], y[::3], x[1::3], y[1::3], x[2::3], y[2::3]), "epochs": 100, "trials": 2})
+    predicted = swjax.network(result, trial=1).predict(x[2::3])
+    assert (predicted == y[2::3]).mean() == pytest.approx(result.test_accuracy[1].item())
+    assert result.test_accuracy.min() > 0.8

@@ -24,8 +24,16 @@ def test_the_split_is_the_files_own(open_text):
     split = task.draw(np.random.default_rng(0))
     assert (task.kind, task.sampling, split.scaling) == ("classification", "fixed", None)
     assert task.draw(np.random.default_rng(1)) is split
-    assert [rows.x.tolist() for rows in split[:3]] == [[[0, 0.5], [1, -1]], [[1, 0.25]], [[0, 0.75]]]
-    assert [rows.y.tolist() for rows in split[:3]] == [[[1, 0], [0, 1]], [[1, 0]], [[0, 1]]]
+    assert [rows.x.tolist() for rows in (split.train, split.validation, split.test)] == [
+        [[0, 0.5], [1, -1]],
+        [[1, 0.25]],
+        [[0, 0.75]],
+    ]
+    assert [rows.y.tolist() for rows in (split.train, split.validation, split.test)] == [
+        [[1, 0], [0, 1]],
+        [[1, 0]],
+        [[0, 1]],
+    ]
 
 
 def test_one_output_is_the_second_class(open_text):
@@ -67,4 +75,4 @@ def test_any_edit_works_or_gets_a_one_line_error(open_text, start, length, inser
     except InputError as error:
         assert len(str(error).splitlines()) == 1
     else:
-        assert all(np.isfinite(values).all() for rows in task.draw(None)[:3] for values in rows)
+        assert all(np.isfinite(values).all() for values in task.draw(None).rows)

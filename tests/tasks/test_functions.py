@@ -21,7 +21,7 @@ def test_labels_become_one_hot_and_rows_stay_as_they_are(labels, problem):
     draw = _labelled(labels)
     task = function_task(draw, "f", problem, None)
     split, (x, y, _, y_test) = task.draw(np.random.default_rng(7)), draw(np.random.default_rng(7))
-    assert (task.kind, task.own, task.outputs) == ("classification", True, tuple(map(str, labels)))
+    assert (task.kind, task.from_user, task.outputs) == ("classification", True, tuple(map(str, labels)))
     np.testing.assert_array_equal(split.train.x, x.astype(np.float32))
     np.testing.assert_array_equal(split.train.y, pd.get_dummies(y))
     np.testing.assert_array_equal(split.test.y, pd.get_dummies(y_test))
@@ -58,6 +58,7 @@ def test_what_the_targets_make_of_it(y, n_outputs, kind, width):
     [
         (lambda rng: rng.random(4), None, r"must return \(x, y\)"),
         (lambda rng: ([[1], [1, 2]], [0, 1]), None, r"must return \(x, y\)"),
+        (lambda rng: (np.ones((0, 3)), np.ones(0)), None, "returned no rows"),
         (lambda rng: (np.ones(3), np.ones(4)), None, "shapes that do not match"),
         (lambda rng: ([1, np.nan], [0, 1]), None, "not finite"),
         (lambda rng: (rng.random(9), rng.random(9)), "classification", "too many classes"),
@@ -69,3 +70,18 @@ def test_what_the_targets_make_of_it(y, n_outputs, kind, width):
 def test_errors_name_the_cause(draw, problem, message):
     with pytest.raises(InputError, match=message):
         function_task(draw, "f", problem, None).draw(np.random.default_rng(1))
+
+
+def test_a_function_counts_by_what_it_draws():
+    def fingerprint(draw, label="f", problem=None):
+        return function_task(draw, label, problem, None).fingerprint
+
+    original = fingerprint(_labelled([0, 1, 2]))
+    assert original == fingerprint(_labelled([0, 1, 2]), label="renamed")
+    others = [
+        fingerprint(_labelled([0, 1, 2], n=201)),
+        fingerprint(_labelled([0, 1, 2], p=[0.3, 0.3, 0.4])),
+        fingerprint(_labelled(["a", "b", "c"])),
+        fingerprint(_labelled([0, 1, 2]), problem="regression"),
+    ]
+    assert len({original, *others}) == 5

@@ -51,16 +51,44 @@ def test_a_frame_with_a_target_is_its_file(open_text):
     frame = load_iris(as_frame=True).frame.assign(colour=np.resize(["red", "blue", None], 150))
     task, file = open_task(frame, target="target"), open_text(frame.to_csv(index=False), target="target")
     assert (task.fingerprint, task.inputs, task.encoding) == (file.fingerprint, file.inputs, file.encoding)
-    assert task.own
+    assert task.from_user
 
 
 def test_a_ready_split_keeps_its_test_rows():
     names = pd.Series(Y, name="species")
     task = open_task((X[::2], names[::2], X[1::2], Y[1::2]))
-    train, validation, test, scaling = task.draw(np.random.default_rng(0))
-    assert (len(train.x), len(validation.x)) == (50, 25)
+    split = task.draw(np.random.default_rng(0))
+    test, scaling = split.test, split.scaling
+    assert split.sizes == (50, 25, 75)
+    assert (task.sampling, task.fixed_test, task.keeps_best) == ("resampled", True, True)
     np.testing.assert_allclose(test.x * scaling.input_scale + scaling.input_offset, X[1::2], atol=1e-5)
     np.testing.assert_array_equal(test.y.argmax(axis=1), Y[1::2])
+
+
+def test_ready_training_validation_and_test_arrays_are_one_fixed_split():
+    task = open_task((X[::3], Y[::3], X[1::6], Y[1::6], X[2::3], Y[2::3]))
+    split = task.draw(np.random.default_rng(0))
+    assert task.draw(np.random.default_rng(1)) is split
+    assert (task.sampling, task.fixed_test, task.keeps_best) == ("fixed", True, True)
+    for part, rows in {"train": np.s_[::3], "validation": np.s_[1::6], "test": np.s_[2::3]}.items():
+        np.testing.assert_array_equal(split.rows.x[split.numbers[part]], X[rows])
+        np.testing.assert_array_equal(split.rows.y[split.numbers[part]].argmax(axis=1), Y[rows])
+    np.testing.assert_allclose(split.scaling.input_offset, X[::3].mean(axis=0))
+
+
+def test_the_fingerprint_says_where_the_validation_rows_end():
+    def fingerprint(end):
+        x, y = X[1::2], Y[1::2]
+        return open_task((X[::2], Y[::2], x[:end], y[:end], x[end:], y[end:])).fingerprint
+
+    assert fingerprint(30) != fingerprint(31)
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (1, 2, 2)])
+def test_images_are_flattened(shape):
+    task, flat = open_task((X.reshape(-1, *shape), Y)), open_task((X, Y))
+    assert (task.image_shape, flat.image_shape) == (shape, None)
+    assert task.fingerprint == flat.fingerprint
 
 
 def test_digits_are_ten_classes():
@@ -92,7 +120,15 @@ def test_one_output_for_two_classes_only():
         ((X[:100], Y[:100], X[100:], Y[100:]), {}, "class '2' is not among .* only the test rows have it"),
         ((X, Y[1:]), {}, "X has 150 rows, but y has 149"),
         ((X, None), {}, "y must be an array"),
-        ((X.reshape(-1, 2, 2), Y), {}, r"not shape \(150, 2, 2\)"),
+        ((X.reshape(-1, 1, 1, 2, 2), Y), {}, r"not shape \(150, 1, 1, 2, 2\)"),
+        ((X.reshape(-1, 2, 2), Y, X.reshape(-1, 4, 1), Y), {}, r"X_test has shape \(150, 4, 1\), but X_train"),
+        ((X[:0], Y[:0]), {}, r"with some values, not shape \(0, 4\)"),
+        ((X, Y, X[:0], Y[:0], X, Y), {}, "X_val must be an array"),
+        ((X, Y, X), {}, "not a tuple of 3"),
+        ((X, Y) * 3, {"split": "0.8/0.2/0"}, "--split does not apply to ready"),
+        ((X, Y, X + 0.01, np.where(Y, Y, np.nan), X + 0.02, Y), {}, "50 rows that lack a target"),
+        ("mnist", {"split": "0.8/0.1/0.1"}, "--split does not apply to mnist"),
+        ("fashion-mnist", {}, "did you mean fashion_mnist"),
         (([[1, 2], [3]], [0, 1]), {}, "one real number or label"),
         ((np.broadcast_to(0.0, (10**6, 10**3)), Y), {}, "over the limit"),
         ((X, X > 3), {}, "not exactly one 1 in each row"),
@@ -117,7 +153,8 @@ def test_any_arrays_work_or_get_a_one_line_error(data, n):
     except InputError as error:
         assert len(str(error).splitlines()) == 1
     else:
-        assert all(np.isfinite(values).all() for rows in task.draw(np.random.default_rng(0))[:3] for values in rows)
+        split = task.draw(np.random.default_rng(0))
+        assert all(np.isfinite(values).all() for values in (*split.train, *split.validation, *split.test))
 
 
 def test_importing_the_readers_is_light():

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from swjax.errors import InputError
 from swjax.tasks import synthetic
 from swjax.tasks.task import Rows
 
@@ -22,7 +24,8 @@ def test_error_floor_by_hand():
 
 
 def test_argmax_has_fresh_test_patterns():
-    train, _, test, _ = synthetic.argmax(5, 200).draw(np.random.default_rng(0))
+    split = synthetic.argmax(5, 200).draw(np.random.default_rng(0))
+    train, test = split.train, split.test
     for x, y in (train, test):
         np.testing.assert_array_equal(y, x == x.max(1, keepdims=True))
     assert test.x.shape == (200, 5)
@@ -31,3 +34,10 @@ def test_argmax_has_fresh_test_patterns():
 
 def test_two_bit_parity_is_xor():
     assert np.hstack(synthetic.parity(2).draw(None).train).tolist() == [[0, 0, 0], [1, 0, 1], [0, 1, 1], [1, 1, 0]]
+
+
+def test_zero_patterns_are_refused():
+    with pytest.raises(InputError, match="patterns=0 must be at least 1"):
+        synthetic.random_binary(5, 5, 0)
+    with pytest.raises(InputError, match="patterns=0 must be at least 1"):
+        synthetic.argmax(5, 0)

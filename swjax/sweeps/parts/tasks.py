@@ -1,8 +1,8 @@
-"""An arm's task: a generated one by name, or the user's file, frame, arrays or function."""
+"""An arm's task: a generated task or a public data set by name, or the user's file, frame, arrays or function."""
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple
 
 import jax
@@ -21,6 +21,7 @@ from swjax.tasks.task import Split, Task
 from swjax.topology.layers import Sizes
 
 _MAX_GENERATED_VALUES = 10**8
+_USUAL_HIDDEN = GeneratedTask._field_defaults["hidden"]
 
 
 class OpenTask(NamedTuple):
@@ -33,6 +34,7 @@ class OpenTask(NamedTuple):
 
     @property
     def ends(self) -> tuple[int, int]:
+        """The numbers of inputs and outputs."""
         return self.example.n_inputs, self.example.n_outputs
 
 
@@ -40,51 +42,68 @@ class Tasks:
     """Opens each task of a sweep once, however many arms use it."""
 
     def __init__(self) -> None:
-        self._opened: dict[Any, tuple[Task, Split]] = {}
+        self._opened: dict[Hashable, tuple[Task, Split]] = {}
 
     def open(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
-        """A generated task takes its widths from `sizes`, and two classes take their number of outputs."""
-        source, hidden = source_of(settings.task), GeneratedTask._field_defaults["hidden"]
-        match = (
-            re.fullmatch(rf"({'|'.join(TASKS)})(?:[-_]?([0-9]{{1,3}}))?", source) if isinstance(source, str) else None
-        )
-        make: Callable[..., Task]
-        if match and not (match[2] and TASKS[match[1]].ends):
-            kind = TASKS[match[1]]
-            hidden = kind.hidden
-            make, arguments = kind.make, _generated_arguments(settings, kind, (int(match[2]), 1) if match[2] else sizes)
-            used = {name: value for name, value in arguments.items() if name == "patterns"}
-        elif callable(source):
-            used = named_settings(source, settings)
-            make = _function_task
-            arguments = {"part": settings.task, "problem": settings.problem, "sizes": sizes, "used": (*used.items(),)}
-        else:
-            used = {
-                name: getattr(settings, name) for name in TABLE_SETTINGS if getattr(settings, name) not in (None, ())
-            }
-            if isinstance(source, str) and source in images.NAMES:
-                hidden = images.HIDDEN
-            one_output = 1 if sizes and sizes[-1] == 1 else None
-            make, arguments = _data_task, {"part": settings.task, "n_outputs": one_output, **used}
+        """Return an arm's task. From `sizes`, a generated task takes its widths, and two classes their outputs."""
+        source = source_of(settings.task)
+        if callable(source):
+            return self._open_function(settings, sizes)
+        if isinstance(source, str) and (generated := _generated_task_named(source)):
+            kind, named_ends = generated
+            return self._open_generated(settings, kind, named_ends or sizes or kind.ends)
+        return self._open_data(settings, sizes)
 
+    def _open_generated(self, settings: Settings, kind: GeneratedTask, sizes: Sizes | None) -> OpenTask:
+        arguments = _generated_arguments(settings, kind, sizes)
+        used = {"patterns": arguments["patterns"]} if "patterns" in arguments else {}
+        return OpenTask(*self._once(kind.make, **arguments), used, kind.hidden)
+
+    def _open_function(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
+        used = named_settings(source_of(settings.task), settings)
+        task, example = self._once(
+            _function_task, part=settings.task, problem=settings.problem, sizes=sizes, used=tuple(used.items())
+        )
+        return OpenTask(task, example, used, _USUAL_HIDDEN)
+
+    def _open_data(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
+        used = {name: getattr(settings, name) for name in TABLE_SETTINGS if getattr(settings, name) not in (None, ())}
+        n_outputs = 1 if sizes and sizes[-1] == 1 else None
+        task, example = self._once(_data_task, part=settings.task, n_outputs=n_outputs, **used)
+        source = source_of(settings.task)
+        is_image_set = isinstance(source, str) and source in images.NAMES
+        return OpenTask(task, example, used, images.HIDDEN if is_image_set else _USUAL_HIDDEN)
+
+    def _once(self, make: Callable[..., Task], **arguments: Any) -> tuple[Task, Split]:
+        """Return the task that `make` gives for these arguments, and one split of it. Both are kept for other arms."""
         identity = make, *arguments.items()
         if identity not in self._opened:
             task = make(**arguments)
             self._opened[identity] = task, task.draw(np.random.default_rng(0))
-        return OpenTask(*self._opened[identity], used, hidden)
+        return self._opened[identity]
+
+
+def _generated_task_named(name: str) -> tuple[GeneratedTask, Sizes | None] | None:
+    """Return the generated task of this name, if there is one, and any widths that the name gives, as parity5 does."""
+    if name in TASKS:
+        return TASKS[name], None
+    match = re.fullmatch(r"(?P<task>.+?)[-_]?(?P<n_inputs>[0-9]{1,3})", name)
+    if match and match["task"] in TASKS and TASKS[match["task"]].ends is None:
+        return TASKS[match["task"]], (int(match["n_inputs"]), 1)
+    return None
 
 
 def _generated_arguments(settings: Settings, kind: GeneratedTask, sizes: Sizes | None) -> dict[str, Any]:
-    ends = sizes or kind.ends
-    if ends is None:
+    if sizes is None:
         name = label_of(settings.task)
         raise InputError(f"task={name} takes its width from layers, such as 3-3-1; or name it, as in {name}3")
-    patterns = kind.patterns if settings.patterns is None or kind.patterns is None else settings.patterns
-    if patterns == 0:
-        raise InputError("patterns=0 must be at least 1")
-    if (patterns or 0) * (ends[0] + ends[-1]) > _MAX_GENERATED_VALUES:
+    n_inputs, n_outputs = sizes[0], sizes[-1]
+    patterns = kind.patterns
+    if patterns is not None and settings.patterns is not None:
+        patterns = settings.patterns
+    if patterns is not None and patterns * (n_inputs + n_outputs) > _MAX_GENERATED_VALUES:
         raise InputError(f"patterns={patterns} gives more than the limit of {_MAX_GENERATED_VALUES:,} values a trial")
-    offered = {"n_inputs": ends[0], "n_outputs": ends[-1], "patterns": patterns}
+    offered = {"n_inputs": n_inputs, "n_outputs": n_outputs, "patterns": patterns}
     return {name: offered[name] for name in named_parameters(kind.make)}
 
 
@@ -98,6 +117,7 @@ def _function_task(part: Part, problem: str | None, sizes: Sizes | None, used: t
 
 
 def _draw(part: Part, offered: dict[str, Any], rng: np.random.Generator) -> Any:
+    """Call a user's function with whichever of `key`, `rng`, `seed` and the offered settings it names."""
     seed = int(rng.integers(2**32))
     with on_host():
         key = jax.random.key(np.uint32(seed))

@@ -1,31 +1,91 @@
 """A data frame, or arrays `(X, y)`, as a table."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from swjax.errors import InputError
 from swjax.tasks.tables.cells import numbers_and_words
-from swjax.tasks.tables.table import MAX_VALUES, Column, Table, is_one_hot
+from swjax.tasks.tables.table import MAX_VALUES, Column, Table, is_one_hot, with_test_rows
+
+# What follows X and y in the name of each pair, by the number of arrays.
+SUFFIXES = {2: ("",), 4: ("_train", "_test"), 6: ("_train", "_val", "_test")}
+
+
+class Pair(NamedTuple):
+    """A user's inputs and targets for one part. `image_shape` is that of each row of X before it was flattened."""
+
+    x: Any
+    y: Any
+    suffix: str
+    image_shape: tuple[int, ...] | None = None
+
+    @property
+    def x_name(self) -> str:
+        return f"X{self.suffix}"
+
+    @property
+    def y_name(self) -> str:
+        return f"y{self.suffix}"
+
+
+def pairs_of(arrays: tuple[Any, ...]) -> list[Pair]:
+    """Return two, four or six arrays as pairs. Images [row, height, width], with channels or not, are flattened."""
+    pairs = []
+    for x, y, suffix in zip(arrays[::2], arrays[1::2], SUFFIXES[len(arrays)], strict=True):
+        if hasattr(x, "__array__") and not isinstance(x, pd.DataFrame | pd.Series | np.ma.MaskedArray):
+            x = np.asarray(x)  # It may be an array of JAX or PyTorch.
+        pair = Pair(x, y, suffix)
+        if isinstance(x, np.ndarray) and x.ndim in (3, 4):
+            pair = Pair(x.reshape(len(x), math.prod(x.shape[1:])), y, suffix, x.shape[1:])
+        if pairs and pair.image_shape != pairs[0].image_shape:
+            raise InputError(
+                f"{pair.x_name} has shape {np.shape(x)}, but {pairs[0].x_name} has {np.shape(arrays[0])}"
+                + _order_hint(len(arrays) // 2)
+            )
+        pairs.append(pair)
+    return pairs
 
 
 def table_from_frame(values: Any, source: str) -> Table:
-    """A frame's labels are all names, even 0, 1, 2, so that a setting cannot take one for another's position."""
+    """Return a frame as a table. Its labels are all names, even 0, 1, 2, so that none is taken for a position."""
     frame = _frame(values, source)
     return _table(source, _columns(frame, source, 1, named=isinstance(values, pd.DataFrame)))
 
 
-def table_from_arrays(x: Any, y: Any, problem: str | None, suffix: str = "") -> tuple[Table, list[int]]:
-    """The columns of X and then those of y, and the positions of y's. One-hot targets become one column."""
-    x_name, y_name = f"X{suffix}", f"y{suffix}"
+def table_from_pairs(pairs: Sequence[Pair], problem: str | None) -> tuple[Table, list[int]]:
+    """Return one table of all pairs, and the positions of its targets. All pairs but the first are held out."""
+    try:
+        (table, positions), *held_out = [_table_from_pair(pair, problem) for pair in pairs]
+    except InputError as error:
+        raise InputError(f"{error}{_order_hint(len(pairs))}") from None
+    for other, _ in held_out:
+        if len(positions) == 1:  # The name of y_test need not be that of y_train.
+            other = other.with_columns([replace(other.columns[-1], name=table.columns[-1].name)])
+        table = with_test_rows(table, other)
+    return table, positions
+
+
+def _order_hint(n_pairs: int) -> str:
+    """Remind the user of the order of a ready split, since scikit-learn's train_test_split returns another."""
+    if n_pairs == 1:
+        return ""
+    names = ", ".join(f"X{suffix}, y{suffix}" for suffix in SUFFIXES[2 * n_pairs])
+    return f"; a ready split is ({names})"
+
+
+def _table_from_pair(pair: Pair, problem: str | None) -> tuple[Table, list[int]]:
+    """Return the columns of X and then those of y, and the positions of y's. One-hot targets become one column."""
+    x_name, y_name = pair.x_name, pair.y_name
     source = f"({x_name}, {y_name})"
-    inputs, targets = _frame(x, x_name), _frame(y, y_name)
+    inputs, targets = _frame(pair.x, x_name), _frame(pair.y, y_name)
     if len(inputs) != len(targets):
         raise InputError(f"{x_name} has {len(inputs)} rows, but {y_name} has {len(targets)}")
-    labelled = all(isinstance(each, pd.Series | pd.DataFrame) for each in (x, y))
-    if labelled and not x.index.equals(y.index) and x.index.isin(y.index).all():
+    if _are_in_different_orders(pair.x, pair.y):
         raise InputError(
             f"{x_name} and {y_name} have the same index in different orders: pass {y_name}.loc[{x_name}.index]"
         )
@@ -33,9 +93,16 @@ def table_from_arrays(x: Any, y: Any, problem: str | None, suffix: str = "") -> 
     target_columns = _columns(targets, source, len(columns) + 1, named=any(isinstance(name, str) for name in targets))
     if len(target_columns) > 1 and problem != "regression":
         target_columns = _merge_one_hot(target_columns, problem)
-    for i, column in enumerate(target_columns):
-        columns.append(replace(column, name=column.name or ("y" if len(target_columns) == 1 else f"y{i + 1}")))
+    for number, column in enumerate(target_columns, 1):
+        usual_name = "y" if len(target_columns) == 1 else f"y{number}"
+        columns.append(replace(column, name=column.name or usual_name))
     return _table(source, columns), [column.position for column in target_columns]
+
+
+def _are_in_different_orders(x: Any, y: Any) -> bool:
+    if not all(isinstance(each, pd.Series | pd.DataFrame) for each in (x, y)):
+        return False
+    return not x.index.equals(y.index) and bool(x.index.isin(y.index).all())
 
 
 def _table(source: str, columns: list[Column]) -> Table:
@@ -46,8 +113,11 @@ def _table(source: str, columns: list[Column]) -> Table:
 
 def _frame(values: Any, name: str) -> pd.DataFrame:
     if np.prod(getattr(values, "shape", 0), dtype=float) > MAX_VALUES:
-        raise InputError(f"{name} has shape {values.shape}, over the limit of {MAX_VALUES:,} values")
-    if hasattr(values, "toarray"):  # a SciPy sparse matrix
+        raise InputError(
+            f"{name} has shape {values.shape}, over the limit of {MAX_VALUES:,} values. Only a NumPy array of "
+            "numbers may be larger, without drop, categorical, missing or group"
+        )
+    if hasattr(values, "toarray"):  # It is a SciPy sparse matrix.
         values = values.toarray()
     if not isinstance(values, pd.DataFrame | pd.Series | np.ndarray):
         values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
@@ -81,6 +151,7 @@ def _columns(frame: pd.DataFrame, source: str, first_position: int, named: bool)
 
 
 def _merge_one_hot(columns: list[Column], problem: str | None) -> list[Column]:
+    """Return one column of classes if the columns are one-hot, and otherwise the columns as they are."""
     y = np.stack([column.numbers for column in columns], axis=1)
     present = ~np.isnan(y).any(axis=1)
     if not (present.any() and is_one_hot(y[present])):

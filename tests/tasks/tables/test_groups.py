@@ -20,7 +20,7 @@ def _visits(sizes, kind="by subject"):
 def _parts(task, seed):
     split = task.draw(np.random.default_rng(seed))
     scale, offset = split.scaling.input_scale[0], split.scaling.input_offset[0]
-    return [np.rint(rows.x[:, 0] * scale + offset).astype(int) for rows in split[:3]]
+    return [np.rint(rows.x[:, 0] * scale + offset).astype(int) for rows in (split.train, split.validation, split.test)]
 
 
 def _open(frame, **options):
@@ -47,6 +47,14 @@ def test_subjects_of_all_different_sizes_take_turns_in_the_test_rows():
     tested = [frame["subject"][_parts(task, seed)[2]] for seed in range(30)]
     assert len({frozenset(each) for each in tested}) == 30 and pd.concat(tested).nunique() == 30
     assert len(tested[0]) / len(frame) == pytest.approx(0.25, abs=0.03)
+
+
+@pytest.mark.parametrize("shares", [(0.8, 0.1, 0.1), (0.7, 0, 0.3), (0.7, 0.3, 0)])
+def test_groups_are_split_in_the_given_shares(shares):
+    frame = _visits(np.resize([2, 3, 5, 8], 100))
+    parts = _parts(_open(frame, split="/".join(map(str, shares))), 0)
+    assert [len(rows) / len(frame) for rows in parts] == pytest.approx(shares, abs=0.02)
+    assert sum(frame["subject"][rows].nunique() for rows in parts) == 100
 
 
 def test_the_summary_says_when_few_splits_are_possible():
