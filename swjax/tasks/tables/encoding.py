@@ -10,7 +10,7 @@ from swjax.tasks.tables import columns as typed
 from swjax.tasks.tables.copies import unexplained_copies
 from swjax.tasks.tables.groups import merged
 from swjax.tasks.tables.leaks import refuse_leaks
-from swjax.tasks.tables.notations import described, with_numbers
+from swjax.tasks.tables.notations import described, is_date_notation, with_numbers
 from swjax.tasks.tables.recipe import Ingredient, Recipe, one_hot
 from swjax.tasks.tables.table import MAX_VALUES, Column, Table, listed, shown
 from swjax.tasks.tables.targets import Targets, encode_targets
@@ -190,7 +190,7 @@ def _dates(table: Table, roles: _Roles) -> Dates | None:
             continue
         if column.notation is None and column.is_word.any():
             column = with_numbers(column, table.decimal)
-        if "date" in (column.notation or ()):
+        if is_date_notation(column.notation):
             found.append(Dates(column.label, column.numbers, _is_in_order(column.numbers[~table.held_out])))
     ordered = [dates for dates in found if dates.in_order]
     return next(iter(ordered or found), None)

@@ -1,138 +1,125 @@
-"""Numbers that are written as text: dates, and amounts with a unit.
+"""Reads numbers that are written as text: dates, and amounts with a unit.
 
 A notation is `{"date": format}` or `{"unit": "$#", "decimal": mark}`, where # stands for the number.
 """
 
-import calendar
 import math
 import re
-import unicodedata
 import warnings
 from collections import Counter
-from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from swjax.tasks.tables.cells import factorize, to_number
+from swjax.tasks.tables.quantities import is_date, is_quantity, is_rank, unit_and_number
 from swjax.tasks.tables.table import Column
 
 Notation = dict[str, str]
 
 _ISO: Notation = {"date": "ISO8601"}
-_SAMPLE = 200
-_MAX_BANDS = 10
-_AMOUNT = re.compile(r"([-+−]?)([^\d+−-]*?)([-+−]?(?:\d{1,3}(?:\s\d{3})+|\.?\d)(?:[\d.,'’]*\d)?)(\D*|[^\d.,:/-]\D+\d)")
-# A word with a number: Class 2, A11, H1N1, v1.10.
-_LABEL = re.compile(r"([^\W\d]\D*)(\d+)(?:[^\W\d]+\d*)*|([^\W\d][^\d\s]*)(\d+)[\w.-]*")
-_MONEY = re.compile(r"[A-Z]{3}( \d+|\d+\.\d\d)")
-_MONTHS = {name.casefold() for name in (*calendar.month_name, *calendar.month_abbr) if name}
+_SAMPLE_WORDS = 200
+_SAMPLE_DATES = 20
+_MIN_QUANTITIES = 3  # Fewer different values serve as well as categories.
 
 
-def quantities_among(words: Collection[str]) -> list[str]:
-    """Labels count from about 1, as in "Store 12". Many words whose numbers do not, as in "kr 120", are amounts."""
-    numbered = {word: int(match[1]) for word in words if (match := re.fullmatch(r"\D+[ .](\d{1,12})", word))}
-    are_amounts = len(numbered) > _MAX_BANDS and max(numbered.values()) > 3 * len(numbered)
-    return [word for word in words if _is_quantity(word) or (are_amounts and word in numbered)]
+def is_date_notation(notation: Notation | None) -> bool:
+    return notation is not None and "date" in notation
 
 
-def _is_quantity(word: str) -> bool:
-    """Whether the digits in a word measure something, rather than number a label."""
-    if not (label := _LABEL.fullmatch(word)):
-        return any(map(str.isdigit, word))
-    stem = label[1] or label[3]
-    is_money = bool(_MONEY.fullmatch(word)) or any(unicodedata.category(c) == "Sc" for c in stem)
-    return is_money or stem.strip(" .-/").casefold() in _MONTHS or bool(re.search(r" (19|20)\d\d$", word))
-
-
-def are_bands(quantities: Collection[str]) -> bool:
-    """Whether quantities name a few ranges or ranks, as "20-29" and "3rd" do, rather than dates or amounts."""
-    if len(quantities) > _MAX_BANDS or (len(quantities) > 2 and all(map(_is_date, quantities))):
-        return False
-    units = Counter(_unit_and_number(word)[0] for word in quantities)
-    return all(count < 3 for unit, count in units.items() if not _is_rank(unit))
-
-
-def _is_rank(unit: str) -> bool:
-    return unit in ("", "#st", "#nd", "#rd", "#th", "#.")
-
-
-def _is_date(word: str) -> bool:
-    """Whether a quantity has the parts of a date or a time, in whatever format."""
-    parts = re.findall(r"\d+|[^\W\d]+", word.casefold())
-    return not _MONTHS.isdisjoint(parts) or bool(re.search(r"\d[-./ ]\w+[-./ ]\d|\d:\d\d", word))
+def described(notation: Notation) -> str:
+    """The result is the unit of the numbers that this notation gives."""
+    return "days since 1970" if is_date_notation(notation) else notation["unit"].replace("#", " ").strip()
 
 
 def with_numbers(column: Column, decimal: str | None) -> Column:
-    """The column with its dates or amounts as numbers, if most cells share a notation that has only one reading."""
-    words, codes = column.vocabulary
-    sample = [word for word in words[:_SAMPLE] if _is_quantity(word)]
-    if len(sample) < 3 or not np.isnan(column.numbers).all():
+    """The column's dates or amounts become numbers, if most cells share a notation that has only one reading."""
+    words, word_of_cell = column.vocabulary
+    sample = [word for word in words[:_SAMPLE_WORDS] if is_quantity(word)]
+    has_plain_numbers = not np.isnan(column.numbers).all()
+    if len(sample) < _MIN_QUANTITIES or has_plain_numbers:
         return column
-    notations = list(_notations(sample, decimal))
-    readings = [read_words(words, notation) for notation in notations]
-    if not readings:
+    notations = _possible_notations(sample, decimal)
+    if not notations:
         return column
-    counts = [np.sum(~np.isnan(reading[codes])) for reading in readings]
-    best = int(np.argmax(counts))
-    rivals = [reading for reading, count in zip(readings, counts, strict=True) if count == counts[best]]
+
+    readings = [_read_words(words, notation) for notation in notations]
+    n_cells_read = [np.count_nonzero(~np.isnan(reading[word_of_cell])) for reading in readings]
+    best = int(np.argmax(n_cells_read))
+    if n_cells_read[best] <= len(word_of_cell) / 2:
+        return column
+    for reading, n_read in zip(readings, n_cells_read, strict=True):
+        if n_read == n_cells_read[best] and not np.array_equal(reading, readings[best], equal_nan=True):
+            return column  # Another notation reads as many cells, and differently, as with 01/02/2024.
     unread = [word for word, number in zip(words, readings[best], strict=True) if math.isnan(number)]
-    is_ambiguous = any(not np.array_equal(rival, readings[best], equal_nan=True) for rival in rivals)
-    if is_ambiguous or 2 * counts[best] <= len(codes) or any(map(_is_quantity, unread)):
-        return column
+    if any(is_quantity(word) for word in unread):
+        return column  # The column mixes notations, such as kg and lb.
     return in_notation(column, notations[best])
 
 
 def in_notation(column: Column, notation: Notation) -> Column:
-    """Words that are not in this notation stay words."""
-    words, codes = factorize(column.words)
-    numbers = read_words(words, notation)
-    if "date" in notation:  # a frame's or a workbook's dates come as ISO text
-        numbers = np.where(np.isnan(numbers), read_words(words, _ISO), numbers)
-    is_read = ~np.isnan(numbers[codes])
+    """The words that are in this notation become numbers, and the others stay words."""
+    words, word_of_cell = factorize(column.words)
+    numbers = _read_words(words, notation)
+    if is_date_notation(notation):  # The dates of a frame or a workbook come as ISO text.
+        numbers = np.where(np.isnan(numbers), _read_words(words, _ISO), numbers)
+    numbers = numbers[word_of_cell]
+    is_read = ~np.isnan(numbers)
     return replace(
         column,
-        numbers=np.where(is_read, numbers[codes], column.numbers),
+        numbers=np.where(is_read, numbers, column.numbers),
         words=np.where(is_read, "", column.words),
         notation=notation,
     )
 
 
-def read_words(words: list[str], notation: Notation) -> np.ndarray:
-    """Amounts, or days since 1970. NaN for a word in another notation."""
-    if "date" in notation:
-        import pandas as pd
-
-        dated = [word if any(map(str.isdigit, word)) else "" for word in words]  # pandas reads "now" and "today"
-        times = pd.to_datetime(dated, format=notation["date"], errors="coerce", utc=True)
-        return np.array((times - pd.Timestamp(0, unit="s", tz="UTC")) / pd.Timedelta(days=1), float)
-    amounts = map(_unit_and_number, words)
-    return np.array(
-        [to_number(n, notation["decimal"]) if unit == notation["unit"] else math.nan for unit, n in amounts]
-    )
+def _read_words(words: list[str], notation: Notation) -> np.ndarray:
+    """Each word gives its amount or its days since 1970, or NaN if it is in another notation."""
+    if is_date_notation(notation):
+        return _read_dates(words, notation["date"])
+    amounts = np.full(len(words), np.nan)
+    for index, word in enumerate(words):
+        unit, number = unit_and_number(word)
+        if unit == notation["unit"]:
+            amounts[index] = to_number(number, notation["decimal"])
+    return amounts
 
 
-def described(notation: Notation) -> str:
-    return "days since 1970" if "date" in notation else notation["unit"].replace("#", " ").strip()
+def _read_dates(words: list[str], date_format: str) -> np.ndarray:
+    import pandas as pd
+
+    # Words without digits are blanked, since pandas would read "now" and "today" as dates.
+    candidates = [word if any(map(str.isdigit, word)) else "" for word in words]
+    times = pd.to_datetime(candidates, format=date_format, errors="coerce", utc=True)
+    start_of_1970 = pd.Timestamp(0, unit="s", tz="UTC")
+    return np.array((times - start_of_1970) / pd.Timedelta(days=1), float)
 
 
-def _unit_and_number(word: str) -> tuple[str, str]:
-    if not (match := _AMOUNT.fullmatch(word)):
-        return "", ""
-    sign, before, number, after = match.groups()
-    return f"{before.strip()}#{after.strip()}", sign + number
+def _possible_notations(words: list[str], decimal: str | None) -> list[Notation]:
+    """The first word decides between dates and amounts."""
+    is_year_and_month = re.fullmatch(r"\d{4}-\d\d", words[0]) is not None
+    if is_date(words[0]) or is_year_and_month:
+        return _date_notations(words)
+    units = Counter(unit_and_number(word)[0] for word in words)
+    unit, _ = units.most_common(1)[0]
+    if is_rank(unit):
+        return []
+    marks = [decimal] if decimal else [".", ","]
+    return [{"unit": unit, "decimal": mark} for mark in marks]
 
 
-def _notations(words: list[str], decimal: str | None) -> Iterator[Notation]:
-    """Every notation that the words may be in."""
+def _date_notations(words: list[str]) -> list[Notation]:
+    """Only formats with a four-digit year count, and none with a named time zone."""
     from pandas.tseries.api import guess_datetime_format
 
-    if not _is_date(words[0]) and not re.fullmatch(r"\d{4}-\d\d", words[0]):
-        unit = Counter(_unit_and_number(word)[0] for word in words).most_common(1)[0][0]
-        yield from ({"unit": unit, "decimal": mark} for mark in decimal or ".," if not _is_rank(unit))
-    elif re.match(r"\d{4}", words[0]):
-        yield _ISO
-    else:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that the day does not come where asked
-            formats = {guess_datetime_format(word, first) or "" for word in words[:20] for first in (False, True)}
-        yield from ({"date": each} for each in sorted(formats) if "%Y" in each and "%Z" not in each)
+    if re.match(r"\d{4}", words[0]):
+        return [_ISO]
+    formats = set()
+    # pandas warns where the day does not come in the place that it was asked for.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        for word in words[:_SAMPLE_DATES]:
+            for day_comes_first in (False, True):
+                date_format = guess_datetime_format(word, dayfirst=day_comes_first)
+                if date_format and "%Y" in date_format and "%Z" not in date_format:
+                    formats.add(date_format)
+    return [{"date": date_format} for date_format in sorted(formats)]

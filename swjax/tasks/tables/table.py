@@ -1,4 +1,4 @@
-"""Columns of cells, from a file or from arrays, before any of them is an input or a target."""
+"""A table is columns of cells, from a file or from arrays, before any column is an input or a target."""
 
 import difflib
 from collections import Counter
@@ -11,14 +11,16 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.tasks.tables.cells import factorize, number_label, spelling
 
-MAX_MAGNITUDE = 1e30  # leaves room below the largest float32
+MAX_MAGNITUDE = 1e30  # This leaves room below the largest float32.
 MAX_COLUMNS = 20_000
-MAX_VALUES = 100_000_000  # rows × neurons, after one-hot coding
+MAX_VALUES = 100_000_000  # This bounds rows × columns, and rows × inputs after one-hot coding.
+
+_MAX_SHOWN_CHARACTERS = 40
 
 
 @dataclass(frozen=True)
 class Column:
-    """Each cell is a number, a word or missing: `numbers` is NaN and `words` is "" where it is something else.
+    """Each cell is a number, a word or missing. `numbers` is NaN and `words` is "" where it is something else.
 
     `name` is None without a header, and `position` counts from 1. `cells` are as they came: text, or an array's
     numbers. `notation` is the date format or the unit in which the numbers were written.
@@ -53,25 +55,28 @@ class Column:
 
     @cached_property
     def values(self) -> np.ndarray:
-        """A number for each cell, equal where the cells are, and NaN where one is missing."""
+        """Each cell has a number that equal cells share, or NaN if it is missing."""
         if not self.is_word.any():
             return self.numbers
-        codes = self.categories[1]
+        _, codes = self.categories
         return np.where(codes < 0, np.nan, codes)
 
     @cached_property
     def categories(self) -> tuple[list[str], np.ndarray]:
-        """The distinct values in order, numbers first, and each cell's index among them, or -1 if it is missing."""
-        is_number, is_word = ~np.isnan(self.numbers), self.is_word
-        codes = np.full(len(self.numbers), -1)
-        numbers, codes[is_number] = np.unique(self.numbers[is_number], return_inverse=True)
+        """These are the distinct values, sorted with numbers first, and each cell's index among them or else -1."""
+        is_number = ~np.isnan(self.numbers)
+        numbers, number_codes = np.unique(self.numbers[is_number], return_inverse=True)
         words, word_codes = self.vocabulary
-        codes[is_word] = len(numbers) + np.argsort(np.argsort(np.array(words, object)))[word_codes]
-        return [*map(number_label, numbers), *sorted(words)], codes
+        sorted_words, word_ranks = np.unique(np.array(words, object), return_inverse=True)
+
+        codes = np.full(len(self.numbers), -1)
+        codes[is_number] = number_codes
+        codes[self.is_word] = len(numbers) + word_ranks[word_codes]
+        return [*map(number_label, numbers), *sorted_words], codes
 
     @cached_property
     def vocabulary(self) -> tuple[list[str], np.ndarray]:
-        """The distinct words in the order in which they first come, and the index among them of each word."""
+        """These are the distinct words in the order in which they first come, and each word's index among them."""
         return factorize(self.words[self.is_word])
 
     @property
@@ -80,7 +85,7 @@ class Column:
         return Counter(dict(zip(words, np.bincount(codes).tolist(), strict=True)))
 
     def take(self, rows: np.ndarray) -> "Column":
-        """The rows that a mask marks."""
+        """The result has only the rows that the mask marks."""
         if rows.all():
             return self
         return replace(self, cells=self.cells[rows], numbers=self.numbers[rows], words=self.words[rows])
@@ -88,9 +93,10 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
-    """`places` names each row for messages, and `held_out` marks those of a separate test file.
+    """`source` names the table in messages, and `places` names each row. `held_out` marks the rows of a test file.
 
-    `decimal` is the decimal mark, where anything tells it. `is_text` is false where the cells had types of their own.
+    `notes` are lines for the summary. `decimal` is the decimal mark, where anything tells it. `is_text` is false where
+    the cells had types of their own.
     """
 
     source: str
@@ -101,19 +107,25 @@ class Table:
     decimal: str | None = "."
     is_text: bool = False
 
+    @property
+    def is_joined_from_arrays(self) -> bool:
+        """The user gave the inputs and the targets apart, as `(X, y)`, and never had a row that held both."""
+        return self.source in ("(X, y)", "(X_train, y_train)")
+
     def take(self, rows: np.ndarray) -> "Table":
+        """The result has only the rows that the mask marks."""
         columns = tuple(column.take(rows) for column in self.columns)
         return replace(self, columns=columns, places=self.places[rows], held_out=self.held_out[rows])
 
     def without(self, rows: np.ndarray, reason: str) -> "Table":
-        """Leaves rows out, and notes it for the summary."""
+        """The result lacks the rows that the mask marks, and has a note of that for the summary."""
         if not rows.any():
             return self
         note = f"rows dropped {reason}: {rows.sum()}, first at {self.first_place(rows)}"
         return replace(self.take(~rows), notes=(*self.notes, note))
 
     def with_columns(self, columns: Iterable[Column]) -> "Table":
-        """Puts each column in the place of the one at its position."""
+        """Each of these columns takes the place of the one at its position."""
         changed = {column.position: column for column in columns}
         return replace(self, columns=tuple(changed.get(column.position, column) for column in self.columns))
 
@@ -121,19 +133,21 @@ class Table:
         return [self.columns[position - 1] for position in positions]
 
     def first_place(self, rows: np.ndarray) -> str:
+        """The result names the first row that the mask marks."""
         return self.places[rows.argmax()]
 
     def reference(self, column: Column) -> str:
-        """How to name the column on a command line."""
+        """The result names the column as a flag would."""
         names = [other.name for other in self.columns]
         if column.name and column.name.isidentifier() and names.count(column.name) == 1:
             return column.name
         return f"#{column.position}" if str(column.position) in names else str(column.position)
 
     def named(self, name: str) -> list[Column]:
-        """The columns of this name or, if there are none, of this name spelled another way."""
+        """The result is the columns of this name or, if there are none, of this name spelled another way."""
         alike = self._by_spelling.get(spelling(name), [])
-        return [column for column in alike if column.name == name] or alike
+        exact = [column for column in alike if column.name == name]
+        return exact or alike
 
     @cached_property
     def _by_spelling(self) -> dict[str, list[Column]]:
@@ -144,58 +158,74 @@ class Table:
         return index
 
     def find_name(self, name: str) -> Column:
-        """The one column of this name."""
+        """Exactly one column must have this name."""
         found = self.named(name)
         if len(found) != 1:
             raise InputError(f"{self.source} has {'more than one' if found else 'no'} column {shown(name)}")
         return found[0]
 
     def find(self, reference: str | int, setting: str) -> Column:
-        """The column that a setting gives by name or by number."""
+        """A setting gives a column by its name, by its number, or as `#number` where a name is that number too."""
+        # A flag's "2" may arrive as text or as an integer, so the type cannot tell a name from a number.
         text = str(reference).strip()
-        found = self.named(text)
-        numbered = [column for column in self.columns if str(column.position) == text]
-        if numbered and not found:
-            return numbered[0]
-        # A flag's "2" may arrive as text or as an integer, so the type cannot settle a clash with a name.
-        found += [column for column in numbered if column.position != found[0].position]
-        forced = [column for column in self.columns if f"#{column.position}" == text]
-        if len(found or forced) == 1:
-            return (found or forced)[0]
-        if found:
-            choices = " or ".join(f"'#{column.position}'" for column in found[:5])
+        positions = [column.position for column in self.named(text)]
+        for column in self.columns:
+            if text == str(column.position) and column.position not in positions:
+                positions.append(column.position)
+        if not positions:
+            positions = [column.position for column in self.columns if text == f"#{column.position}"]
+
+        if len(positions) == 1:
+            return self.at(positions)[0]
+        if positions:
+            choices = " or ".join(f"'#{position}'" for position in positions[:5])
             raise InputError(f"--{setting}={text} fits several columns of {self.source}: choose by number, {choices}")
         names = [column.name for column in self.columns if column.name]
-        close = difflib.get_close_matches(text, names) or names
-        hint = f"a name such as {listed(map(shown, close))}, or" if names else "it has no header, so give"
+        suggestions = difflib.get_close_matches(text, names) or names
+        hint = f"a name such as {listed(map(shown, suggestions))}, or" if names else "it has no header, so give"
         raise InputError(
             f"--{setting}: {self.source} has no column {shown(text)}; {hint} a number from 1 to {len(self.columns)}"
         )
 
 
 def with_test_rows(table: Table, test: Table) -> Table:
-    """Both tables as one. Columns are matched by name if both have a header, and otherwise by position."""
+    """The result is both tables as one. Columns match by name if both have a header, and otherwise by position."""
     if len(test.columns) != len(table.columns):
         raise InputError(f"{test.source} has {len(test.columns)} columns, but {table.source} has {len(table.columns)}")
-    names, test_names = ([column.name for column in each.columns] for each in (table, test))
-    partners = test.columns
-    if None not in names + test_names and names != test_names:
-        partners = tuple(
-            test.find_name(column.name) if column.name else test.at([column.position])[0] for column in table.columns
-        )
-    columns = tuple(map(_joined, table.columns, partners))
-    notes = (*table.notes, *(f"test file: {note}" for note in test.notes))
-    held_out = np.append(table.held_out, np.ones_like(test.held_out))
-    places, decimal = np.append(table.places, test.places), table.decimal or test.decimal
-    return replace(table, columns=columns, places=places, held_out=held_out, notes=notes, decimal=decimal)
+    names = [column.name for column in table.columns]
+    test_names = [column.name for column in test.columns]
+    match_by_name = None not in names + test_names and names != test_names
+
+    columns = []
+    for column, test_column in zip(table.columns, test.columns, strict=True):
+        if match_by_name and column.name:
+            test_column = test.find_name(column.name)
+        columns.append(_joined(column, test_column))
+    return replace(
+        table,
+        columns=tuple(columns),
+        places=np.append(table.places, test.places),
+        held_out=np.append(table.held_out, np.ones_like(test.held_out)),
+        notes=(*table.notes, *(f"test file: {note}" for note in test.notes)),
+        decimal=table.decimal or test.decimal,
+    )
 
 
 def _joined(first: Column, second: Column) -> Column:
     cells = [first.cells, second.cells]
-    if (first.cells.dtype == object) != (second.cells.dtype == object):  # text in one file, and numbers in the other
-        cells = [each.astype(str).astype(object) for each in cells]
+    if (first.cells.dtype == object) != (second.cells.dtype == object):  # One holds text, and the other numbers.
+        cells = [part.astype(str).astype(object) for part in cells]
     numbers, words = np.append(first.numbers, second.numbers), np.append(first.words, second.words)
     return replace(first, cells=np.concatenate(cells), numbers=numbers, words=words)
+
+
+def check_shape(source: str, n_rows: int, n_columns: int) -> None:
+    """A table beyond the limits is refused."""
+    if n_columns > MAX_COLUMNS or n_rows * n_columns > MAX_VALUES:
+        raise InputError(
+            f"{source} has {n_rows:,} rows and {n_columns:,} columns, over the limit of {MAX_COLUMNS:,} columns or "
+            f"{MAX_VALUES:,} values"
+        )
 
 
 def is_one_hot(y: np.ndarray) -> bool:
@@ -203,10 +233,14 @@ def is_one_hot(y: np.ndarray) -> bool:
 
 
 def shown(text: str) -> str:
-    """A user's text, quoted and cut to fit a one-line message."""
-    return repr(text if len(text) <= 40 else text[:39] + "…")
+    """A user's text is quoted, and cut to fit a one-line message."""
+    if len(text) > _MAX_SHOWN_CHARACTERS:
+        text = text[: _MAX_SHOWN_CHARACTERS - 1] + "…"
+    return repr(text)
 
 
 def listed(items: Iterable[str], most: int = 8) -> str:
+    """The first `most` items are joined by commas, and the others are counted."""
     items = list(items)
-    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if len(items) > most else "")
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
