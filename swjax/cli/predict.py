@@ -1,12 +1,16 @@
-"""`swjax predict`."""
+"""`swjax predict` applies one trial of a stored run to the rows of a file."""
 
+import json
+import re
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
 from swjax.cli import options
+from swjax.cli.predictions_file import check_out, write_out
 from swjax.errors import InputError
 
 if TYPE_CHECKING:
@@ -18,24 +22,19 @@ if TYPE_CHECKING:
 
 USAGE = "RUN FILE [flags]"
 
+_FILE_SETTINGS = ("task", "test_file", "wiring")  # These settings of an arm may name a file.
+
 
 def define_flags(flag_values: flags.FlagValues) -> None:
     options.define_text(flag_values, "arm", "Choose among these arms only: n_rewire=20, or n_rewire=20,optimizer=esla.")
     options.define_text(flag_values, "trial", "The trial to use. Unset: the best on validation.")
     options.define_text(flag_values, "out", "The CSV file to write. Unset: standard output.")
+    options.define_text(flag_values, "drop", "Columns of FILE that are no inputs, where its width does not tell: 1,5.")
     options.define_settings(flag_values, ("header", "decimal"))
 
 
 def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
-    from swjax.tasks.files import locate
-
-    if len(arguments) != 2:
-        raise InputError("give the folder of one run and a table of rows: swjax predict RUN FILE")
-    stored, file = map(locate, arguments)
-    if stored is None or file is None:
-        raise InputError(f"there is no run at {arguments[0]}" if stored is None else f"there is no file {arguments[1]}")
-    if flag_values.out and (existing := locate(flag_values.out)) and existing.samefile(file):
-        raise InputError(f"--out={flag_values.out} is the file to predict from")
+    stored, file = _locate(arguments)
 
     from swjax.results.best_trial import best_trial
     from swjax.results.dataset import load
@@ -44,11 +43,20 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     from swjax.tasks.tables.reading import read_table
 
     result = load(stored)
-    labels, criterion = best_trial(result, **_chosen(result, flag_values.arm, flag_values.trial))
+    if flag_values.out:
+        protected = {file: "the file to predict from", stored: "the run to predict with"}
+        check_out(flag_values.out, _source_files(result) | protected)
+    labels, criterion = best_trial(result, **_chosen_labels(result, flag_values.arm, flag_values.trial))
     trained = network(result, **labels)
     markers = [marker for ingredient in trained.recipe.ingredients for marker in ingredient.missing]
     table = read_table(file, Hints(flag_values.header, flag_values.decimal, markers, trained.recipe.names))
-    _write(_predictions(trained, table), flag_values.out)
+
+    content = _as_csv(_predictions(trained, table, flag_values.drop))
+    if flag_values.out:
+        write_out(flag_values.out, content)
+    else:
+        sys.stdout.buffer.write(content)
+        sys.stdout.buffer.flush()
 
     used = ", ".join(f"{name}={label}" for name, label in labels.items())
     score = f"{criterion.replace('_', ' ')} {result[criterion].sel(labels).item():.4g}"
@@ -58,37 +66,69 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
         print("Wrote", flag_values.out, file=sys.stderr)
 
 
-def _chosen(result: "xr.Dataset", arm: str | None, trial: str | None) -> dict[str, Any]:
-    """The labels that the flags name. Scores on different data do not compare, so a run of several tasks needs one."""
-    entries = [entry.partition("=")[::2] for entry in arm.split(",")] if arm else []
-    labels = {str(dim): result[dim].values.tolist() for dim in result["error"].dims}
-    where = {}
-    for name, text in entries + ([] if trial is None else [("trial", trial)]):
-        if name not in labels:
-            raise InputError(f"--arm={arm} must be NAME=LABEL, with a name among {', '.join(labels)}")
-        matches = [label for label in labels[name] if _is_written(label, text)]
+def _locate(arguments: list[str]) -> tuple[Path, Path]:
+    """The result is the paths of the run and of the file to predict from."""
+    from swjax.tasks.files import locate
+
+    if len(arguments) != 2:
+        raise InputError("give the folder of one run and a table of rows: swjax predict RUN FILE")
+    stored, file = locate(arguments[0]), locate(arguments[1])
+    if stored is None:
+        raise InputError(f"there is no run at {arguments[0]}")
+    if file is None:
+        raise InputError(f"there is no file {arguments[1]}")
+    return stored, file
+
+
+def _source_files(result: "xr.Dataset") -> dict[Path, str]:
+    """The result describes each file that the run was made from, where its path still leads to one."""
+    from swjax.tasks.files import locate
+
+    files = {}
+    for arm_settings in set(result["arm_settings"].values.ravel()):
+        settings = json.loads(arm_settings)
+        for name in _FILE_SETTINGS:
+            if path := locate(str(settings.get(name) or "")):
+                files[path] = f"the run's {name}"
+    return files
+
+
+def _chosen_labels(result: "xr.Dataset", arm: str | None, trial: str | None) -> dict[str, Any]:
+    """The result has a label for each dimension that --arm or --trial names."""
+    labels_of = {str(dim): result[dim].values.tolist() for dim in result["error"].dims}
+    entries = re.split(r",(?=\w+=)", arm) if arm else []  # A label may hold a comma.
+    if trial is not None:
+        entries.append(f"trial={trial}")
+
+    chosen = {}
+    for entry in entries:
+        name, _, text = entry.partition("=")
+        if name not in labels_of and "arm" in labels_of and entry in labels_of["arm"]:
+            name, text = "arm", entry  # --arm=deep is short for --arm=arm=deep.
+        if name not in labels_of:
+            raise InputError(f"--arm={arm} must be NAME=LABEL, with a name among {', '.join(labels_of)}")
+        matches = [label for label in labels_of[name] if _is_written(label, text)]
         if not matches:
-            raise InputError(f"the run has no {name}={text}; it has {', '.join(map(str, labels[name][:10]))}")
-        where[name] = matches[0]
-    for name in ("task", "target"):
-        if len(labels.get(name, ())) > 1 and name not in where:
-            raise InputError(f"the run has more than one {name}: choose one, as with --arm={name}={labels[name][0]}")
-    return where
+            raise InputError(f"the run has no {name}={text}; it has {', '.join(map(str, labels_of[name][:10]))}")
+        chosen[name] = matches[0]
+    return chosen
 
 
-def _is_written(label: Any, text: str) -> bool:
+def _is_written(label: object, text: str) -> bool:
+    """A number may be written in any way, so that 1e-3 is the label 0.001."""
     from swjax.tasks.tables.cells import to_number
 
     return str(label) == text or label == to_number(text, ".")
 
 
-def _predictions(trained: "Network", table: "Table") -> "pd.DataFrame":
-    """The file's own columns, the predictions, and for classes each output."""
+def _predictions(trained: "Network", table: "Table", drop: str | None) -> "pd.DataFrame":
+    """The result holds all of the file's columns, then the predictions, and for classes each output."""
     import pandas as pd
 
-    outputs, predicted = trained(table), trained.predict(table)
-    first_label = int(trained.kind == "classification" and outputs.shape[1] == 1)
-    names = trained.outputs or range(first_label, first_label + outputs.shape[1])
+    rows = _without_columns(table, drop.split(",")) if drop else table
+    outputs, predicted = trained(rows), trained.predict(rows)
+    names = trained.outputs or _output_numbers(trained.kind, outputs.shape[1])
+
     columns = [(column.label, column.cells) for column in table.columns]
     if predicted.ndim == 1:
         columns.append(("prediction", predicted))
@@ -99,24 +139,28 @@ def _predictions(trained: "Network", table: "Table") -> "pd.DataFrame":
     return pd.concat([pd.Series(values, name=name) for name, values in columns], axis=1)
 
 
-def _write(frame: "pd.DataFrame", out: str | None) -> None:
-    """As UTF-8 whatever the terminal's encoding, and with no text that a spreadsheet would run."""
+def _without_columns(table: "Table", references: list[str]) -> "Table":
+    dropped = {table.find(reference, "drop").position for reference in references}
+    return replace(table, columns=tuple(column for column in table.columns if column.position not in dropped))
+
+
+def _output_numbers(kind: str, n_outputs: int) -> list[int]:
+    """Outputs without names count from 0, but the single output of two classes stands for class 1."""
+    if kind == "classification" and n_outputs == 1:
+        return [1]
+    return list(range(n_outputs))
+
+
+def _as_csv(frame: "pd.DataFrame") -> bytes:
+    """The CSV is in UTF-8 whatever the terminal's encoding, and has no text that a spreadsheet would run."""
+    from pandas.api.types import is_numeric_dtype
+
     from swjax.analysis.tidy import FORMULA
 
-    def as_text(cell: Any) -> Any:
+    def as_text(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
-    for i, dtype in enumerate(frame.dtypes):
-        if dtype.kind not in "biuf":
-            frame.isetitem(i, frame.iloc[:, i].map(as_text))
-    content = frame.rename(columns=as_text).to_csv(index=False, lineterminator="\r\n").encode()
-    if not out:
-        sys.stdout.buffer.write(content)
-        sys.stdout.buffer.flush()
-        return
-    try:
-        path = Path(out).expanduser()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"cannot write {out}: {error.strerror}") from None
+    for index, dtype in enumerate(frame.dtypes):
+        if not is_numeric_dtype(dtype):
+            frame.isetitem(index, frame.iloc[:, index].map(as_text))
+    return frame.rename(columns=as_text).to_csv(index=False, lineterminator="\r\n").encode()

@@ -1,6 +1,7 @@
-"""Rows to predict from, in any of the forms that users hold them, as a network's unscaled inputs."""
+"""Turns rows to predict from, in any of the forms that users hold them, into a network's unscaled inputs."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,30 +10,46 @@ import pandas as pd
 from swjax.errors import InputError
 from swjax.tasks.tables.arrays import table_from_frame
 from swjax.tasks.tables.cells import to_number
-from swjax.tasks.tables.recipe import Recipe, inputs_of
+from swjax.tasks.tables.new_inputs import inputs_of
+from swjax.tasks.tables.recipe import Ingredient, Recipe
 from swjax.tasks.tables.table import MAX_MAGNITUDE, Table
 
-_SOURCE = "x"
+_SOURCE = "x"  # Messages call the rows by the name of their argument.
+_ONE_HOT_TOLERANCE = 1e-3
 
 
 def as_inputs(rows: Any, recipe: Recipe) -> np.ndarray:
-    """[..., input], NaN where missing. One row gives [input]."""
+    """The result is [..., input], with NaN where an input is missing. A single row gives [input]."""
     if isinstance(rows, Table):
         return inputs_of(rows, recipe)
-    if isinstance(rows, pd.Series) and len(recipe.ingredients) == 1 and recipe.inputs[0] not in rows.index:
-        rows = rows.to_numpy()[:, None]  # the one column, not one row
-    if isinstance(rows, Mapping | pd.Series):
-        if not any(pd.api.types.is_list_like(value) for _, value in rows.items()):
-            return as_inputs([dict(rows)], recipe)[0]
-        rows = _frame(dict(rows))
-    elif isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows):
-        rows = _frame(rows)
     if isinstance(rows, pd.DataFrame):
-        if not len(rows):
-            return np.zeros((0, len(recipe.inputs)))
-        if list(rows.columns) != list(recipe.inputs) or not any(each.categories for each in recipe.ingredients):
-            return inputs_of(table_from_frame(rows, _SOURCE), recipe)
-    return _by_position(rows.toarray() if hasattr(rows, "toarray") else rows, recipe)
+        return _from_frame(rows, recipe)
+    if isinstance(rows, pd.Series) and _is_the_only_column(rows, recipe):
+        return _from_array(rows.to_numpy()[:, None], recipe)
+    if isinstance(rows, Mapping | pd.Series):
+        holds_columns = any(pd.api.types.is_list_like(value) for _, value in rows.items())
+        if holds_columns:
+            return _from_frame(_frame(dict(rows)), recipe)
+        return _from_frame(_frame([dict(rows)]), recipe)[0]
+    if isinstance(rows, list) and rows and all(isinstance(row, Mapping) for row in rows):
+        return _from_frame(_frame(rows), recipe)
+    is_sparse = hasattr(rows, "toarray")
+    return _from_array(rows.toarray() if is_sparse else rows, recipe)
+
+
+def _is_the_only_column(series: pd.Series, recipe: Recipe) -> bool:
+    """A series is one row, unless the network takes one column and the series has no entry of that name."""
+    return len(recipe.ingredients) == 1 and recipe.inputs[0] not in series.index
+
+
+def _from_frame(frame: pd.DataFrame, recipe: Recipe) -> np.ndarray:
+    if len(frame) == 0:
+        return np.zeros((0, len(recipe.inputs)))
+    has_categories = any(ingredient.categories for ingredient in recipe.ingredients)
+    is_one_hot_already = has_categories and list(frame.columns) == list(recipe.inputs)
+    if is_one_hot_already:
+        return _from_array(frame, recipe)
+    return inputs_of(table_from_frame(frame, _SOURCE), recipe)
 
 
 def _frame(rows: Any) -> pd.DataFrame:
@@ -42,32 +59,58 @@ def _frame(rows: Any) -> pd.DataFrame:
         raise InputError(f"{_SOURCE} is not a table: {error}") from None
 
 
-def _by_position(rows: Any, recipe: Recipe) -> np.ndarray:
-    """Numbers with one for each input, categories being one-hot; or else raw rows."""
+def _from_array(rows: Any, recipe: Recipe) -> np.ndarray:
+    """An array holds either a number for each input, with categories one-hot, or rows as they were trained on."""
     try:
         numbers = np.array(rows, float)
-    except (TypeError, ValueError):  # words, or rows of unequal lengths
+    except (TypeError, ValueError):  # The rows hold words, or have unequal lengths.
         numbers = np.zeros(0)
+    if _are_images(numbers, len(recipe.inputs)):
+        numbers = numbers.reshape(len(numbers), len(recipe.inputs))
     if _are_inputs(numbers, recipe):
         return _without_markers(numbers, recipe)
     cells = numbers if numbers.size else np.asarray(rows, object)
-    if cells.ndim == 1 and len(recipe.ingredients) > 1:
+    is_one_row = cells.ndim == 1 and len(recipe.ingredients) > 1
+    if is_one_row:
         return inputs_of(table_from_frame(cells[None], _SOURCE), recipe)[0]
     return inputs_of(table_from_frame(cells, _SOURCE), recipe)
 
 
+def _are_images(numbers: np.ndarray, n_inputs: int) -> bool:
+    """Images [row, height, width, ...] were flattened for training, and so are they here."""
+    return numbers.ndim > 2 and numbers.shape[-1] != n_inputs and math.prod(numbers.shape[1:]) == n_inputs
+
+
 def _are_inputs(numbers: np.ndarray, recipe: Recipe) -> bool:
-    is_category = np.array([bool(each.categories) for each in recipe.ingredients for _ in each.inputs])
-    if numbers.shape[-1:] != is_category.shape or (np.abs(numbers) >= MAX_MAGNITUDE).any():
+    """Inputs have one number for each input neuron, and those of categories lie between 0 and 1."""
+    n_inputs = len(recipe.inputs)
+    if numbers.shape[-1:] != (n_inputs,) or (np.abs(numbers) >= MAX_MAGNITUDE).any():
         return False
-    return not (np.abs(numbers[..., is_category] - 0.5) > 0.501).any()
+    # Raw rows with an id or a target may be as wide, so only strictly one-hot categories tell the two apart.
+    may_be_raw = n_inputs <= (recipe.width or 0)
+    for ingredient, block in _blocks(numbers, recipe):
+        if not ingredient.categories:
+            continue
+        if ((block < -_ONE_HOT_TOLERANCE) | (block > 1 + _ONE_HOT_TOLERANCE)).any():
+            return False
+        if may_be_raw and (np.abs(block.sum(axis=-1) - 1) > _ONE_HOT_TOLERANCE).any():
+            return False
+    return True
 
 
 def _without_markers(numbers: np.ndarray, recipe: Recipe) -> np.ndarray:
-    index = 0
-    for ingredient in recipe.ingredients:
-        if not ingredient.categories:
+    """A number that marks a missing value in its column becomes NaN."""
+    for ingredient, block in _blocks(numbers, recipe):
+        if ingredient.missing and not ingredient.categories:
             markers = [to_number(marker, ".") for marker in ingredient.missing]
-            numbers[..., index] = np.where(np.isin(numbers[..., index], markers), np.nan, numbers[..., index])
-        index += len(ingredient.inputs)
+            block[np.isin(block, markers)] = np.nan
     return numbers
+
+
+def _blocks(numbers: np.ndarray, recipe: Recipe) -> Iterator[tuple[Ingredient, np.ndarray]]:
+    """Each column that was trained on comes with a view of the inputs that it gives."""
+    start = 0
+    for ingredient in recipe.ingredients:
+        end = start + len(ingredient.inputs)
+        yield ingredient, numbers[..., start:end]
+        start = end

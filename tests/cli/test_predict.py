@@ -1,11 +1,17 @@
+import errno
 import io
+import json
+import os
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import swjax
 from swjax.cli.main import main
+from swjax.errors import InputError
+from swjax.results.best_trial import best_trial
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame({"size": RNG.normal(5, 2, 80).round(2), "site": RNG.choice(["Köln", "Graz"], 80)})
@@ -15,7 +21,7 @@ NEW = FRAME[:9].drop(columns="kind")
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    """A stored run whose training file is gone."""
+    """The run's training file is gone."""
     folder = tmp_path_factory.mktemp("predict")
     FRAME.to_csv(folder / "train.csv", index=False)
     settings = {"hidden": "4-4", "n_rewire": [0, 2], "trials": 4, "epochs": 20}
@@ -89,3 +95,107 @@ def test_errors_name_the_cause(predict, text, flags, message):
 
 def test_the_rows_are_never_overwritten(predict, tmp_path):
     assert "is the file to predict from" in predict("size,site\n1.5,Graz\n", f"--out={tmp_path / 'new.csv'}")[1]
+
+
+ROW = "size,site\n1.5,Graz\n"
+
+
+def _contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", ["results.nc", "run.json", "config.toml", "pieces/0.npz", "report/trials.csv", "."])
+def test_the_runs_files_are_never_overwritten(run, predict, name):
+    before = _contents(run)
+    status, said = predict(ROW, f"--out={run / name}")
+    assert status == 2 and ("among the files of the run" in said or "is a folder" in said)
+    assert _contents(run) == before
+
+
+def test_a_link_does_not_lead_past_that(run, predict, tmp_path):
+    (tmp_path / "link.csv").symlink_to(run / "results.nc")
+    assert "among the files of the run" in predict(ROW, f"--out={tmp_path / 'link.csv'}")[1]
+
+
+def test_the_training_file_is_never_overwritten(run, predict):
+    training_file = run.parent / "train.csv"
+    training_file.write_text("precious")
+    _, said = predict(ROW, f"--out={training_file}")
+    assert "is the run's task" in said and training_file.read_text() == "precious"
+    training_file.unlink()
+
+
+def test_predictions_may_lie_in_the_runs_folder(run, predict):
+    assert predict(ROW, f"--out={run / 'predictions.csv'}")[0] == 0
+    assert len(pd.read_csv(run / "predictions.csv")) == 1
+
+
+def test_an_earlier_file_is_replaced_whole_or_not_at_all(predict, tmp_path, monkeypatch):
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    out = tmp_path / "out.csv"
+    out.write_text("earlier")
+    out.chmod(0o600)
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fail)
+        status, said = predict(ROW, f"--out={out}")
+    assert status == 2 and "No space left" in said and out.read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["new.csv", "out.csv"]
+
+    assert predict(ROW, f"--out={out}")[0] == 0
+    assert len(pd.read_csv(out)) == 1 and out.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_written_to_and_not_replaced(predict, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        assert predict(ROW, f"--out={pipe}")[0] == 0
+        assert reader.read().startswith(b"size,site,prediction") and pipe.is_fifo()
+
+
+def test_drop_says_which_columns_are_no_inputs(predict):
+    text = NEW.assign(id=range(9))[["size", "id", "site"]].to_csv(index=False, header=False)
+    written, expected = predict(text, "--drop=2")[0], predict(NEW.to_csv(index=False))[0]
+    assert written["column 2"].tolist() == list(range(9))
+    np.testing.assert_allclose(written["output_smäll"], expected["output_smäll"], atol=1e-6)
+
+
+def test_arms_with_different_targets_need_a_choice(tmp_path, capsys):
+    frame = FRAME.assign(other=RNG.choice(["up", "down"], 80))
+    frame.to_csv(tmp_path / "train.csv", index=False)
+    arms = {"kinds": {"target": "kind", "drop": "other"}, "others": {"target": "other", "drop": "kind"}}
+    swjax.sweep(task=tmp_path / "train.csv", arms=arms, out=tmp_path / "run", hidden="4-4", trials=4, epochs=20)
+    command = ["predict", str(tmp_path / "run"), str(tmp_path / "train.csv")]
+    capsys.readouterr()
+    assert main(command) == 2 and "choose one arm, as with --arm=arm=kinds" in capsys.readouterr().err
+    assert main([*command, "--arm=others"]) == 0
+    assert set(pd.read_csv(io.StringIO(capsys.readouterr().out))["prediction"]) <= {"up", "down"}
+
+
+def _two_arms(**second):
+    first = {"layers": "3-4-2", "task": "a.csv", "target": "y", "data_fingerprint": "1", "optimizer": "sgd"}
+    settings = np.array([json.dumps(first), json.dumps(first | second)], object)
+    dims = ("arm", "trial")
+    scores = {
+        "error": (dims, [[0.1, 0.2], [0.3, 0.4]]),
+        "validation_error": (dims, [[0.5, 0.4], [0.1, 0.3]]),
+        "status": (dims, [["out_of_epochs"] * 2, ["non_finite", "out_of_epochs"]]),
+    }
+    return xr.Dataset(scores, {"arm": ["a", "b"], "trial": [0, 1], "arm_settings": ("arm", settings)})
+
+
+def test_arms_with_the_same_data_compete_on_validation():
+    result = _two_arms(layers="3-9-9-2", optimizer="adam")
+    assert best_trial(result) == ({"arm": "b", "trial": 1}, "validation_error")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"task": "b.csv"}, {"target": "z"}, {"data_fingerprint": "2"}, {"layers": "5-4-2"}, {"patterns": 40}],
+    ids=str,
+)
+def test_arms_with_different_data_never_compete(change):
+    with pytest.raises(InputError, match="differ in their task, target or data"):
+        best_trial(_two_arms(**change))
+    assert best_trial(_two_arms(**change), arm="a")[0] == {"arm": "a", "trial": 1}

@@ -1,1 +1,1 @@
-"""A user's file or frame, to typed columns, to inputs and targets."""
+"""Reads a user's file or data frame into typed columns, and turns those into inputs and targets."""

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from swjax.errors import InputError
-from swjax.tasks.files import check_size, has_suffix, read_bytes, reading
+from swjax.tasks.files import check_size, format_suffix, has_suffix, read_bytes, reading
 from swjax.tasks.tables.delimited import read_delimited
 from swjax.tasks.tables.from_grid import table_from_grid
 from swjax.tasks.tables.layout import SAMPLE_ROWS, Grid, Hints
@@ -20,17 +20,18 @@ def read_table(path: Path, hints: Hints) -> Table:
     """A file whose name gives no other format is read as delimited text."""
     if hints.decimal not in (None, ".", ","):
         raise InputError(f"--decimal must be '.' or ',', not {hints.decimal!r}")
+    suffix = format_suffix(path)
     if has_suffix(path, ".parquet", ".pq"):
         return _read_parquet(path)
-    if has_suffix(path, ".arff"):
+    if suffix == ".arff":
         from swjax.tasks.tables.arff import read_arff  # This imports SciPy and pandas.
 
         return read_arff(path)
-    if has_suffix(path, ".libsvm", ".svmlight"):
+    if suffix in (".libsvm", ".svmlight"):
         raise _libsvm_refusal(path)
-    if path.suffix.lower() in (".xls", ".xlsb", ".ods"):
+    if suffix in (".xls", ".xlsb", ".ods"):
         raise InputError(f"{path} is a kind of workbook that swjax does not read: save it as .xlsx or CSV")
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
+    if suffix in (".xlsx", ".xlsm"):
         return table_from_grid(path, read_workbook(path, hints), hints)
 
     grid = read_delimited(path, may_be_one_column=hints.is_for_prediction)

@@ -1,4 +1,4 @@
-"""A table's target columns as classes or as quantities."""
+"""Turns a table's target columns into classes or amounts."""
 
 import re
 from typing import Any, Literal, NamedTuple
@@ -10,13 +10,14 @@ from swjax.tasks.tables.table import MAX_VALUES, Column, Table, listed, shown
 
 MAX_CLASSES = 1000
 _MAX_INFERRED_CLASSES = 20
-_MAX_GRADES = 10  # so few values with a unit may be classes, as stars and doses are
+_MAX_UNEVEN_CLASSES = 4
+_MAX_GRADES = 10  # So few values with a unit may be classes, as stars and doses are.
 
 
 class Targets(NamedTuple):
     """`y` is [row, output]. `classes` holds each row's class, and is None for regression.
 
-    `labels` are the classes as the user wrote them.
+    `names` are those of the output neurons, and `labels` are the classes as the user wrote them.
     """
 
     y: np.ndarray
@@ -46,18 +47,20 @@ def encode_targets(table: Table, columns: list[Column], problem: str | None, n_o
 
 
 def problem_of_numbers(numbers: np.ndarray) -> str | None:
-    """Classification, regression, or None where they may be either."""
+    """The result is "classification", "regression", or None where the numbers may be classes or amounts."""
     values, counts = np.unique(numbers, return_counts=True)
     if len(values) <= 2:
         return "classification"
     if (values != np.round(values)).any():
         return "regression"
     # Whole numbers may be codes, ratings or counts. Codes run from 0 or 1, and only they tend to be equally common.
-    like_codes = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1 and np.median(counts) > 1
-    balanced = counts.max() <= 2 * counts.min() and counts.min() >= 5
-    if like_codes and (len(values) <= 4 or (balanced and len(values) <= _MAX_INFERRED_CLASSES)):
-        return "classification"
-    if not like_codes and (len(values) > _MAX_INFERRED_CLASSES or np.median(counts) == 1):
+    run_without_a_gap = values[0] in (0, 1) and values[-1] - values[0] == len(values) - 1
+    mostly_repeat = np.median(counts) > 1
+    if run_without_a_gap and mostly_repeat:
+        equally_common = counts.max() <= 2 * counts.min() and counts.min() >= 5
+        most_classes = _MAX_INFERRED_CLASSES if equally_common else _MAX_UNEVEN_CLASSES
+        return "classification" if len(values) <= most_classes else None
+    if len(values) > _MAX_INFERRED_CLASSES or not mostly_repeat:
         return "regression"
     return None
 
@@ -78,6 +81,21 @@ def _infer_problem(table: Table, column: Column) -> str:
 
 
 def _classes(table: Table, column: Column, n_outputs: int | None, inferred: bool) -> Targets:
+    """Each class gets an output. Two classes share one output where `n_outputs` is 1, which marks the second."""
+    names, classes = column.categories
+    _check_classes(table, column, inferred)
+    output_classes = np.array([1]) if len(names) == 2 and n_outputs == 1 else np.arange(len(names))
+    sizes = listed(f"{shown(name)} ({count})" for name, count in zip(names, np.bincount(classes), strict=True))
+    return Targets(
+        y=(classes[:, None] == output_classes).astype(float),
+        names=tuple(names[index] for index in output_classes),
+        classes=classes,
+        summary=f"{len(names)} classes in {column}: {sizes}",
+        labels=_labels(column, table.is_text),
+    )
+
+
+def _check_classes(table: Table, column: Column, inferred: bool) -> None:
     names, classes = column.categories
     counts = np.bincount(classes[~table.held_out], minlength=len(names))
     rarest = counts.argmin()
@@ -91,17 +109,18 @@ def _classes(table: Table, column: Column, n_outputs: int | None, inferred: bool
         raise InputError(f"{table.source}: the target, {column}, has too many classes for its rows, {len(names):,}")
     if counts[rarest] == 1 and inferred:
         raise InputError(f"{where} occurs only once: correct it, or keep it with --problem=classification")
-    sizes = listed(f"{shown(name)} ({count})" for name, count in zip(names, np.bincount(classes), strict=True))
-    outputs = np.array([1]) if len(names) == 2 and n_outputs == 1 else np.arange(len(names))
-    y = (classes[:, None] == outputs).astype(float)
-    first_rows = np.unique(classes, return_index=True)[1]
-    labels = _labels(column.cells[first_rows].tolist(), column.numbers[first_rows].tolist(), table.is_text)
-    return Targets(y, tuple(names[i] for i in outputs), classes, f"{len(names)} classes in {column}: {sizes}", labels)
 
 
-def _labels(cells: list[Any], numbers: list[float], is_text: bool) -> list[Any]:
+def _labels(column: Column, is_text: bool) -> list[Any]:
     """A file's labels stay text, unless all are whole numbers written plainly."""
-    pairs = zip(cells, numbers, strict=True)
-    if is_text and all(number.is_integer() and re.fullmatch(rf"{number:.0f}(\.0+)?", cell) for cell, number in pairs):
-        return list(map(int, numbers))
+    _, classes = column.categories
+    _, first_rows = np.unique(classes, return_index=True)
+    cells, numbers = column.cells[first_rows].tolist(), column.numbers[first_rows].tolist()
+    if is_text and all(map(_is_plain_integer, cells, numbers)):
+        return [int(number) for number in numbers]
     return cells
+
+
+def _is_plain_integer(cell: str, number: float) -> bool:
+    """2 and 2.0 are plain, but 02 and 2e0 are not."""
+    return number.is_integer() and re.fullmatch(rf"{number:.0f}(\.0+)?", cell) is not None

@@ -1,14 +1,12 @@
 """Reads the cells of one sheet of an Excel workbook."""
 
-import io
 import unicodedata
 import warnings
-import zipfile
 from pathlib import Path
 
 import numpy as np
 
-from swjax.tasks.files import check_size, read_bytes, reading
+from swjax.tasks.files import read_archive, reading
 from swjax.tasks.tables.cells import spelling
 from swjax.tasks.tables.layout import Grid, Hints, Row
 from swjax.tasks.tables.table import check_shape, listed, shown
@@ -37,8 +35,7 @@ def _read_sheets(path: Path) -> dict[str, np.ndarray]:
     """The result holds each sheet's values [row, column] under its title."""
     import pandas as pd
 
-    content = io.BytesIO(read_bytes(path))
-    check_size(path, sum(member.file_size for member in zipfile.ZipFile(content).infolist()))
+    content = read_archive(path)
     sheets = {}
     # openpyxl warns of the styles and rules that it leaves out, which do not touch the values.
     with warnings.catch_warnings(action="ignore", category=UserWarning), pd.ExcelFile(content, "openpyxl") as workbook:

@@ -19,7 +19,9 @@ def _csv(v, y=Y):
     return pd.DataFrame({"x": X, "v": v, "y": y}).to_csv(index=False)
 
 
-@pytest.mark.parametrize("pattern", ["{} m2", "{}kg", "${:,.2f}", "{} €", "EUR {}", "{}%", "{} km/h", "{}°C", "R$ {}"])
+@pytest.mark.parametrize(
+    "pattern", ["{} m2", "{}kg", "${:,.2f}", "{} €", "EUR {}", "{}%", "{} km/h", "{}°C", "{} mon", "R$ {}"]
+)
 def test_amounts_in_one_unit_are_one_input(open_text, pattern):
     task = open_text(_csv(list(map(pattern.format, AMOUNTS))), target="y")
     assert task.fingerprint == open_text(_csv(AMOUNTS), target="y").fingerprint
@@ -50,6 +52,28 @@ def test_other_dates_and_amounts_are_refused(open_text, cells):
     with pytest.raises(InputError, match=r"line 2: .* looks like a date or has a unit"):
         open_text(_csv(cells), target="y")
     assert len(open_text(_csv(cells), target="y", categorical=["v"]).inputs) == 1 + len(set(cells))
+
+
+@pytest.mark.parametrize("n_days", [5, 30])
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "{0:%b} {0.day}",
+        "{0.day} {0:%B}",
+        "{0:%a %b} {0.day}",
+        "{0:%A, %B} {0.day}",
+        "{0:%a} {0.day}",
+        "{0:%B} the {0.day}th",
+        "week of {0:%b} {0.day}",
+        "{0:%b}_{0.day}",
+        "Sept {0.day}",
+        "{0.day} Sept",
+    ],
+)
+def test_dates_in_words_without_a_year_are_refused(open_text, pattern, n_days):
+    cells = [pattern.format(datetime.date(2024, 1, 1 + day % n_days)) for day in DAYS]
+    with pytest.raises(InputError, match=r"line 2: .* looks like a date .* write dates as 2024-01-31"):
+        open_text(_csv(cells), target="y")
 
 
 @pytest.mark.parametrize("pattern", ["A{}", "Class {}", "site_{}", "{0}0-{0}9", "H{}N1", "v1.{}", "1{}th"])

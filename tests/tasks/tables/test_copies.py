@@ -7,9 +7,13 @@ from swjax.errors import InputError
 from swjax.tasks.sources import open_task
 
 
+def _parts(split):
+    return split.train, split.validation, split.test
+
+
 def _raw_rows(split):
     scaling = split.scaling
-    return [set(map(tuple, (rows.x * scaling.input_scale + scaling.input_offset).round(3))) for rows in split[:3]]
+    return [set(map(tuple, (rows.x * scaling.input_scale + scaling.input_offset).round(3))) for rows in _parts(split)]
 
 
 def _noise(rng, n, columns):
@@ -36,8 +40,8 @@ def test_copies_never_straddle_a_split(case, amounts):
     rows = rng.permutation(np.repeat(np.arange(len(x)), times))
     task = open_task((x[rows], y[rows]))
     splits = [task.draw(np.random.default_rng(seed)) for seed in range(10)]
-    assert len({tuple(len(part.x) for part in split[:3]) for split in splits}) == 1
-    assert sum(len(part.x) for part in splits[0][:3]) == len(rows)
+    assert len({tuple(len(part.x) for part in _parts(split)) for split in splits}) == 1
+    assert sum(len(part.x) for part in _parts(splits[0])) == len(rows)
     for train, validation, test in map(_raw_rows, splits):
         assert not (train & validation or train & test or validation & test)
     assert len({frozenset(_raw_rows(split)[2]) for split in splits}) == 10
@@ -64,7 +68,7 @@ def test_natural_repeats_split_as_any_rows_do(case):
 def test_the_fingerprint_and_split_of_iris_are_those_of_stored_runs():
     task = open_task(datasets.load_iris(return_X_y=True))
     assert task.fingerprint.startswith("14fbed")
-    assert [len(rows.x) for rows in task.draw(np.random.default_rng(0))[:3]] == [75, 38, 37]
+    assert [len(rows.x) for rows in _parts(task.draw(np.random.default_rng(0)))] == [75, 38, 37]
 
 
 @pytest.mark.parametrize(("name", "target"), [("ann-train.data", 22), ("iris.csv", 5)])

@@ -190,5 +190,6 @@ def test_any_text_works_or_gets_a_one_line_error(open_text, text, options):
     except InputError as error:
         assert len(str(error).splitlines()) == 1
     else:
-        for rows in task.draw(np.random.default_rng(0))[:3]:
+        split = task.draw(np.random.default_rng(0))
+        for rows in (split.train, split.validation, split.test):
             assert len(rows.x) and np.isfinite(rows.x).all() and np.isfinite(rows.y).all()

@@ -46,7 +46,9 @@ def test_an_id_that_is_only_roughly_in_order():
 
 @pytest.mark.parametrize("column", ORDERED)
 def test_it_is_used_where_the_target_is_not(column):
-    open_task(NOISE.assign(v=ORDERED[column], y=np.random.default_rng(1).permutation(SORTED_CLASSES)), target="y")
+    frame = NOISE.assign(v=ORDERED[column], y=np.random.default_rng(1).permutation(SORTED_CLASSES))
+    from_column = sorted({f"v={subject}" for subject in ORDERED[column]}) if column == "subjects" else ["v"]
+    assert open_task(frame, target="y").inputs == ("a", "b", "c", *from_column)
 
 
 AMOUNTS = RNG.lognormal(5, 1, N)

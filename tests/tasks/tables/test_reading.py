@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.datasets import dump_svmlight_file
 
 from swjax.errors import InputError
 from swjax.tasks import files
@@ -99,3 +100,21 @@ def test_a_header_of_numbers_is_not_taken_for_data(open_text, names, scale):
     with pytest.raises(InputError, match="line 1 may be a header or data"):
         open_text(rows, target=3)
     assert "30 rows" in open_text(rows, target=3, header=True).summary
+
+
+@pytest.mark.parametrize("name", ["t.libsvm", "t.txt", "a1a"])
+@pytest.mark.parametrize("density", [1, 0.4])
+@pytest.mark.parametrize(
+    "options", [{}, {"comment": "made up"}, {"query_id": np.arange(24) // 6}], ids=["plain", "comment", "qid"]
+)
+def test_libsvm_is_refused_by_name(tmp_path, name, density, options):
+    rng = np.random.default_rng(0)
+    x = rng.integers(1, 9, (24, 5)) * (rng.random((24, 5)) < density)
+    dump_svmlight_file(x, rng.choice([-1, 1], 24), str(tmp_path / name), zero_based=False, **options)
+    with pytest.raises(InputError, match="in the LIBSVM format"):
+        open_task(tmp_path / name, target=1)
+
+
+def test_times_under_a_header_are_not_libsvm(open_text):
+    text = "y\tstart\n" + "0.5\t8:30\n0.7\t9:15\n0.2\t8:30\n0.9\t9:15\n"
+    assert open_text(text, target="y", categorical=["start"], header=True).inputs == ("start=8:30", "start=9:15")

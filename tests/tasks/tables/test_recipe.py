@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from swjax.tasks.tables.arrays import table_from_frame
-from swjax.tasks.tables.recipe import inputs_of, recipe_from_json
+from swjax.tasks.tables.new_inputs import inputs_of
+from swjax.tasks.tables.recipe import recipe_from_json
 
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame(
