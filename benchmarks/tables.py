@@ -1,4 +1,4 @@
-"""CPU seconds to open a table of just under 100 MB as a task, and to draw one trial's split.
+"""Measures the CPU seconds to open a table of just under 100 MB as a task, and to draw one trial's split.
 
 To time another checkout on the same tables, put it first in PYTHONPATH.
 """
@@ -18,10 +18,11 @@ def measurements(rng: np.random.Generator) -> pd.DataFrame:
 
 
 def survey(rng: np.random.Generator) -> pd.DataFrame:
-    """Words and small whole numbers, so that some rows repeat."""
-    n = 1_300_000
-    words = {f"q{i}": rng.choice(["never", "seldom", "sometimes", "always"], n) for i in range(8)}
-    return pd.DataFrame(words | {f"n{i}": rng.integers(0, 12, n) for i in range(4)})
+    """The answers are words and small whole numbers, so that some rows repeat."""
+    n_rows = 1_300_000
+    words = {f"q{i}": rng.choice(["never", "seldom", "sometimes", "always"], n_rows) for i in range(8)}
+    numbers = {f"n{i}": rng.integers(0, 12, n_rows) for i in range(4)}
+    return pd.DataFrame(words | numbers)
 
 
 def pixels(rng: np.random.Generator) -> pd.DataFrame:
