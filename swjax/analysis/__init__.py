@@ -1,1 +1,1 @@
-"""Statistics, figures, reports and the papers' claims. Reads Datasets."""
+"""The analysis of a result: its statistics, its figures and its report."""

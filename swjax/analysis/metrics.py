@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 
 class Metric(NamedTuple):
-    """What a variable measures. `direction` is 1 where higher is better, -1 where lower is, and else 0."""
+    """A metric describes a variable. `direction` is 1 where higher is better, -1 where lower is, and else 0."""
 
     title: str
     direction: int = 0

@@ -1,1 +1,1 @@
-"""Pairing, tests and intervals."""
+"""The statistics of a result: which arms are paired, and their tests and intervals."""

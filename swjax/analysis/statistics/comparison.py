@@ -1,4 +1,4 @@
-"""Paired comparisons of each arm with a baseline."""
+"""The paired comparison of each arm with a baseline."""
 
 from typing import Any
 

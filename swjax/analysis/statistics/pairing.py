@@ -37,7 +37,7 @@ class Pair(NamedTuple):
 
     @property
     def arms(self) -> list[ArmResult]:
-        """Every arm that the pair stands for."""
+        """The arms that the pair stands for."""
         return [self.arm, *self.twins]
 
     def scores(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
@@ -60,7 +60,7 @@ class Pair(NamedTuple):
         return self.sample_of_differences(self.trial_differences(metric), metric)
 
     def sample_of_differences(self, differences: np.ndarray, metric: str) -> Sample:
-        """One difference for each unit, from one for each compared trial."""
+        """The sample of the units' differences, from those of the compared trials."""
         differences, overlap = self.sample(differences, self.overlap(metric))
         return Sample(restore_ties(differences) if describe(metric).percent else differences, overlap)
 
@@ -72,7 +72,7 @@ class Pair(NamedTuple):
         return arm_diverged & paired, baseline_diverged & paired
 
     def sample(self, values: np.ndarray, overlap: float = 0.0) -> Sample:
-        """One value for each unit, from one for each compared trial."""
+        """The sample of the units' values, from those of the compared trials."""
         return sample_of(values, self.arm.graphs[self.trials], overlap)
 
     def overlap(self, metric: str) -> float:

@@ -1,4 +1,4 @@
-"""Two-sided tests of paired differences. Each gives p = 1 when there is no evidence, and never NaN."""
+"""The two-sided tests of paired differences. Each gives p = 1 when there is no evidence, and never NaN."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Rprop, HLS and ESLA on a surface with one global and two local minima. The paper's formula is lost; this is ours.
+"""Runs Rprop, HLS and ESLA on a surface with one global and two local minima. The paper's is lost, so we made one.
 
 The three wells are equally far from the origin, so that the decay towards it favours none of them.
 """

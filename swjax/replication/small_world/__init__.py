@@ -1,1 +1,1 @@
-"""Simard, Nadeau and Kröger (2005), and our studies of it."""
+"""The replication of the small-world paper of Simard, Nadeau and Kröger (2005)."""
