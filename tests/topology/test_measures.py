@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import swjax
-from swjax.topology import structure
 from swjax.topology.layers import forward_pairs, layer_of, spans
 
 # The second needs more than one word of bits, for the graph and for its subgraphs.
@@ -105,11 +104,3 @@ def test_self_links_are_ignored_under_jit_too():
         return swjax.graph_measures(mask, sizes) | swjax.hidden_measures(mask, sizes)
 
     chex.assert_trees_all_equal(jax.jit(measure)(mask + np.eye(len(mask))), measure(mask))
-
-
-def test_d_local_of_a_very_large_graph_is_estimated_closely(monkeypatch):
-    sizes = (330, 50, 20, 10)
-    mask = (random_mask(sizes, 0.8, 0) & (spans(sizes) == 1)) | random_mask(sizes, 0.1, 1)
-    exact = float(swjax.d_local(mask, sizes))
-    monkeypatch.setattr(structure, "MOST_EXACT_WORK", 10**9)
-    assert exact != swjax.graph_measures(mask, sizes)["d_local"] == pytest.approx(exact, rel=0.02)

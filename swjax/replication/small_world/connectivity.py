@@ -10,34 +10,34 @@ import xarray as xr
 from swjax.settings.checking import check
 from swjax.settings.grid import Grid
 from swjax.sweeps.parts.shapes import Shapes
-from swjax.topology import structure
-from swjax.topology.layers import Sizes, count_regular_links, parse_layers, spans
-from swjax.topology.paths import Graphs
-from swjax.topology.references import RandomGraphs, shuffled
-
-_CELLS_AT_ONCE = 2**24
+from swjax.topology.draws.pairs import between_layers
+from swjax.topology.layers import Sizes, count_regular_links, parse_layers
+from swjax.topology.measuring.batches import Graphs, Measures, measure_lists
+from swjax.topology.measuring.references import RandomGraphs
 
 
 class _Definitions(NamedTuple):
+    """One reading of the paper's equations, on one shape."""
+
     sizes: Sizes
     directed: bool
     layer_mates: bool
 
 
 def _d_global(graphs: Graphs, _: _Definitions) -> np.ndarray:
-    return 1 / structure.distances(graphs)["efficiency"]
+    return 1 / graphs.paths().efficiency(graphs.n_neurons)
 
 
 def _d_local(graphs: Graphs, definitions: _Definitions) -> np.ndarray:
-    return 1 / structure.local_efficiency(graphs, definitions.sizes, definitions.layer_mates)["efficiency"]
+    return 1 / graphs.local_efficiency(definitions.layer_mates)
 
 
 def _clustering_ratio(graphs: Graphs, definitions: _Definitions) -> np.ndarray:
-    return structure.clustering(graphs)["clustering"] / _of_random_dags(definitions)[0]
+    return graphs.clustering() / _of_random_dags(definitions)[0]
 
 
 def _path_length_ratio(graphs: Graphs, definitions: _Definitions) -> np.ndarray:
-    return structure.distances(graphs)["path_length"] / _of_random_dags(definitions)[1]
+    return graphs.paths().mean_length() / _of_random_dags(definitions)[1]
 
 
 _MEASURES: dict[str, Callable[[Graphs, _Definitions], np.ndarray]] = {
@@ -60,15 +60,12 @@ def measure_connectivity(
     """
     grid, shapes = Grid.of(check(settings)), Shapes()
     definitions = _Definitions(parse_layers(settings["layers"]), directed, layer_mates)
-    trials = np.arange(grid.shared.trials)
-    batches = np.array_split(trials, 1 + len(trials) * sum(definitions.sizes) ** 2 // _CELLS_AT_ONCE)
 
-    def measure(masks: Graphs) -> structure.Measures:
-        graphs = masks if directed else structure.undirected(masks)
-        return {name: _MEASURES[name](graphs, definitions) for name in measures}
+    def measure(graphs: Graphs) -> Measures:
+        return {name: _MEASURES[name](graphs if directed else graphs.undirected, definitions) for name in measures}
 
     wirings = [shapes.resolve(cell)[1] for cell in grid.cells()]
-    parts = [structure.in_batches(measure, wiring.masks(batch)) for wiring in wirings for batch in batches]
+    parts = [measure_lists(measure, links) for wiring in wirings for links in wiring.batches(grid.shared.trials)]
     values = {name: np.concatenate([part[name] for part in parts]).reshape(len(wirings), -1) for name in measures}
     return xr.Dataset({name: (("n_rewire", "trial"), values[name]) for name in measures}, grid.dimensions)
 
@@ -77,5 +74,5 @@ def measure_connectivity(
 def _of_random_dags(definitions: _Definitions) -> np.ndarray:
     """The mean clustering and path length of random DAGs with as many links as the regular network."""
     sizes = definitions.sizes
-    references = RandomGraphs(shuffled(spans(sizes) > 0), sum(sizes), definitions.directed, interpolated=False)
+    references = RandomGraphs(between_layers(sizes), sizes, definitions.directed, interpolated=False)
     return references.means(np.array([count_regular_links(sizes)]))[:, 0]

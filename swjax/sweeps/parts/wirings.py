@@ -2,7 +2,7 @@
 
 import hashlib
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +20,8 @@ from swjax.topology.draws.regular import Regular
 from swjax.topology.draws.shortcuts import count_shortcuts
 from swjax.topology.layers import Sizes, check_link_limit, count_hidden, count_regular_links, format_widths
 from swjax.topology.links import Links, from_pairs, reach_of, stack_links, to_links, to_mask
+
+_LINKS_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,12 @@ class Wiring:
     fingerprint: str | None = None
     graph_digests: tuple[str, ...] = ()
     summary: str = ""
+
+    def batches(self, n_graphs: int) -> Iterator[Links]:
+        """The first graphs, in batches that are small enough to hold."""
+        step = max(_LINKS_AT_ONCE // max(self.most_links, 1), 1)
+        for start in range(0, n_graphs, step):
+            yield self.links(np.arange(start, min(start + step, n_graphs)))
 
     def masks(self, graphs: np.ndarray) -> np.ndarray:
         """The graphs with these numbers, as masks [graph, N, N]."""
