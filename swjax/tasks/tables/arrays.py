@@ -35,7 +35,7 @@ class Pair(NamedTuple):
 
 def pairs_of(arrays: tuple[Any, ...]) -> list[Pair]:
     """Return two, four or six arrays as pairs. Images [row, height, width], with channels or not, are flattened."""
-    pairs = []
+    pairs: list[Pair] = []
     for x, y, suffix in zip(arrays[::2], arrays[1::2], SUFFIXES[len(arrays)], strict=True):
         if hasattr(x, "__array__") and not isinstance(x, pd.DataFrame | pd.Series | np.ma.MaskedArray):
             x = np.asarray(x)  # It may be an array of JAX or PyTorch.

@@ -105,8 +105,8 @@ def _checked_missing_count(pair: Pair) -> int:
                 f"{pair.x_name} row {rows.start + row + 1}: {pair.x[rows][row, column]:g} in column {column + 1} is "
                 f"beyond ±{MAX_MAGNITUDE:g}"
             )
-        n_missing += np.count_nonzero(np.isnan(magnitudes))
-    return int(n_missing)
+        n_missing += int(np.isnan(magnitudes).sum())
+    return n_missing
 
 
 def _row_hashes(x: np.ndarray) -> np.ndarray:
