@@ -35,7 +35,7 @@ def _renames(column: Column, classes: np.ndarray, n_columns: int) -> bool:
     """A column renames the classes if each class has one value of its own there, in too many rows to be luck."""
     values, classes = column.values[column.present], classes[column.present].astype(int)
     counts = np.bincount(classes)
-    n_classes = np.count_nonzero(counts)
+    n_classes = int(np.count_nonzero(counts))
     value_of_class = np.zeros(len(counts))
     value_of_class[classes] = values
     if (value_of_class[classes] != values).any() or len(set(value_of_class[counts > 0])) < n_classes:
