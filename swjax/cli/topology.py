@@ -1,15 +1,21 @@
-"""`swjax topology`."""
+"""The command `swjax topology`, which measures and draws wirings without training them."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absl import flags
 
 from swjax.cli import options
-from swjax.cli.cache import use_compilation_cache
 from swjax.errors import InputError
 from swjax.settings.checking import check
 from swjax.settings.definitions import GRAPH_SETTINGS
-from swjax.topology.layers import parse_layers
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+    from swjax.sweeps.parts.wirings import Wiring
+    from swjax.topology.layers import Sizes
+    from swjax.topology.links import Links
 
 USAGE = "[--layers=5x5] [--n_rewire=0,10,20,50,100] [flags]"
 _SHOWN = ("d_global", "d_local", "clustering", "path_length", "no_input_neurons", "no_output_neurons")
@@ -32,30 +38,37 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     if folder.is_file():
         raise InputError(f"out={folder} is a file, not a folder")
 
-    use_compilation_cache()
-    import numpy as np
-
-    from swjax.analysis.arms import list_arms
     from swjax.analysis.figures.drawing import topology_figure
     from swjax.analysis.page import save_figure
     from swjax.analysis.statistics.summary import format_means
-    from swjax.sweeps.survey import survey
+    from swjax.sweeps.survey import survey_wirings
 
-    measures = survey(**settings)
+    measures, wirings = survey_wirings(settings)
+    for summary in dict.fromkeys(wiring.summary for wiring in wirings if wiring.summary):
+        print(summary)
     print(format_means(measures, _SHOWN), end="\n\n")
-    arms = list_arms(measures)
-    chosen = [arms[number] for number in np.unique(np.linspace(0, len(arms) - 1, _EXAMPLES).round().astype(int))]
-    examples = []
-    for arm in chosen:
-        layers = arm.read("layers").item()
-        n = sum(parse_layers(layers))
-        title = ", ".join(filter(None, (arm.name([name]) for name in arm.index if name != "n_rewire")))
-        rewirings = f"{arm.labels['n_rewire']:,} rewirings" if "n_rewire" in arm.index else ""
-        examples.append((", ".join(filter(None, (title, rewirings))), arm.read("example")[:n, :n], layers))
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        measures.drop_vars("example").to_dataframe().to_csv(folder / "topology.csv")
-        paths = save_figure(topology_figure(measures, examples), folder, "topology")
+        measures.to_dataframe().to_csv(folder / "topology.csv")
+        paths = save_figure(topology_figure(measures, _examples(measures, wirings)), folder, "topology")
     except OSError as problem:
         raise InputError(f"cannot write to {folder}: {problem.strerror}") from None
     print("Wrote", *paths, folder / "topology.csv", sep="\n  ")
+
+
+def _examples(measures: "xr.Dataset", wirings: "list[Wiring]") -> "list[tuple[str, Links, Sizes]]":
+    """The title, the first graph and the layers of a few evenly spread arms."""
+    import numpy as np
+
+    from swjax.analysis.arms import list_arms
+    from swjax.topology.links import Links
+
+    arms, examples = list_arms(measures), []
+    for number in np.unique(np.linspace(0, len(arms) - 1, _EXAMPLES).round().astype(int)):
+        arm, first = arms[number], wirings[number].links(np.arange(1))
+        parts = [arm.name([name]) for name in arm.index if name != "n_rewire"]
+        if "n_rewire" in arm.index:
+            parts.append(f"{arm.labels['n_rewire']:,} rewirings")
+        title = ", ".join(filter(None, parts))
+        examples.append((title, Links(first.source[0], first.target[0], first.layers), first.layers))
+    return examples

@@ -19,7 +19,7 @@ from swjax.topology.draws.pairs import Cells
 from swjax.topology.draws.regular import Regular
 from swjax.topology.draws.shortcuts import count_shortcuts
 from swjax.topology.layers import Sizes, check_link_limit, count_hidden, count_regular_links, format_widths
-from swjax.topology.links import Links, from_pairs, reach_of, stack_links, to_links, to_mask
+from swjax.topology.links import Links, from_pairs, reach_of, stack_links, to_mask
 
 _LINKS_AT_ONCE = 2**21
 
@@ -95,13 +95,6 @@ class LinkStore:
             most_links=max(counts),
             **details,
         )
-
-
-class MaskStore(LinkStore):
-    """A `LinkStore` that is given masks."""
-
-    def add(self, mask: Any) -> "LinkStore":
-        return super().add(to_links(mask, self.sizes))
 
 
 def _short_hash(content: bytes) -> str:

@@ -22,8 +22,9 @@ _LEAST_GOALS = 32
 _LEAST_OUTPUTS = 16
 _LEAST_GOALS_IN_A_SUBGRAPH = 4
 _LEAST_FOR_CLUSTERING = 64
-_LEAST_SUBGRAPHS, _MOST_SUBGRAPHS = 12, 48
+_LEAST_SUBGRAPHS, _MOST_SUBGRAPHS = 16, 64
 
+_FEW_LAYERS = 16
 _NUMBERS_AT_ONCE = 2**19
 
 
@@ -108,7 +109,8 @@ class LargeGraph:
     def local_efficiency(self, layer_mates: bool = True) -> Values:
         """The mean efficiency of each neuron's subgraph: its neighbours, and its layer mates if wanted."""
         both_ways, generator = self.undirected, _fixed_generator()
-        n_subgraphs = int(np.clip(self._searches_afforded, _LEAST_SUBGRAPHS, _MOST_SUBGRAPHS))
+        # Cutting out a subgraph costs about as much as three searches.
+        n_subgraphs = int(np.clip(self._searches_afforded // 3, _LEAST_SUBGRAPHS, _MOST_SUBGRAPHS))
         centres, weights = both_ways._sample(np.arange(self.n_neurons), n_subgraphs, generator)
         total = np.zeros(1)
         for centre, weight in zip(centres.tolist(), weights.tolist(), strict=True):
@@ -157,7 +159,7 @@ class LargeGraph:
             return neurons, np.ones(len(neurons), int)
         neurons = neurons[np.lexsort((self._degree[neurons], self._layer[neurons]))]
         cuts = np.arange(size + 1) * len(neurons) // size
-        if len(self.sizes) <= size:
+        if len(self.sizes) <= max(size, _FEW_LAYERS):
             cuts = np.union1d(cuts, np.flatnonzero(np.diff(self._layer[neurons])) + 1)
         return neurons[generator.randint(cuts[:-1], cuts[1:])], np.diff(cuts)
 

@@ -23,7 +23,7 @@ class RandomGraphs:
         sizes: The widths of the layers.
         directed: Whether paths follow the links' directions.
         interpolated: Whether to measure small graphs only at counts about 5% apart, and interpolate. The error is far
-            below that of the sample itself, and a thousand graphs with different counts then need a few dozen references.
+            below that of the sample itself, and a thousand different counts then need a few dozen references.
         from_keys: Whether small graphs are those that `random_dag` draws from the keys 0, 1, 2 and so on.
     """
 

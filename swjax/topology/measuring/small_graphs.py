@@ -9,7 +9,6 @@ from jaxtyping import Bool, Float, Int
 from swjax.arithmetic import ceil_div
 from swjax.topology.layers import Sizes, hidden_slice, layer_of
 from swjax.topology.measuring.bit_search import (
-    WORD_BITS,
     Adjacency,
     Search,
     Sets,
@@ -26,6 +25,7 @@ MOST_SMALL_NEURONS = 400
 
 # The words that a search of all subgraphs holds at once: enough to share Python's overhead, and to stay in the cache.
 _SUBGRAPH_WORDS = 2**17
+_GOALS_AT_ONCE = 32
 
 
 class _Searched(NamedTuple):
@@ -148,16 +148,18 @@ def _count_by_word(sets: Sets) -> Int[np.ndarray, "graphs words"]:
 def _subgraph_efficiencies(
     adjacency: Adjacency, members: Bool[np.ndarray, "neurons graphs subgraphs"]
 ) -> Float[np.ndarray, "graphs subgraphs"]:
-    """The efficiency of each subgraph. Word s searches subgraph s, back from as many members at a time as it has bits."""
+    """The efficiency of each subgraph. Word s searches subgraph s, back from as many members at once as it has bits."""
     successors = Successors(adjacency)
     is_goal = members & adjacency.any(axis=0).T[..., None]  # No path ends at a neuron that nothing feeds.
+    # Goals are ranked from the last neuron back. Few paths reach the first neurons, so later searches end sooner.
     rank = is_goal.astype(np.uint16)
-    for neuron in range(1, len(rank)):  # This is several times faster than `cumsum` along the first axis.
-        rank[neuron] += rank[neuron - 1]
-    most_goals = int(rank[-1].max())
+    for neuron in reversed(range(len(rank) - 1)):  # This is several times faster than `cumsum` along the first axis.
+        rank[neuron] += rank[neuron + 1]
+    most_goals = int(rank[0].max())
+    word = word_type(min(most_goals, _GOALS_AT_ONCE))
     closeness = np.zeros(members.shape[1:])
-    for first in range(1, most_goals + 1, WORD_BITS):
-        goals = is_goal.astype(word_type(most_goals)) << (rank - np.uint16(first))  # Too long a shift gives 0.
+    for first in range(1, most_goals + 1, _GOALS_AT_ONCE):
+        goals = is_goal.astype(word) << (rank - np.uint16(first))  # Too long a shift gives 0.
         closeness += _closeness_by_word(Search(successors, goals, members))
     return closeness / pairs_among(members.sum(axis=0, dtype=np.uint16).astype(int))
 
