@@ -6,7 +6,7 @@ HDF5 is given Python's file objects, never paths, so that it takes no lock, whic
 import contextlib
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -49,7 +49,7 @@ def read(path: Path) -> xr.Dataset:
     with _reporting_damage(f"{path} is damaged, or is not a swjax result"), path.open("rb") as file:
         checksums = _check(file, path)
         with xr.open_dataset(file, engine="h5netcdf") as opened:
-            variables = {}
+            variables: dict[Hashable, xr.Variable] = {}
             for name, variable in opened.variables.items():
                 if name in _ON_DEMAND and variable.nbytes > _READ_AT_ONCE_BYTES:
                     stored = _StoredArray(path.resolve(), str(name), variable, checksums, _stamp(file))

@@ -51,8 +51,6 @@ def _check_used(given: Given, used: Collection[str], all_settings: Given, compla
         chosen = label_of(all_settings[part])
         if name in TABLE_SETTINGS:
             raise InputError(f"{name} is for tables, and task={chosen} is not one")
-        if not isinstance(value, list):
-            continue
         state = "a list" if isinstance(value, list) else "set"
         with_part = f" with {part}={chosen}" if chosen and "arms" not in all_settings else ""
         raise InputError(f"{name} is {state}, but {complaint}{with_part}; leave it out, or choose another {part}")
