@@ -1,6 +1,5 @@
 """The command `swjax sweep`: it runs the sweeps, prints their summaries and draws their figures."""
 
-import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,9 +79,9 @@ def _run_and_show(sweep: "Sweep") -> None:
 
 def _draw(result: "xr.Dataset", folder: "Folder") -> None:
     with importing_libraries():
+        from swjax.analysis.figures.canvas import to_png
         from swjax.analysis.figures.overview import plot
 
-    png = io.BytesIO()
-    plot(result).savefig(png, format="png")
+    png = to_png(plot(result))
     with folder.claimed():
-        folder.write(folder.figure, png.getvalue())
+        folder.write(folder.figure, png)

@@ -128,7 +128,7 @@ def _values_in_use(arm: Arm) -> dict[str, Any]:
 def _with_variants(arms: list[Arm]) -> list[Arm]:
     """Gives different keys to arms whose parts have one fingerprint and may still differ.
 
-    A fingerprint covers only the first draws, so that it stays the same when `trials` grows.
+    A fingerprint covers only a few draws, so that it stays the same when `trials` grows.
     """
     variants_by_key: dict[str, dict[tuple, int]] = collections.defaultdict(dict)
     distinct = []

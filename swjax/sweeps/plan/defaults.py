@@ -49,9 +49,9 @@ def with_general_defaults(given: Settings) -> Settings:
 def fill_defaults(given: Settings, task: Task, example: Split) -> ArmSettings:
     """The given settings win over the task's recipe, and that wins over the general defaults."""
     n_rows, n_outputs = example.sizes[0], example.n_outputs
-    is_users_classes = task.own and task.kind == "classification"
+    is_users_classes = task.from_user and task.kind == "classification"
     values = dict(GENERAL_DEFAULTS)
-    values["init_scale"] = None if task.own else _PAPERS_INIT_SCALE
+    values["init_scale"] = None if task.from_user else _PAPERS_INIT_SCALE
     values["loss"] = "cross_entropy" if is_users_classes and _suits_cross_entropy(given) else "squared"
     values |= recipe_for(given, task, n_rows)
     values |= {name: value for name, value in vars(given).items() if value is not None}

@@ -30,7 +30,7 @@ def _stable_rate(net: Architecture, task: Task, example: Split, batch_size: int)
 
     It ignores the wiring, so that arms which differ only in their wiring share their rate.
     """
-    if (net.loss, net.output_activation) == ("squared", "sigmoid") and not task.own:
+    if (net.loss, net.output_activation) == ("squared", "sigmoid") and not task.from_user:
         return min(_PAPERS_RATE, 1 / (batch_size * _SIGMOID_SLOPE))
     slope = _SIGMOID_SLOPE if net.output_activation in ("sigmoid", "softmax") else 1
     # The outputs' slope enters the curvature of squared error twice, and that of cross-entropy once.
