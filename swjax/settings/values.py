@@ -27,6 +27,7 @@ class LabelledPart:
 
 Part = str | LabelledPart
 
+ALLOCATION_RULES = ("erdos_renyi", "uniform")
 _LONGEST_LABEL = 60
 
 
@@ -164,7 +165,7 @@ def hidden(value: Any) -> str:
 
 
 def allocation(value: Any) -> str:
-    if isinstance(value, str) and value in ("erdos_renyi", "uniform"):
+    if isinstance(value, str) and value in ALLOCATION_RULES:
         return str(value)
     densities = _shares(value, "must be erdos_renyi, uniform, or a density for each layer, as in 0.01/0.11/1")
     return "/".join(map(str, densities))

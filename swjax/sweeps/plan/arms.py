@@ -9,7 +9,7 @@ from typing import Any
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.grid import Grid
-from swjax.settings.values import label_of, source_of
+from swjax.settings.values import ALLOCATION_RULES, label_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
 from swjax.sweeps.parts.shapes import Shapes
 from swjax.sweeps.parts.wirings import Wiring
@@ -120,6 +120,8 @@ def _values_in_use(arm: Arm) -> dict[str, Any]:
     values = dict(arm.description)
     if "n_rewire" not in arm.used:
         del values["n_rewire"]
+    if values.get("allocation") in ALLOCATION_RULES and "density" not in values:
+        del values["allocation"]  # Every rule gives a full network all its links.
     if is_of_rprop_family(arm.settings.optimizer):
         del values["learning_rate_schedule"]
     return values

@@ -45,6 +45,8 @@ def _check_used(given: Given, used: Collection[str], all_settings: Given, compla
             continue
         if name == "learning_rate_schedule" and value != "constant":
             raise InputError(f"{name} is set, but {complaint}: the Rprop family has no rate to lower; leave it out")
+        if name == "allocation":
+            raise InputError(f"{name} is set, but {complaint}: it shares out the links of a built-in wiring's density")
         part = SETTINGS[name].part
         if part is None:
             continue

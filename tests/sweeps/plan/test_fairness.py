@@ -81,6 +81,7 @@ def test_every_preset_on_a_generated_task_plans():
         ({"optimizer": optax.sgd(0.1), "learning_rate": 0.5}, "learning_rate is set"),
         ({"learning_rate_schedule": "cosine"}, "the Rprop family has no rate"),
         ({"wiring": "mlp", "n_rewire": 5}, "n_rewire is set, but no arm uses it with wiring=mlp"),
+        ({"allocation": "uniform"}, "allocation is set.*density"),
         ({"ends": "all"}, "ends is set"),
         ({"directed": False}, "directed is set"),
         ({"task": "xor", "patterns": 3}, "patterns is set"),
