@@ -1,5 +1,5 @@
-from .analysis.figures.wiring_diagram import draw_network as draw_network
 from .analysis.figures.overview import plot as plot
+from .analysis.figures.wiring_diagram import draw_network as draw_network
 from .analysis.statistics.comparison import compare as compare
 from .analysis.statistics.summary import summarize as summarize
 from .errors import InputError as InputError
@@ -48,10 +48,10 @@ from .topology.measures import path_length as path_length
 from .topology.wirings import regular as regular
 from .topology.wirings import rewire as rewire
 from .topology.wirings import sparse as sparse
+from .training.pure.functions import Training as Training
+from .training.pure.functions import apply as apply
+from .training.pure.functions import init_params as init_params
+from .training.pure.functions import train as train
+from .training.pure.functions import train_step as train_step
 from .training.schedules.options import jit as jit
-from .training.single import Training as Training
-from .training.single import apply as apply
-from .training.single import init_params as init_params
-from .training.single import train as train
-from .training.single import train_step as train_step
 from .training.status import Status as Status

@@ -40,10 +40,10 @@ def mix(seed: UInt32[Array, "..."], counter: ArrayLike) -> UInt32[Array, "..."]:
 def uniform(seed: UInt32[Array, "*lanes"], shape: tuple[int, ...]) -> Array:
     """Float32 numbers in (0, 1). Each depends on its flat index, so adding rows leaves the earlier ones alone.
 
-    `shape` ends with the shape of `seed`, and each seed fills its own lane.
+    `shape` ends with the shape of `seed`, and each seed fills one lane.
     """
-    own_shape = shape[: len(shape) - seed.ndim]
-    index = jnp.arange(math.prod(own_shape), dtype=jnp.uint32).reshape(own_shape + (1,) * seed.ndim)
+    shape_of_a_lane = shape[: len(shape) - seed.ndim]
+    index = jnp.arange(math.prod(shape_of_a_lane), dtype=jnp.uint32).reshape(shape_of_a_lane + (1,) * seed.ndim)
     return _unit_interval(mix(jnp.broadcast_to(seed, shape), index))
 
 

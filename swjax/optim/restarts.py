@@ -28,6 +28,8 @@ class RestartState(NamedTuple):
     earlier_value: Float[Array, ""]  # and what that was at the last check.
     best_value: Float[Array, ""]
     best_params: optax.Params
+    n_updates: Int[Array, ""]  # Over all attempts.
+    best_step: Int[Array, ""]  # The number of updates that came before `best_params`.
 
 
 def with_restarts(
@@ -67,7 +69,7 @@ def with_restarts(
         check_real(params)
         zero, unknown = jnp.zeros((), jnp.int32), jnp.full((), jnp.inf, jnp.float32)
         seed = mix(seed_of(key), 0)  # A stream apart from that of an inner optimiser with the same key.
-        state = RestartState(inner.init(params), seed, zero, zero, unknown, unknown, unknown, params)
+        state = RestartState(inner.init(params), seed, zero, zero, unknown, unknown, unknown, params, zero, zero)
         return jax.tree.map(jnp.copy, state)  # No two leaves may share a buffer, if they are to be donated to `jit`.
 
     def update(
@@ -93,6 +95,8 @@ def with_restarts(
             earlier_value=jnp.where(stalled, jnp.inf, jnp.where(due, attempt_value, state.earlier_value)),
             best_value=jnp.fmin(state.best_value, loss),
             best_params=optax.tree.where(loss < state.best_value, params, state.best_params),
+            n_updates=state.n_updates + 1,
+            best_step=jnp.where(loss < state.best_value, state.n_updates, state.best_step),
         )
 
     return optax.GradientTransformationExtraArgs(init, update)
@@ -107,22 +111,26 @@ def esla_restart(
     weight_decay: ArrayLike = 0.01,
     kick: ArrayLike = 0.4,
 ) -> optax.GradientTransformationExtraArgs:
-    """`esla` inside `with_restarts`.
+    """This is `esla` inside `with_restarts`.
 
     Example:
-        >>> int(esla_restart(jax.random.key(0), q=1.2).init(jnp.zeros(3)).restarts)
-        0
+        >>> tx, params = esla_restart(jax.random.key(0), learning_rate=0.5), jnp.zeros(2)
+        >>> updates, state = tx.update(jnp.array([3.0, -0.01]), tx.init(params), params, value=7.0)
+        >>> updates.tolist(), float(state.best_value)
+        ([-0.5, 0.5], 7.0)
     """
     inner = esla(key, learning_rate, q=q, temperature=temperature, weight_decay=weight_decay, kick=kick)
     return with_restarts(key, inner)
 
 
 def rprop_restart(key: PRNGKeyArray, learning_rate: ArrayLike = 0.1) -> optax.GradientTransformationExtraArgs:
-    """`rprop` inside `with_restarts`: the control for `esla_restart`, with the same fresh weights.
+    """This is `rprop` inside `with_restarts`: the control for `esla_restart`, with the same fresh weights.
 
     Example:
-        >>> int(rprop_restart(jax.random.key(0)).init(jnp.zeros(3)).restarts)
-        0
+        >>> tx, params = rprop_restart(jax.random.key(0), learning_rate=0.5), jnp.zeros(2)
+        >>> updates, state = tx.update(jnp.array([3.0, -0.01]), tx.init(params), params, value=7.0)
+        >>> updates.tolist(), float(state.best_value)
+        ([-0.5, 0.5], 7.0)
     """
     return with_restarts(key, rprop(learning_rate))
 
@@ -140,11 +148,19 @@ def best_params(state: optax.OptState, params: optax.Params) -> optax.Params:
         >>> jax.tree.map(float, best_params(state, {"a": 10.0, "b": 20.0}))
         {'a': 1.0, 'b': 20.0}
     """
-    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, RestartState))
-    for node in reversed(nodes):  # Where two train one leaf, the first has the last word.
-        if isinstance(node, RestartState):
-            params = jax.tree.map(_unless_placeholder, node.best_params, params, is_leaf=_is_placeholder)
+    for restarting in reversed(_restart_states(state)):  # Where two train one leaf, the first has the last word.
+        params = jax.tree.map(_unless_placeholder, restarting.best_params, params, is_leaf=_is_placeholder)
     return params
+
+
+def best_step(state: optax.OptState) -> Int[Array, ""]:
+    """The number of updates that came before the best weights of the first restarting optimiser in `state`."""
+    return _restart_states(state)[0].best_step
+
+
+def _restart_states(state: optax.OptState) -> list[RestartState]:
+    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, RestartState))
+    return [node for node in nodes if isinstance(node, RestartState)]
 
 
 def _is_placeholder(node: Any) -> bool:

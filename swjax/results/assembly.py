@@ -16,14 +16,16 @@ from swjax.training.status import Status
 # For the variables with several values a trial, curves aside.
 _LAST_DIMENSION = {
     "initial_gradient_norm": "layer",
-    "mask": "mask_byte",
+    "link_source": "link",
+    "link_target": "link",
+    "mask": "mask_byte",  # Formats 1 and 2 have this instead of the links.
     "weights": "weight",
     "scaling": "scaling_value",
 }
 
 
 def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
-    """Trials that no piece holds are NaN, with the status "not_run". So is a variable that a trial's piece lacks."""
+    """Builds the result. Trials that no piece holds are NaN, with the status "not_run"."""
     dimensions = dict(manifest["dimensions"])
     shape = tuple(map(len, dimensions.values()))
     marks = marks_until(manifest["settings"]["epochs"])
@@ -32,9 +34,9 @@ def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
     endings = _endings(status, tables.pop("epochs_run"))
 
     variables = {}
-    for name, table in (_final_scores(tables) | endings | tables).items():
-        own_dimensions = ("trial", _LAST_DIMENSION.get(name, "epoch"))[: table.ndim - 1]
-        variables[name] = (*dimensions, *own_dimensions), table.reshape(*shape, *table.shape[1:])
+    for name, table in (_last_points(tables) | endings | tables).items():
+        trial_dimensions = ("trial", _LAST_DIMENSION.get(name, "epoch"))[: table.ndim - 1]
+        variables[name] = (*dimensions, *trial_dimensions), table.reshape(*shape, *table.shape[1:])
 
     coordinates: dict[str, Any] = dimensions | _trial_coordinates(manifest) | {"epoch": marks}
     if "initial_gradient_norm" in tables:
@@ -44,13 +46,14 @@ def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
     return xr.Dataset(variables, coordinates, _attributes(manifest, partial=Status.NOT_RUN in status))
 
 
-def _final_scores(tables: Arrays) -> Arrays:
+def _last_points(tables: Arrays) -> Arrays:
+    """The end of each curve. It is the final score in formats 1 and 2, whose pieces hold no other."""
     curves = {name: table for name, table in tables.items() if name.endswith("_curve")}
     return {name.removesuffix("_curve"): curve[..., -1].copy() for name, curve in curves.items()}
 
 
 def _endings(status: np.ndarray, epochs_run: np.ndarray) -> Arrays:
-    """Whole numbers and booleans, unless they must hold NaN."""
+    """How each trial ended, as whole numbers and booleans unless they must hold NaN."""
     not_run = status == Status.NOT_RUN
     converged = status == Status.TARGET_REACHED
     return {
@@ -68,9 +71,10 @@ def _trial_coordinates(manifest: Manifest) -> dict[str, Any]:
 
 def _arm_coordinates(manifest: Manifest) -> Arrays:
     arms = [manifest["arms"][key] for key in manifest["cells"]]
-    beside_settings = ("layout", "inputs", "outputs", "encoding")
+    beside_settings = ("layout", "inputs", "outputs", "encoding", "image_shape")
     described = [arm["settings"] | {name: arm.get(name) for name in beside_settings} for arm in arms]
-    return {
+    fixed_test = {"fixed_test": np.array([arm["fixed_test"] for arm in arms])} if "fixed_test" in arms[0] else {}
+    return fixed_test | {
         "sampling": np.array([arm["sampling"] for arm in arms]),
         "test_train_ratio": np.array([arm["test_train_ratio"] for arm in arms]),
         "arm_settings": np.array([json.dumps(arm) for arm in described], object),
@@ -90,7 +94,7 @@ def _attributes(manifest: Manifest, partial: bool) -> dict[str, Any]:
 
 
 def _fill(cells: list[str], n_trials: int, n_marks: int, pieces: Iterable[Arrays]) -> Arrays:
-    """Each recorded name as [cell, trial, ...]. Cells with one arm get the same rows."""
+    """Gives each recorded variable as [cell, trial, ...]. Cells with one arm get the same rows."""
     cells_of_arm = collections.defaultdict(list)
     for cell, key in enumerate(cells):
         cells_of_arm[key.encode()].append(cell)
@@ -115,7 +119,7 @@ def _fill(cells: list[str], n_trials: int, n_marks: int, pieces: Iterable[Arrays
 
 
 def _with_room_for(values: np.ndarray, table: np.ndarray | None, grid: tuple[int, int]) -> np.ndarray:
-    """Arms may differ in their numbers of layers, neurons and links."""
+    """The table, widened if need be, since arms may differ in their numbers of layers, neurons and links."""
     if table is not None and table.shape[2:] >= values.shape[1:]:
         return table
     wider = _blank((*grid, *values.shape[1:]), values.dtype)
@@ -125,7 +129,7 @@ def _with_room_for(values: np.ndarray, table: np.ndarray | None, grid: tuple[int
 
 
 def _blank(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
-    """No links for a packed mask, and NaN for all else."""
-    if dtype == np.uint8:
+    """An empty table, which holds 0 for a wiring and NaN for all else."""
+    if np.issubdtype(dtype, np.unsignedinteger):
         return np.zeros(shape, dtype)
     return np.full(shape, np.nan, np.result_type(dtype, np.float32))

@@ -8,19 +8,21 @@ from typing import Any, NotRequired, TypedDict
 
 from swjax.errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 _ARM_PARTS = {"settings", "layout", "sampling", "test_train_ratio"}
 
 
 class FirstCommand(TypedDict):
-    """What started the run. Every later command includes it."""
+    """The command that started the run. Every later command includes it."""
 
     settings: dict[str, Any]
     cells: list[str]
 
 
 class Manifest(TypedDict):
+    """The content of run.json, but for its checksum."""
+
     format_version: int
     settings: dict[str, Any]
     dimensions: list[tuple[str, list]]
@@ -42,12 +44,12 @@ def check_version(version: Any, where: Any) -> None:
 
 
 def to_json(manifest: Manifest) -> bytes:
-    """The content of run.json."""
+    """Gives the content of run.json."""
     return json.dumps({**manifest, "checksum": _checksum(manifest)}, indent=1).encode()
 
 
 def from_json(content: bytes, where: Any) -> Manifest | None:
-    """None for content that is damaged, or is not swjax's."""
+    """Reads run.json. Gives None for content that is damaged, or is not swjax's."""
     try:
         manifest = json.loads(content)
         version = manifest["format_version"]
@@ -64,7 +66,7 @@ def _checksum(manifest: Manifest) -> int:
 
 
 def _is_consistent(manifest: Manifest) -> bool:
-    """Format 1 has no checksum."""
+    """Whether the parts fit together, which is all that can be checked in format 1, since it has no checksum."""
     counts = manifest["settings"]["trials"], manifest["settings"]["epochs"]
     return (
         Manifest.__required_keys__ <= manifest.keys()

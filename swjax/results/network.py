@@ -1,5 +1,6 @@
 """Gives back any trial of a result as a network, to draw or to apply."""
 
+import functools
 import json
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -9,13 +10,16 @@ import xarray as xr
 
 from swjax.errors import InputError
 from swjax.results.new_rows import as_inputs
-from swjax.results.packing import unpack_mask, unpack_weights
+from swjax.results.packing import unpack_links, unpack_mask, unpack_weights
 from swjax.tasks.tables.recipe import Ingredient, Recipe, recipe_from_json, recipe_from_names
 from swjax.tasks.tables.table import MAX_MAGNITUDE
 from swjax.tasks.task import Scaling, standardised
 from swjax.topology.graphs import to_networkx
 from swjax.topology.layers import Sizes, parse_layers
-from swjax.training.single import apply
+from swjax.topology.links import Links, to_mask, with_room
+from swjax.training.parameters import Parameters, link_form_to_dense
+from swjax.training.pure.bounds import roomy
+from swjax.training.pure.functions import apply
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,8 @@ class Network:
         ['cow', 'cat']
     """
 
-    mask: np.ndarray
-    params: dict[str, Any]
-    layers: Sizes
+    links: Links
+    link_params: Parameters
     activation: str
     output_activation: str
     scaling: Scaling | None
@@ -44,6 +47,20 @@ class Network:
     outputs: tuple[str, ...]
     kind: Literal["patterns", "classification", "regression"]
     recipe: Recipe
+
+    @property
+    def layers(self) -> Sizes:
+        return self.links.layers
+
+    @functools.cached_property
+    def mask(self) -> np.ndarray:
+        """The wiring as an [N, N] mask, which is made when it is first used."""
+        return to_mask(self.links)
+
+    @functools.cached_property
+    def params(self) -> Parameters:
+        """The dense weights [N, N] and the biases, which go with `mask` as `link_params` goes with `links`."""
+        return link_form_to_dense(self.link_params, self.links)
 
     def __call__(self, x: Any) -> np.ndarray:
         rows = as_inputs(x, self.recipe)
@@ -53,7 +70,10 @@ class Network:
         elif np.isnan(rows).any():
             lacking = self.recipe.inputs[np.nonzero(np.isnan(rows))[-1][0]]
             raise InputError(f"a row has no value for {lacking}, and this network was trained without missing values")
-        y = np.asarray(apply(self.params, self.mask, rows, self.layers, self.activation, self.output_activation))
+        room = roomy(self.links.room)  # Networks of about one size then share a compiled program.
+        params = self.link_params | {"w": np.pad(self.link_params["w"], (0, room - self.links.room))}
+        links = with_room(self.links, room)
+        y = np.asarray(apply(params, links, rows, self.layers, self.activation, self.output_activation))
         return y * self.scaling.output_scale + self.scaling.output_offset if self.scaling else y
 
     def predict(self, x: Any) -> np.ndarray:
@@ -69,7 +89,7 @@ class Network:
 
     def graph(self) -> Any:
         """A `networkx.DiGraph` with each neuron's layer and each link's weight."""
-        return to_networkx(self.mask, self.layers, self.params["w"])
+        return to_networkx(self.links, self.layers, self.link_params["w"])
 
 
 def network(result: xr.Dataset, **where: Any) -> Network:
@@ -96,17 +116,20 @@ def network(result: xr.Dataset, **where: Any) -> Network:
     settings = json.loads(chosen["arm_settings"].item())
     sizes = parse_layers(settings["layers"])
     n_inputs, n_outputs = sizes[0], sizes[-1]
-    mask = unpack_mask(chosen["mask"].values, sum(sizes))
-    params = unpack_weights(chosen["weights"].values, mask, n_inputs)
+    if "mask" in chosen:
+        links = unpack_mask(chosen["mask"].values, sizes)
+    else:
+        links = unpack_links(chosen["link_source"].values, chosen["link_target"].values, sizes)
+    params = unpack_weights(chosen["weights"].values, links)
     scaling = None
-    if chosen["sampling"].item() == "resampled":
+    if "scaling" in chosen and chosen["scaling"].notnull().any():
         scaling = Scaling(
             *np.split(chosen["scaling"].values, np.cumsum([n_inputs, n_inputs, n_outputs, n_outputs]))[:4]
         )
     activations = settings["activation"], settings["output_activation"]
     names = tuple(settings["inputs"]), tuple(settings["outputs"])
     kind = _kind(chosen, settings)
-    return Network(mask, params, sizes, *activations, scaling, *names, kind, _recipe(settings, kind, n_inputs))
+    return Network(links, params, *activations, scaling, *names, kind, _recipe(settings, kind, n_inputs))
 
 
 def _kind(trial: xr.Dataset, settings: dict[str, Any]) -> Literal["patterns", "classification", "regression"]:
@@ -116,7 +139,7 @@ def _kind(trial: xr.Dataset, settings: dict[str, Any]) -> Literal["patterns", "c
 
 
 def _recipe(settings: dict[str, Any], kind: str, n_inputs: int) -> Recipe:
-    """The stored one. Runs in format 1 have only the names of their neurons, and generated tasks not even those."""
+    """The stored recipe. Runs in format 1 have only the names of their neurons, and generated tasks not even those."""
     if settings.get("encoding"):
         recipe = recipe_from_json(settings["encoding"])
     else:

@@ -7,17 +7,24 @@ from typing import Any
 
 import jax
 import numpy as np
+from jaxtyping import PyTree
 
+from swjax.arithmetic import round_up
 from swjax.errors import InputError
 from swjax.training.schedules.options import compiler_options
 
 
-def on_host() -> AbstractContextManager:
+def host_device() -> jax.Device:
     """Trials are drawn and measured on the CPU, so that they are the same whichever device trains them."""
     try:
-        return jax.default_device(jax.local_devices(backend="cpu")[0])
+        return jax.local_devices(backend="cpu")[0]
     except RuntimeError:
         raise InputError("swjax draws its trials on the CPU: add cpu to JAX_PLATFORMS, as in cuda,cpu") from None
+
+
+def on_host() -> AbstractContextManager:
+    """Inside this context, JAX computes on the `host_device`."""
+    return jax.default_device(host_device())
 
 
 class CompiledOnce:
@@ -39,34 +46,27 @@ class CompiledOnce:
 
 
 class Batched:
-    """`function(each, shared)` for every row of the arrays in `each`, in batches of one size. NumPy in and out.
+    """Calls `function(trials, shared)` on batches of `size` trials, for any number of them. NumPy in and out.
 
-    Such functions run once a trial, so compiling them takes longer than running them: most are left unoptimised.
-    One that `is_mapped` takes a whole batch itself.
+    Such functions run once a trial, so compiling them takes longer than running them, and `optimize` does little.
     """
 
-    def __init__(
-        self, function: Callable[[Any, Any], Any], n_neurons: int, optimize: bool = False, is_mapped: bool = False
-    ) -> None:
-        self.size = 64 if n_neurons <= 40 else 16 if n_neurons <= 160 else 1
-        options = compiler_options("cpu", library_sums=not optimize or not is_mapped) | {
-            "xla_backend_optimization_level": int(optimize)
-        }
-        self._function = CompiledOnce(
-            function if is_mapped else jax.vmap(function, (0, None)), compiler_options=options
-        )
+    def __init__(self, function: Callable[[PyTree, PyTree], PyTree], size: int, optimize: bool) -> None:
+        options = compiler_options("cpu") | {"xla_backend_optimization_level": int(optimize)}
+        self._function, self._size = CompiledOnce(function, compiler_options=options), size
 
-    def __call__(self, each: Any, shared: Any = None) -> Any:
-        count = len(jax.tree.leaves(each)[0])
+    def __call__(self, trials: PyTree, shared: PyTree = None) -> PyTree:
+        count = len(jax.tree.leaves(trials)[0])
         with on_host():
-            parts = [self._function(take(each, rows), shared) for rows in padded_runs(np.arange(count), self.size)]
+            parts = [self._function(take(trials, rows), shared) for rows in padded_runs(np.arange(count), self._size)]
         return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
 
 def padded_runs(rows: np.ndarray, size: int) -> np.ndarray:
-    """`rows` in runs of `size`. The last row fills the last run."""
-    return rows[np.minimum(np.arange(-(-len(rows) // size) * size), len(rows) - 1)].reshape(-1, size)
+    """Cuts `rows` into runs of `size`. The last row fills the last run."""
+    return np.pad(rows, (0, round_up(len(rows), size) - len(rows)), "edge").reshape(-1, size)
 
 
-def take(tree: Any, rows: Any) -> Any:
+def take(tree: PyTree, rows: np.ndarray | int) -> PyTree:
+    """These rows of every array of a tree."""
     return jax.tree.map(lambda leaf: leaf[rows], tree)

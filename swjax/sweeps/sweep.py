@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING, Unpack
 
 from swjax.errors import InputError
-from swjax.results.extension import carried_on, check_extends
+from swjax.results.extension import carried_on, check_extends, check_format
 from swjax.results.folder import Arrays, Folder
 from swjax.settings.checking import Given
 from swjax.settings.config import read_config, rerun_config
@@ -19,6 +19,7 @@ from swjax.sweeps.run.allocation import reporting_exhaustion
 from swjax.sweeps.run.hardware import describe_hardware, find_workers
 from swjax.sweeps.run.shares import find_share
 from swjax.sweeps.run.workers import run_pieces
+from swjax.training.schedules.work import Hardware
 
 if TYPE_CHECKING:
     import xarray as xr
@@ -45,7 +46,7 @@ def sweep(*, config: str | os.PathLike | None = None, **settings: Unpack[SweepKe
 
 
 class Sweep:
-    """Making one checks all that can be checked, and writes nothing."""
+    """A planned sweep. Making one checks all that can be checked, and writes nothing."""
 
     @reporting_exhaustion()
     def __init__(self, given: Given) -> None:
@@ -92,22 +93,28 @@ class Sweep:
     def _plan(self) -> None:
         n_trials, device = self.settings.trials, self.workers[0]
         stored = self.folder and self.folder.read_manifest()
+        if self.folder and stored:
+            check_format(stored, self.folder)
         layouts = {key: arm["layout"] for key, arm in stored["arms"].items()} if stored else {}
-        self.groups = group_arms(
-            {arm.key: arm for arm in self.cells}.values(), describe_hardware(self.workers), layouts
-        )
+        distinct_arms = {arm.key: arm for arm in self.cells}.values()
+        self.groups = group_arms(distinct_arms, self._hardware(), layouts)
         self.manifest = describe(self.grid, self.cells, self.groups, f"{device.platform}: {device.device_kind}")
         if self.folder and stored:
             check_extends(stored, self.manifest, self.folder)
             self.manifest = carried_on(stored, self.manifest)
         elif self.folder:
             self.folder.check_unused()
-        self._result_bytes = budget.result_bytes(self.cells)
+        self._result_bytes = budget.result_bytes(self.groups, len(self.cells))
         working = budget.working_bytes(self.groups, n_trials, len(self.workers))
         self._peak_bytes = budget.check_memory(self._result_bytes, working)
+
+    def _hardware(self) -> Hardware:
+        """An accelerator's tile takes all the trials that it can get, so it must leave the other processes theirs."""
+        hardware, (_, n_processes) = describe_hardware(self.workers), self.share
+        return hardware if hardware.platform == "cpu" else hardware._replace(n_workers=hardware.n_workers * n_processes)
 
     def _pieces(self) -> list[Piece]:
         n_trials = self.settings.trials
         done = self.folder.finished_trials(n_trials) if self.folder else {}
         checkpoints = self.folder.list_checkpoints(n_trials) if self.folder else []
-        return cut(self.groups, n_trials, done, [*checkpoints], self.share, len(self.workers))
+        return cut(self.groups, n_trials, done, checkpoints, self.share, len(self.workers))

@@ -10,9 +10,10 @@ if TYPE_CHECKING:
 
 
 class Activation(NamedTuple):
-    """`slope` takes the function's output.
+    """An activation function, and what the defaults need to know of it.
 
     Attributes:
+        slope: The derivative, as a function of the activation's output.
         gain: Initial weights that follow the fan-in have a standard deviation of gain / √fan-in.
         power: Roughly what such a hidden neuron adds to the curvature of the loss, for SGD's default rate.
         saturates: Whether its output stays small however large the inputs are.

@@ -1,63 +1,127 @@
-"""Patterns in batches: windows of them, and their order in each epoch."""
+"""Patterns in batches. Small data is held ready as a `Batch`; large data is a `Selection` of rows held once."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Bool, Float, Int, Shaped
 
-from swjax.optim.hashing import mix
+
+class ColumnScaling(NamedTuple):
+    """The network sees (value − offset) × factor, within ±`limit` if there is one, and 0 for a missing value."""
+
+    offset: Float[Array, " columns"]
+    factor: Float[Array, " columns"]
+    limit: Float[Array, " columns"] | None = None
+
+    def __call__(self, values: Shaped[Array, "*columns patterns"]) -> Float[Array, "*columns patterns"]:
+        scaled = (values.astype(self.factor.dtype) - self.offset[..., None]) * self.factor[..., None]
+        if self.limit is not None:
+            scaled = jnp.clip(scaled, -self.limit[..., None], self.limit[..., None])
+        may_be_missing = jnp.issubdtype(values.dtype, jnp.floating)
+        return jnp.where(jnp.isnan(scaled), 0, scaled) if may_be_missing else scaled
 
 
 class Batch(NamedTuple):
-    """Inputs and targets as [neuron, pattern]. Where `counted` is given, the patterns false in it are ignored."""
+    """Inputs and targets, with a column for each pattern. A tile of `lanes` adds a last axis of trials.
 
-    x: Array
-    y: Array
-    counted: Array | None = None
+    Attributes:
+        counted: Where it is given, the patterns that are false in it are ignored.
+        scaling: Where it is given, `x` is still raw, so that a kernel can scale each input as it reads it.
+    """
+
+    x: Shaped[Array, "inputs patterns *lanes"]
+    y: Float[Array, "outputs patterns *lanes"]
+    counted: Bool[Array, "patterns *lanes"] | None = None
+    scaling: ColumnScaling | None = None
 
     @property
     def size(self) -> int:
         return self.x.shape[1]
 
+    @property
+    def inputs(self) -> Float[Array, "inputs patterns *lanes"]:
+        """The inputs as the network sees them."""
+        return self.scaling(self.x) if self.scaling else self.x
 
-def pattern_numbers(batch: Batch) -> Array:
-    """0, 1, 2, …, shaped as `counted` is."""
-    return jnp.arange(batch.size, dtype=jnp.int32).reshape(-1, *[1] * (batch.x.ndim - 2))
+    def pattern_numbers(self) -> Int[Array, "patterns *lanes"]:
+        """The numbers 0, 1, 2 and so on, shaped as `counted` is."""
+        return jnp.expand_dims(jnp.arange(self.size, dtype=jnp.int32), range(1, self.x.ndim - 1))
 
+    def window(self, number: Int[Array, ""], size: int) -> Self:
+        """The `number`-th run of `size` patterns."""
+        start = _start_of_window(self, number, size)
+        x, y = (jax.lax.dynamic_slice_in_dim(values, start, size, axis=1) for values in (self.x, self.y))
+        return self._replace(x=x, y=y, counted=_counted_in_window(self, number, size))
 
-def window(batch: Batch, number: Array, size: int) -> Batch:
-    """The `number`-th run of `size` patterns. A short last one is filled with earlier patterns that do not count."""
-    start = jnp.minimum(number * size, batch.size - size)
-    x, y = (jax.lax.dynamic_slice_in_dim(values, start, size, axis=1) for values in (batch.x, batch.y))
-    counted = None if batch.counted is None else jax.lax.dynamic_slice_in_dim(batch.counted, start, size)
-    if batch.size % size:
-        new = start + pattern_numbers(Batch(x, y)) >= number * size
-        counted = new if counted is None else counted & new
-    return Batch(x, y, counted)
+    def reordered(self, order: Int[Array, "patterns *lanes"]) -> Self:
+        """The patterns of each trial in that trial's order."""
 
+        def take(values: Array) -> Array:
+            return jnp.take_along_axis(values, order[None], axis=1, mode="promise_in_bounds")
 
-def shuffled_order(seed: Array, size: int) -> Array:
-    """A random permutation of range(size) for each seed, on the first axis.
+        counted = None if self.counted is None else take(self.counted[None])[0]
+        return self._replace(x=take(self.x), y=take(self.y), counted=counted)
 
-    This is the swap-or-not shuffle of Hoang, Morris and Rogaway, which needs no sort: each round pairs up the places
-    and tosses a coin for each pair.
-    """
-
-    def swap_or_not(round_number: Array, order: Array) -> Array:
-        round_seed = mix(seed, round_number)
-        partner = (round_seed % size).astype(jnp.int32)[None] - order
-        partner = jnp.where(partner < 0, partner + size, partner)
-        return jnp.where(mix(round_seed[None], jnp.maximum(order, partner)) & 1 == 1, partner, order)
-
-    order = jax.lax.broadcasted_iota(jnp.int32, (size, *seed.shape), 0)
-    return jax.lax.fori_loop(0, size.bit_length() + 16, swap_or_not, order)
+    def gathered(self) -> Self:
+        """A batch is ready as it is."""
+        return self
 
 
-def reorder(batch: Batch, order: Array) -> Batch:
-    """The patterns of each trial in that trial's order."""
+class Selection(NamedTuple):
+    """One trial's rows of a table, by their numbers. Only a window's rows are ever copied."""
 
-    def take(values: Array) -> Array:
-        return jnp.take_along_axis(values, order[None], axis=1, mode="promise_in_bounds")
+    x: Shaped[Array, "rows inputs"]
+    y: Float[Array, "rows outputs"]
+    numbers: Int[Array, " patterns"]
+    counted: Bool[Array, " patterns"] | None = None
+    input_scaling: ColumnScaling | None = None
+    target_scaling: ColumnScaling | None = None
 
-    return Batch(take(batch.x), take(batch.y), None if batch.counted is None else take(batch.counted[None])[0])
+    @property
+    def size(self) -> int:
+        return len(self.numbers)
+
+    def pattern_numbers(self) -> Int[Array, " patterns"]:
+        return jnp.arange(self.size, dtype=jnp.int32)
+
+    def window(self, number: Int[Array, ""], size: int) -> Self:
+        """The `number`-th run of `size` patterns."""
+        numbers = jax.lax.dynamic_slice_in_dim(self.numbers, _start_of_window(self, number, size), size)
+        return self._replace(numbers=numbers, counted=_counted_in_window(self, number, size))
+
+    def reordered(self, order: Int[Array, " patterns"]) -> Self:
+        counted = None if self.counted is None else _take_rows(self.counted, order)
+        return self._replace(numbers=_take_rows(self.numbers, order), counted=counted)
+
+    def sample(self, size: int) -> Self:
+        """`size` patterns that are spread evenly over the rest, which may be sorted."""
+        return self.reordered(jnp.linspace(0, self.size - 1, size).astype(jnp.int32))
+
+    def gathered(self) -> Batch:
+        """A copy of the patterns. Whole rows are copied first: XLA would otherwise fetch one number at a time."""
+        x, y = jax.lax.optimization_barrier((_take_rows(self.x, self.numbers), _take_rows(self.y, self.numbers)))
+        targets = self.target_scaling(y.T) if self.target_scaling else y.T
+        return Batch(x.T, targets, self.counted, self.input_scaling)
+
+
+Patterns = Batch | Selection
+
+
+def _start_of_window(patterns: Patterns, number: Int[Array, ""], size: int) -> Int[Array, ""]:
+    """A short last window starts earlier, so that all have one size."""
+    return jnp.minimum(number * size, patterns.size - size)
+
+
+def _counted_in_window(patterns: Patterns, number: Int[Array, ""], size: int) -> Bool[Array, "size *lanes"] | None:
+    """The earlier patterns that fill a short last window do not count."""
+    start = _start_of_window(patterns, number, size)
+    counted = None if patterns.counted is None else jax.lax.dynamic_slice_in_dim(patterns.counted, start, size)
+    if patterns.size % size == 0:
+        return counted
+    is_new = start + patterns.pattern_numbers()[:size] >= number * size
+    return is_new if counted is None else counted & is_new
+
+
+def _take_rows(values: Array, numbers: Int[Array, " rows"]) -> Array:
+    return values.at[numbers].get(mode="promise_in_bounds", wrap_negative_indices=False)

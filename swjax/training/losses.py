@@ -36,7 +36,7 @@ def log_softmax(net: Array) -> Array:
 
 
 def _squared(output: Output, y: Array) -> tuple[Array, Array]:
-    """½ (output − target)²."""
+    """Each term is ½ (output − target)²."""
     residual = output.value - y
     if output.activation == "softmax":
         delta = output.value * (residual - (residual * output.value).sum(0, keepdims=True))
@@ -46,7 +46,7 @@ def _squared(output: Output, y: Array) -> tuple[Array, Array]:
 
 
 def _cross_entropy(output: Output, y: Array) -> tuple[Array, Array]:
-    """Over the classes of a softmax, or for each sigmoid by itself. From the net inputs, it stays finite."""
+    """The cross-entropy of a softmax, or of each sigmoid by itself. Taken from the net inputs, it stays finite."""
     if output.activation == "softmax":
         return -y * log_softmax(output.net), output.value * y.sum(0, keepdims=True) - y
     return output.net.__array_namespace__().logaddexp(output.net, 0) - y * output.net, output.value - y

@@ -1,95 +1,116 @@
 """The loss, its gradient and the reported scores, summed over blocks of patterns that fit in the cache."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Bool, Float
 
-from swjax.training.batches import Batch, window
+from swjax.arithmetic import ceil_div
+from swjax.training.batches import Batch, Patterns
 from swjax.training.losses import LOSSES
-from swjax.training.schedules.base import Params, Schedule, Wires
+from swjax.training.schedules.base import Params, Result, Schedule, Wires
+
+PerTrial = Float[Array, "*lanes"]
+PerOutput = Float[Array, "outputs *lanes"]
+Terms = Float[Array, "outputs patterns *lanes"]
 
 
 class Evaluation(NamedTuple):
-    """Of one batch: the loss, the summed squared error in the targets' units, and the loss's gradient."""
+    """The loss on one batch, the summed squared error in the targets' units, and the loss's gradient."""
 
-    loss: Array
-    squares: Array
+    loss: PerTrial
+    squares: PerTrial
     grads: Params
 
 
 class Objective(NamedTuple):
-    """One trial's network on its schedule. `unit` has each target's unit, where the network sees scaled targets."""
+    """One trial's network on its schedule.
+
+    Attributes:
+        unit: Each target's unit, where the network sees scaled targets.
+        averages: Whether the loss is the mean over a batch's patterns, and not their sum.
+    """
 
     schedule: Schedule
     wires: Wires
-    unit: Array | None = None
+    unit: PerOutput | None = None
+    averages: bool = False
 
-    def evaluate(self, params: Params, batch: Batch) -> Evaluation:
-        """XLA drops whichever parts of the result nothing reads."""
+    def evaluate(self, params: Params, patterns: Patterns) -> Evaluation:
+        """Runs both passes. XLA drops whichever parts of the result nothing reads."""
         schedule = self.schedule
+        share = self._share_of_a_pattern(patterns)
 
-        def of_block(block: Batch) -> tuple[Array, Array, Params]:
+        def of_block(block: Batch) -> tuple[PerOutput, PerOutput, Params]:
             with jax.named_scope("forward"):  # These name the kernels in a profile.
-                output, saved = schedule.forward(params, self.wires, block.x)
+                output, values = schedule.forward(params, self.wires, block)
             terms, delta = LOSSES[schedule.net.loss].function(output, block.y)
             with jax.named_scope("backward"):
-                grads = schedule.backward(params, self.wires, saved, _counted(delta, block))
-            return self._over_patterns(terms, block), self._over_patterns((output.value - block.y) ** 2, block), grads
+                grads = schedule.backward(params, self.wires, values, _if_counted(delta * share, block)).grads
+            squares = (output.value - block.y) ** 2
+            return self._over_patterns(terms, block), self._over_patterns(squares, block), grads
 
-        losses, squares, grads = self._sum_over_blocks(of_block, batch)
-        return Evaluation(schedule.total(losses, 0), self._in_units(squares, 2), grads)
+        losses, squares, grads = self._sum_over_blocks(of_block, patterns)
+        return Evaluation(schedule.total(losses, 0) * share, self._in_units(squares, 2), grads)
 
-    def scores(self, params: Params, batch: Batch) -> dict[str, Array]:
-        """The mean absolute `error` and the `mse` in the targets' units, the `accuracy` and the `balanced_accuracy`."""
+    def scores(self, params: Params, patterns: Patterns) -> dict[str, PerTrial]:
+        """The mean absolute `error` and the `mse` in the targets' units, the loss of a row, and the accuracies."""
 
-        def of_block(block: Batch) -> list[Array]:
-            value = self.schedule.forward(params, self.wires, block.x)[0].value
-            truth = jnp.broadcast_to(_classes(block.y), _classes(value).shape)
-            hits = truth & _classes(value)
-            residual = value - block.y
-            terms = jnp.abs(residual), residual**2, hits.astype(value.dtype), truth.astype(value.dtype)
-            return [self._over_patterns(own, block) for own in terms]
+        def of_block(block: Batch) -> list[PerOutput]:
+            output, _ = self.schedule.forward(params, self.wires, block)
+            losses, _ = LOSSES[self.schedule.net.loss].function(output, block.y)
+            residual = output.value - block.y
+            guess = _classes(output.value)
+            truth = jnp.broadcast_to(_classes(block.y), guess.shape)
+            counts = (truth & guess).astype(residual.dtype), truth.astype(residual.dtype)
+            return [self._over_patterns(terms, block) for terms in (losses, jnp.abs(residual), residual**2, *counts)]
 
-        absolute, squares, hits, members = self._sum_over_blocks(of_block, batch)
-        total, n_terms = self.schedule.total, batch.size * self.schedule.net.sizes[-1]
+        losses, absolute, squares, hits, members = self._sum_over_blocks(of_block, patterns)
+        total, n_terms = self.schedule.total, patterns.size * self.schedule.net.sizes[-1]
+        n_classes_seen = total(jnp.minimum(members, 1), 0)
         return {
+            "training_loss": total(losses, 0) / patterns.size,
             "error": self._in_units(absolute, 1) / n_terms,
             "mse": self._in_units(squares, 2) / n_terms,
-            "accuracy": total(hits, 0) / batch.size,
-            "balanced_accuracy": total(hits / jnp.maximum(members, 1), 0) / total(jnp.minimum(members, 1), 0),
+            "accuracy": total(hits, 0) / patterns.size,
+            "balanced_accuracy": total(hits / jnp.maximum(members, 1), 0) / n_classes_seen,
         }
 
-    def _over_patterns(self, terms: Array, block: Batch) -> Array:
-        return self.schedule.settle(self.schedule.total(_counted(terms, block), 1))
+    def _share_of_a_pattern(self, patterns: Patterns) -> Array | float:
+        if not self.averages:
+            return 1.0
+        return 1 / (patterns.size if patterns.counted is None else jnp.maximum(patterns.counted.sum(0), 1))
 
-    def _in_units(self, sums: Array, power: int) -> Array:
+    def _over_patterns(self, terms: Terms, block: Batch) -> PerOutput:
+        return self.schedule.materialize(self.schedule.total(_if_counted(terms, block), 1))
+
+    def _in_units(self, sums: PerOutput, power: int) -> PerTrial:
         return self.schedule.total(sums if self.unit is None else sums * self.unit**power, 0)
 
-    def _sum_over_blocks(self, function: Callable[[Batch], Any], batch: Batch) -> Any:
-        size = self.schedule.block_size(batch.size)
-        if size == batch.size:
-            return function(batch)
+    def _sum_over_blocks(self, function: Callable[[Batch], Result], patterns: Patterns) -> Result:
+        size = self.schedule.block_size(patterns.size)
+        if size == patterns.size:
+            return function(patterns.gathered())
 
-        def add_block(number: Array, sums: Any) -> Any:
+        @jax.jit  # It is then traced only once, for its shapes and for the loop.
+        def of_block(number: Array) -> Result:
+            return function(self.schedule.materialize(patterns.window(number, size).gathered()))
+
+        def add_block(number: Array, sums: Result) -> Result:
             return jax.tree.map(jnp.add, sums, of_block(number))
 
-        @jax.jit  # Traced once, for its shapes and for the loop.
-        def of_block(number: Array) -> Any:
-            return function(self.schedule.settle(window(batch, number, size)))
-
         zeros = jax.tree.map(jnp.zeros_like, of_block.eval_shape(jnp.int32(0)))
-        return jax.lax.fori_loop(jnp.int32(0), jnp.int32(-(-batch.size // size)), add_block, zeros)
+        return jax.lax.fori_loop(jnp.int32(0), jnp.int32(ceil_div(patterns.size, size)), add_block, zeros)
 
 
-def _counted(terms: Array, batch: Batch) -> Array:
+def _if_counted(terms: Terms, batch: Batch) -> Terms:
     return terms if batch.counted is None else jnp.where(batch.counted[None], terms, 0)
 
 
-def _classes(values: Array) -> Array:
-    """[class, pattern]: true for the largest output, or for the side of 0.5 that a single output is on."""
+def _classes(values: Terms) -> Bool[Array, "classes patterns *lanes"]:
+    """Marks the largest output of each pattern, or the side of 0.5 that a single output is on."""
     if len(values) == 1:
         return jnp.concatenate([values <= 0.5, values > 0.5])
     return jax.lax.broadcasted_iota(jnp.int32, values.shape, 0) == values.argmax(0)[None]

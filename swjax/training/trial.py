@@ -1,283 +1,184 @@
-"""One whole trial: the epoch loop, its stopping rules and its curves.
+"""One whole trial: when it pauses to be scored, which weights it keeps, and when it ends.
 
 A trial advances between any two epochs with the same result however its life is cut up, so that a sweep can pause it,
 save it, and move it to another tile. The trials of a tile share the epoch and nothing else.
 """
 
-from collections.abc import Container
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array
+from jaxtyping import Array, Bool, Float, PyTree
 
-from swjax.optim.hashing import mix
-from swjax.optim.restarts import best_params
+from swjax.optim.restarts import best_params, best_step
 from swjax.topology.batching import batch_max
-from swjax.training.batches import Batch, pattern_numbers, reorder, shuffled_order, window
+from swjax.training.batches import Patterns, Selection
+from swjax.training.data import Data
+from swjax.training.epoch import Count, Trainer
 from swjax.training.marks import MARKS
-from swjax.training.objective import Objective
+from swjax.training.optimizer.rule import OptState, Rule
+from swjax.training.parameters import keep
 from swjax.training.schedules.base import Params, Schedule, Wires
+from swjax.training.state import MIN_PROGRESS, STRIP, Epochs, Kept, Learner, Problem, Protocol, Trial
 from swjax.training.status import Status
-from swjax.training.step import Rule, Stepper
 
-PARTS = ("train", "validation", "test")
-
-# Prechelt's criteria look at strips of five epochs, and want their mean error 0.01% above their least.
-STRIP, _MIN_PROGRESS = 5, 1e-4
-
-Data = dict[str, Batch]  # By part.
-
-
-@dataclass(frozen=True)
-class Protocol:
-    """The rules of a trial that are fixed when it is compiled."""
-
-    batch_size: int = 0
-    add_patterns: int = 0
-    has_target: bool = False
-    keeps_best: bool = False  # The results describe the weights that were best on validation.
-    stops_early: bool = False
-    classifies: bool = False
-    keeps_state: bool = False  # The optimiser's state stops changing when the trial ends.
-
-    @property
-    def may_end_early(self) -> bool:
-        return self.has_target or self.stops_early
-
-    def score_names(self, parts: Container[str]) -> list[str]:
-        """The columns of `Trial.curves`, given the parts of the data."""
-        accuracies = ["accuracy", "balanced_accuracy"] if self.classifies else []
-        held_out = [f"{part}_{name}" for part in PARTS[1:] if part in parts for name in ("error", *accuracies)]
-        return ["error", "mse", *accuracies, *held_out]
-
-
-class Problem(NamedTuple):
-    """What a trial is given, and never changes."""
-
-    wires: Wires
-    data: Data  # Those parts that the trials do not share.
-    unit: Array | None  # Each target's unit, where the network sees scaled targets.
-    arguments: Any  # The optimiser's.
-    order_seed: Array
-    target_mse: Array
-    max_generalization_loss: Array
-
-
-class Learner(NamedTuple):
-    """What changes in every epoch."""
-
-    params: Params
-    opt_state: Any
-    status: Array
-    epochs_run: Array
-    strip_sum: Array
-    strip_min: Array
-
-    @property
-    def running(self) -> Array:
-        return self.status == Status.NOT_RUN.value
-
-    def ended(self, condition: Array, reason: Status) -> "Learner":
-        return self._replace(status=jnp.where(self.running & condition, reason.value, self.status))
-
-    def counted(self, epochs: Array | int) -> "Learner":
-        return self._replace(epochs_run=self.epochs_run + self.running.astype(jnp.int32) * epochs)
-
-
-class Trial(NamedTuple):
-    """A trial's whole state. Once it is `closed`, `kept` and the curves hold its result, and no longer change."""
-
-    learner: Learner
-    kept: Params
-    best_validation: Array
-    curves: Array  # [mark, score]. Marks that are still to come hold the latest point.
-    closed: Array
-
-
-class Epochs(NamedTuple):
-    """A call trains from `start` (−1 at first) to `until`, of the `limit` epochs that the trial may take in all."""
-
-    start: Any
-    until: Any
-    limit: Any
-
-
-def begin(params: Params, opt_state: Any, n_scores: int) -> Trial:
-    """One trial before epoch 0."""
-    zero = jnp.zeros((), jnp.int32)
-    unknown = jnp.full((), jnp.inf, jax.tree.leaves(params)[0].dtype)
-    learner = Learner(params, opt_state, zero, zero, jnp.zeros_like(unknown), unknown)
-    return Trial(learner, params, unknown, jnp.broadcast_to(unknown, (len(MARKS), n_scores)), jnp.zeros((), bool))
+Flag = Bool[Array, "*lanes"]
+Scores = dict[str, Float[Array, "*lanes"]]
 
 
 def advance_tile(
     schedule: Schedule, protocol: Protocol, rule: Rule, trials: Trial, problems: Problem, shared: Data, epochs: Epochs
 ) -> Trial:
     """Trains a tile, whose trials lie along the schedule's `trial_axis`. Sweeps and `swjax.train` both run this."""
+    start, until, limit = map(jnp.asarray, epochs)
 
-    def advance(own: tuple[Trial, Problem], shared: Data) -> Trial:
-        trial, problem = own
-        problem = problem._replace(data=problem.data | shared)
-        places = schedule.places(problem.wires) if rule.elementwise else None
-        step = Stepper(rule, problem.arguments, schedule, problem.wires, places)
-        objective = Objective(schedule, problem.wires, problem.unit)
-        return _Course(protocol, problem, objective, step, epochs.limit).advance(trial, epochs.start, epochs.until)
+    def advance(trial_and_problem: tuple[Trial, Problem], shared: Data) -> Trial:
+        trial, problem = trial_and_problem
+        parts = problem.data.completed_by(shared).parts()
+        trainer = Trainer(schedule, protocol, rule, problem, parts["train"], limit)
+        return _TrialLoop(trainer, parts).advance(trial, start, until)
 
     return schedule.over_tile(advance, (trials, problems), shared)
 
 
 @dataclass(frozen=True)
-class _Course:
-    """All that stays the same over a trial's epochs."""
+class _TrialLoop:
+    """Trains from one stop to the next. It stops at each mark of the curves, and for each look at validation."""
 
-    protocol: Protocol
-    problem: Problem
-    objective: Objective
-    step: Stepper
-    limit: Array
+    trainer: Trainer
+    parts: dict[str, Patterns]
 
-    def advance(self, trial: Trial, start: Array, until: Array) -> Trial:
-        marks = jnp.minimum(jnp.asarray(MARKS, jnp.int32), self.limit)
+    @property
+    def protocol(self) -> Protocol:
+        return self.trainer.protocol
 
-        def to_next_stop(carry: tuple[Array, Trial]) -> tuple[Array, Trial]:
+    def advance(self, trial: Trial, start: Count, until: Count) -> Trial:
+        marks = jnp.minimum(jnp.asarray(MARKS, jnp.int32), self.trainer.limit)
+
+        def goes_on(carry: tuple[Count, Trial]) -> Flag:
             epoch, trial = carry
-            slot = (marks <= epoch).sum()
-            stop = jnp.minimum(marks[slot], until)
+            return (epoch < until) & _any_in_tile(~trial.closed)
+
+        def to_next_stop(carry: tuple[Count, Trial]) -> tuple[Count, Trial]:
+            epoch, trial = carry
+            next_mark = (marks <= epoch).sum()
+            stop = jnp.minimum(marks[next_mark], until)
             if self.protocol.keeps_best:
                 stop = jnp.minimum(stop, (epoch // STRIP + 1) * STRIP)
-            trial = trial._replace(learner=self._train(trial.learner, jnp.maximum(epoch, 0), stop))
-            shown = self._best_of_restarts(trial.learner)
+            trial = trial._replace(learner=self.trainer.train(trial.learner, jnp.maximum(epoch, 0), stop))
             if self.protocol.keeps_best:
-                trial, shown = self._validate(trial, shown, stop)
-            return stop, jax.lax.cond(
-                stop == marks[slot], lambda: self._record(trial, shown, slot, stop == self.limit), lambda: trial
+                trial = self._validate(trial, stop)
+            recorded = jax.lax.cond(
+                stop == marks[next_mark], lambda: self._record(trial, stop, next_mark), lambda: trial
             )
-
-        def goes_on(carry: tuple[Array, Trial]) -> Array:
-            epoch, trial = carry
-            return (epoch < until) & (batch_max((~trial.closed).sum()) > 0)
+            return stop, recorded
 
         return jax.lax.while_loop(goes_on, to_next_stop, (start, trial))[1]
 
-    def _train(self, learner: Learner, start: Array, stop: Array) -> Learner:
-        if not self.protocol.has_target:  # No trial ends on the way, so no kernel need count in each epoch.
-            learner = learner.counted(stop - start)
-        stride = self.objective.schedule.stride
-        if stride == 1:
-            return jax.lax.fori_loop(start, stop, self._epoch, learner)
-
-        def one_stride(number: Array, learner: Learner) -> Learner:
-            first = start + number * stride
-            return jax.lax.fori_loop(0, stride, lambda i, learner: self._epoch(first + i, learner), learner)
-
-        learner = jax.lax.fori_loop(0, (stop - start) // stride, one_stride, learner)
-        return jax.lax.fori_loop(stop - (stop - start) % stride, stop, self._epoch, learner)
-
-    def _epoch(self, epoch: Array, learner: Learner) -> Learner:
-        protocol, patterns = self.protocol, self.problem.data["train"]
-        if protocol.add_patterns:
-            patterns = patterns._replace(counted=self._first_epochs()[pattern_numbers(patterns)] <= epoch)
-        whole = self.objective.evaluate(learner.params, patterns)
-        mse = whole.squares / (patterns.size * len(patterns.y))
-        if protocol.has_target:
-            reached = (mse <= self.problem.target_mse) & self._has_all_patterns(epoch)
-            learner = learner.ended(reached, Status.TARGET_REACHED)
-
-        masks = self.problem.wires.present
-        if protocol.may_end_early:
-            masks = jax.tree.map(lambda mask: mask & jnp.broadcast_to(learner.running, mask.shape), masks)
-        if protocol.batch_size:
-            params, opt_state = self._mini_batches(learner, patterns, masks, epoch)
-        else:
-            params, opt_state = self.step(whole.grads, learner.opt_state, learner.params, masks, whole.loss)
-        if protocol.keeps_state:
-            opt_state = optax.tree.where(learner.running, opt_state, learner.opt_state)
-
-        if protocol.stops_early:
-            learner = learner._replace(strip_sum=learner.strip_sum + mse, strip_min=jnp.minimum(learner.strip_min, mse))
-        if protocol.has_target:
-            learner = learner.counted(1)
-        return learner._replace(params=params, opt_state=opt_state)
-
-    def _mini_batches(self, learner: Learner, patterns: Batch, masks: Params, epoch: Array) -> tuple[Params, Any]:
-        size = self.protocol.batch_size
-        shuffled = reorder(patterns, shuffled_order(mix(self.problem.order_seed, epoch), patterns.size))
-
-        def one_batch(number: Array, state: tuple[Params, Any]) -> tuple[Params, Any]:
-            params, opt_state = state
-            own = self.objective.evaluate(params, self.objective.schedule.settle(window(shuffled, number, size)))
-            return self.step(own.grads, opt_state, params, masks, own.loss)
-
-        return jax.lax.fori_loop(0, -(-patterns.size // size), one_batch, (learner.params, learner.opt_state))
-
-    def _first_epochs(self) -> Array:
-        """Sequential learning adds patterns in each of a run of equal stages: the epoch at which each comes in."""
-        n_patterns, added = self.problem.data["train"].size, self.protocol.add_patterns
-        n_stages = -(-n_patterns // added)
-        stage = jnp.arange(n_patterns, dtype=jnp.int32) // added
-        return stage * (self.limit // n_stages) + jnp.minimum(stage, self.limit % n_stages)
-
-    def _has_all_patterns(self, epoch: Array) -> Array | bool:
-        """No stopping rule may judge a trial on some of its patterns."""
-        return self._first_epochs()[-1] <= epoch if self.protocol.add_patterns else True
-
-    def _best_of_restarts(self, learner: Learner) -> Params:
-        rule, schedule = self.step.rule, self.step.schedule
-
-        def best(wires: Wires, opt_state: Any, params: Params) -> Params:
-            return rule.packed(schedule, wires, best_params(opt_state, rule.seen(schedule, wires, params)))
-
-        find = best if rule.elementwise else self.step.per_trial(best)
-        return find(self.problem.wires, learner.opt_state, learner.params)
-
-    def _validate(self, trial: Trial, params: Params, epoch: Array) -> tuple[Trial, Params]:
-        """Keeps the weights if they are the best so far, after each strip and at the end; and applies early stopping.
-
-        Also gives the weights that the curves show: those that a trial which ended now would have kept.
-        """
-        learner = trial.learner
-        error = self.objective.scores(params, self.problem.data["validation"])["mse"]
-        better = ~trial.closed & (error < trial.best_validation)
-        shown = optax.tree.where(better, params, trial.kept)
+    def _validate(self, trial: Trial, epoch: Count) -> Trial:
+        """After each strip and at the end, keeps the network if it is the best so far; and applies early stopping."""
+        learner, candidate = trial.learner, self._candidate(trial.learner)
+        error = self.trainer.objective(learner.wires).scores(candidate.params, self.parts["validation"])["mse"]
         strip_ends = (epoch % STRIP == 0) & (epoch > 0)
-        due = strip_ends | (epoch == self.limit) | ~learner.running
-        best = jnp.where(due & better, error, trial.best_validation)
+        is_due = strip_ends | (epoch == self.trainer.limit) | ~learner.running
+        is_best = is_due & ~trial.closed & (error < trial.best_validation)
+        best = jnp.where(is_best, error, trial.best_validation)
         if self.protocol.stops_early:
-            overfits = error > best * (1 + self.problem.max_generalization_loss / 100)
-            stalls = learner.strip_sum <= STRIP * learner.strip_min * (1 + _MIN_PROGRESS)
-            judged = strip_ends & jnp.isfinite(learner.strip_sum) & self._has_all_patterns(epoch - STRIP)
-            learner = learner.ended(judged & (overfits | stalls), Status.STOPPED_EARLY)._replace(
+            assert self.trainer.problem.max_generalization_loss is not None
+            overfits = error > best * (1 + self.trainer.problem.max_generalization_loss / 100)
+            stalls = learner.strip_sum <= STRIP * learner.strip_min * (1 + MIN_PROGRESS)
+            is_judged = strip_ends & jnp.isfinite(learner.strip_sum) & self.trainer.may_be_judged(epoch - STRIP)
+            learner = learner.ended_if(is_judged & (overfits | stalls), Status.STOPPED_EARLY)._replace(
                 strip_sum=jnp.where(strip_ends, 0, learner.strip_sum),
                 strip_min=jnp.where(strip_ends, jnp.inf, learner.strip_min),
             )
-        kept = optax.tree.where(due, shown, trial.kept)
-        return trial._replace(learner=learner, kept=kept, best_validation=best), shown
+        return trial._replace(learner=learner, kept=self._keep_if(is_best, candidate, trial.kept), best_validation=best)
 
-    def _record(self, trial: Trial, params: Params, slot: Array, last: Array) -> Trial:
-        """Writes one point of the curves. A trial whose scores have gone non-finite keeps the point before."""
-        measured = {
-            name if part == "train" else f"{part}_{name}": value
-            for part, batch in self.problem.data.items()
-            for name, value in self.objective.scores(params, batch).items()
-        }
-        point = jnp.stack([measured[name] for name in self.protocol.score_names(self.problem.data)])
-        lanes = trial.closed.shape
-        sound = _all_finite((point, params), lanes)
+    def _record(self, trial: Trial, epoch: Count, mark: Count) -> Trial:
+        """Writes one point of the curves, and closes the trials that have ended.
 
-        learner = trial.learner.ended(~(sound & _all_finite(trial.learner.params, lanes)), Status.NON_FINITE)
+        A trial whose scores have gone non-finite keeps the point before.
+        """
+        learner, is_last = trial.learner, epoch == self.trainer.limit
+        scores = self._scores(learner.params, learner.wires, self._parts_for_curves())
+        point = self._stacked(scores)
+        is_sound = _all_finite((point, learner.params), trial.closed.shape)
+
+        learner = learner.ended_if(~is_sound, Status.NON_FINITE)
         if self.protocol.has_target:
-            learner = learner.ended(last & (measured["mse"] <= self.problem.target_mse), Status.TARGET_REACHED)
-        learner = learner.ended(last, Status.OUT_OF_EPOCHS)
+            learner = learner.ended_if(
+                is_last & (scores["mse"] <= self.trainer.problem.target_mse), Status.TARGET_REACHED
+            )
+        learner = learner.ended_if(is_last, Status.OUT_OF_EPOCHS)
 
-        fresh = sound & ~trial.closed
-        to_come = jax.lax.broadcasted_iota(jnp.int32, trial.curves.shape, 0) >= slot
-        curves = jnp.where(to_come & jnp.broadcast_to(fresh, to_come.shape), point[None], trial.curves)
-        kept = trial.kept if self.protocol.keeps_best else optax.tree.where(fresh, params, trial.kept)
-        return trial._replace(learner=learner, kept=kept, curves=curves, closed=~learner.running)
+        is_fresh = is_sound & ~trial.closed
+        is_to_come = jax.lax.broadcasted_iota(jnp.int32, trial.curves.shape, 0) >= mark
+        curves = jnp.where(is_to_come & jnp.broadcast_to(is_fresh, is_to_come.shape), point[None], trial.curves)
+        kept = trial.kept
+        if not self.protocol.keeps_best:
+            kept = self._keep_if(is_fresh, self._candidate(learner), kept)
+        return self._close(trial._replace(learner=learner, kept=kept, curves=curves))
+
+    def _close(self, trial: Trial) -> Trial:
+        """Gives the trials that have just ended their final scores: those of the kept network, on all the rows."""
+        protocol, kept = self.protocol, trial.kept
+        is_closing = ~trial.learner.running & ~trial.closed
+        if protocol.keeps_best or protocol.restarts:
+            to_score = self.parts
+        else:  # The curves end with the kept network, so only what they sampled is scored again.
+            to_score = {"train": self.parts["train"]} if protocol.curve_rows else {}
+
+        def final_scores() -> Array:
+            latest = dict(zip(protocol.score_names(self.parts), trial.curves[-1], strict=True))
+            return self._stacked(latest | self._scores(kept.params, trial.kept_wires, to_score))
+
+        scores = (
+            jax.lax.cond(_any_in_tile(is_closing), final_scores, lambda: trial.scores) if to_score else final_scores()
+        )
+        scores = jnp.where(is_closing, scores, trial.scores)
+        return trial._replace(scores=scores, closed=~trial.learner.running)
+
+    def _candidate(self, learner: Learner) -> Kept:
+        """The network that the trial would keep now: the latest, or the best of a restarting optimiser's attempts."""
+        if not self.protocol.restarts:
+            return Kept(learner.params, learner.wires, learner.epochs_run)
+        rule, schedule = self.trainer.rule, self.trainer.schedule
+
+        def best_of_attempts(wires: Wires, opt_state: OptState, params: Params) -> Params:
+            best = best_params(opt_state, rule.view.show(schedule, wires, params))
+            return rule.view.take_back(schedule, wires, best)
+
+        find = best_of_attempts if rule.elementwise else schedule.per_trial(best_of_attempts)
+        params = keep(learner.wires.present, find(learner.wires, learner.opt_state, learner.params))
+        return Kept(params, learner.wires, jnp.minimum(best_step(learner.opt_state), learner.epochs_run))
+
+    def _keep_if(self, condition: Flag, candidate: Kept, kept: Kept) -> Kept:
+        params, epoch = optax.tree.where(condition, (candidate.params, candidate.epoch), (kept.params, kept.epoch))
+        return Kept(params, kept.wires, epoch)
+
+    def _parts_for_curves(self) -> dict[str, Patterns]:
+        train = self.parts["train"]
+        if self.protocol.curve_rows:
+            assert isinstance(train, Selection)
+            train = train.sample(self.protocol.curve_rows)
+        return self.parts | {"train": train}
+
+    def _scores(self, params: Params, wires: Wires, parts: dict[str, Patterns]) -> Scores:
+        named = {}
+        for part, patterns in parts.items():
+            for name, value in self.trainer.objective(wires).scores(params, patterns).items():
+                named[name if part == "train" else f"{part}_{name}"] = value
+        return named
+
+    def _stacked(self, scores: Scores) -> Float[Array, "scores *lanes"]:
+        return jnp.stack([scores[name] for name in self.protocol.score_names(self.parts)])
 
 
-def _all_finite(tree: Any, lanes: tuple[int, ...]) -> Array:
+def _any_in_tile(flags: Flag) -> Bool[Array, ""]:
+    """Whether the flag is set for any trial, be they on a last axis or under `vmap`."""
+    return batch_max(flags.sum()) > 0
+
+
+def _all_finite(tree: PyTree[Array], lanes: tuple[int, ...]) -> Flag:
     return jnp.isfinite(jnp.concatenate([leaf.reshape(-1, *lanes) for leaf in jax.tree.leaves(tree)])).all(0)

@@ -62,7 +62,7 @@ def test_arms_share_initial_weights_and_graphs_continue():
         both = regular.mask & before.mask
         np.testing.assert_array_equal(regular.params["w"][both], before.params["w"][both])
         assert (before.mask != after.mask).sum() <= 2
-    assert len(np.unique(result["mask"].sel(n_rewire=8), axis=0)) == 16
+    assert len(np.unique(result.link_target.sel(n_rewire=8), axis=0)) == 16
 
 
 def test_arms_share_patterns_and_batch_order():
@@ -110,6 +110,14 @@ def test_an_extended_run_keeps_its_schedule_and_its_numbers(each_schedule, compa
     np.testing.assert_array_equal(own.error_curve, expected.error_curve)
 
 
+@pytest.mark.parametrize("layers", ["1-1", "3x4"])
+def test_lanes_round_alike_in_narrow_and_wide_tiles(layers, monkeypatch):
+    force_schedule(monkeypatch, "lanes")
+    settings = {"layers": layers, "patterns": 1 if layers == "1-1" else 16, "n_rewire": 0}
+    few, many = sweep(trials=8, **settings), sweep(trials=64, **settings)
+    np.testing.assert_array_equal(few.weights, many.weights[:8])
+
+
 def test_a_trial_is_bit_identical_beside_denser_graphs(each_schedule):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "target_mse": 0.01, "trials": 21}
     among = sweep(wiring=["all_forward", "small_world"], **settings).sel(wiring="small_world")
@@ -155,7 +163,9 @@ def test_absent_links_stay_absent_through_restarts():
     result = sweep(optimizer="rprop_restart", epochs=400, patterns=30)
     for network, split, error in zip(networks(result), splits(patterns=30), result.error.values, strict=True):
         assert abs(network(split.train.x) - split.train.y).mean() == pytest.approx(error, rel=1e-3)
-    assert (result.mse_curve.diff("epoch") <= 1e-6).all()  # They are the best weights so far.
+    assert (result.mse <= result.mse_curve.isel(epoch=slice(-1)).min("epoch") + 1e-6).all()
+    assert (result.mse_curve.diff("epoch") > 0.01).any()  # The curves show each restart.
+    assert (result.kept_epoch < 399).any()
     assert (result.error >= result.error_floor - 1e-6).all()
     assert (result.error_floor > 0).all()
 

@@ -11,28 +11,42 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array
+from jaxtyping import Array, ArrayLike, PyTree
 
 import swjax
 from swjax.errors import InputError
+from swjax.optim.hashing import Places
 from swjax.settings.definitions import Settings
 from swjax.settings.values import Part, name_of, source_of, suggestion
 from swjax.sweeps.parts.built_in import OPTIMIZERS
 from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
 from swjax.sweeps.streams import key_of, key_words
 from swjax.training.architecture import Architecture
-from swjax.training.elementwise import is_key
-from swjax.training.step import Rule, is_elementwise, optax_rule, restarts, update_cost, update_shapes
+from swjax.training.optimizer.rule import (
+    OptState,
+    Rule,
+    is_elementwise,
+    optax_rule,
+    restarts,
+    scalar_like,
+    update_cost,
+    update_shapes,
+)
+from swjax.training.optimizer.tracing import fingerprint, is_key
+from swjax.training.optimizer.views import LayerView, LayoutView, LinkView
 
 # These are traced, so that all their values share one program. Any other setting is fixed in it.
-_HYPERPARAMETERS = ("learning_rate", "q", "temperature", "weight_decay", "kick")
+_HYPERPARAMETERS = ("learning_rate", "momentum", "q", "temperature", "weight_decay", "kick")
+# An optimiser that is not elementwise sees a larger network in link form, since its dense layers might not fit.
+MOST_NEURONS_SHOWN_IN_LAYERS = 4096
+_EXAMPLE_LINKS = 100
 
 
 class Arguments(NamedTuple):
     """What an optimiser is given in each trial: the words of the trial's keys, and the hyper-parameters."""
 
-    words: Any
-    values: dict[str, Any]
+    words: ArrayLike
+    values: dict[str, ArrayLike]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,8 +55,8 @@ class Optimizer:
 
     Attributes:
         traced, fixed: The names of the settings that each trial passes it, and the others with their values.
-        view: The layers that it sees, unless it is elementwise. They are its own arm's, whatever runs beside that.
-        trace: What a user's optimiser computes: its function may read a variable that has changed since.
+        view: The network whose layers it sees, unless it is elementwise. That is its arm's, whatever runs beside it.
+        fingerprint: A hash of what a user's optimiser computes. Its function may read a variable that has changed.
         cost: Its work on one weight, where plain descent's is 1.
     """
 
@@ -52,7 +66,7 @@ class Optimizer:
     traced: tuple[str, ...] = ()
     fixed: tuple[tuple[str, Any], ...] = ()
     view: Architecture | None = None
-    trace: str = ""
+    fingerprint: str = ""
     cost: float = 1.0
     restarts: bool = False
 
@@ -61,18 +75,34 @@ class Optimizer:
         return hasattr(self.source, "update")
 
     @property
-    def rule(self) -> Rule:
+    def sees_layers(self) -> bool:
+        return self.view is not None and self.view.n_neurons <= MOST_NEURONS_SHOWN_IN_LAYERS
+
+    @property
+    def decays_the_gradient(self) -> bool:
+        """Whether its `weight_decay` is added to the gradient of a summed loss, as in HLS and ESLA."""
+        return self.built_in and "kick" in self.traced
+
+    def rule(self, room: int = _EXAMPLE_LINKS) -> Rule:
+        """Its rule, for wirings with this many slots. The state holds no typed keys, which NumPy could not save."""
         plain = optax_rule(self._build)
 
-        def init(arguments: Arguments, params: Any) -> Any:
+        def init(arguments: Arguments, params: PyTree) -> OptState:
             return _without_keys(plain.init(arguments, params))
 
-        def update(arguments: Arguments, grads: Any, state: Any, params: Any, *rest: Any) -> Any:
+        def update(
+            arguments: Arguments, grads: PyTree, state: OptState, params: PyTree, loss: Array, places: Places | None
+        ) -> tuple[PyTree, OptState]:
             state = state if self.built_in else _with_keys(state, like=plain.init(arguments, params))
-            updates, state = plain.update(arguments, grads, state, params, *rest)
+            updates, state = plain.update(arguments, grads, state, params, loss, places)
             return updates, _without_keys(state)
 
-        return Rule(init, update, elementwise=self.view is None, view=self.view)
+        return Rule(init, update, self.shown_as(room) if self.view else LayoutView())
+
+    def shown_as(self, room: int) -> LayerView | LinkView:
+        """The view of an optimiser that is not elementwise."""
+        assert self.view
+        return LayerView(self.view) if self.sees_layers else LinkView(room, self.view.n_neurons)
 
     def _build(self, arguments: Arguments) -> optax.GradientTransformation:
         if self.prebuilt:
@@ -105,7 +135,8 @@ class Optimizers:
             raise InputError(f"optimizer {label!r} is neither an optax transformation nor a function that makes one")
 
         values = {} if hasattr(source, "update") else named_settings(source, settings)
-        values |= {"layers": net.sizes} if "layers" in values else {}
+        if "layers" in values:
+            values["layers"] = net.sizes
         traced = tuple(name for name in values if name in _HYPERPARAMETERS)
         fixed = tuple((name, value) for name, value in values.items() if name not in traced)
         view = Architecture(net.sizes, net.span, within=net.within)
@@ -116,60 +147,70 @@ class Optimizers:
 
 
 def _built_in(name: str, settings: Settings, stable_rate: Callable[[], float]) -> tuple[Any, dict[str, Any]]:
+    """The factory of a built-in optimiser, and the values of its hyper-parameters."""
     if name not in OPTIMIZERS:
         raise InputError(f"optimizer={name!r} must be one of {', '.join(OPTIMIZERS)}{suggestion(name, OPTIMIZERS)}")
     factory = pkgutil.resolve_name(OPTIMIZERS[name].factory)
     parameters = named_parameters(factory)
-    values = {own: parameters[own].default for own in _HYPERPARAMETERS if own in parameters}
+    defaults = {name: parameters[name].default for name in _HYPERPARAMETERS if name in parameters}
     if rate := OPTIMIZERS[name].learning_rate:
-        values["learning_rate"] = stable_rate() if math.isnan(rate) and settings.learning_rate is None else rate
-    return factory, values | named_settings(factory, settings)
+        defaults["learning_rate"] = stable_rate() if math.isnan(rate) and settings.learning_rate is None else rate
+    values = defaults | named_settings(factory, settings)
+    return factory, {name: value for name, value in values.items() if value is not None}
 
 
 @functools.cache
 def _built_in_examined(factory: Any, label: str, traced: tuple[str, ...]) -> Optimizer:
     optimizer = Optimizer(factory, label, built_in=True, traced=traced)
-    return _with_state_facts(optimizer, jax.ShapeDtypeStruct((100,), jnp.float32))
+    return _with_facts_of_state(optimizer, jax.ShapeDtypeStruct((_EXAMPLE_LINKS,), jnp.float32))
 
 
 def _examined(optimizer: Optimizer) -> Optimizer:
     """Traces one update of a user's optimiser, so that one that cannot run in a sweep is refused before training."""
-    assert optimizer.view
-    what, arguments, params = f"optimizer {optimizer.label!r}", _example(optimizer), optimizer.view.layered_shapes()
+    rule, arguments = optimizer.rule(), _example_arguments(optimizer)
+    params = optimizer.shown_as(_EXAMPLE_LINKS).shapes()
     try:
-        program = jax.make_jaxpr(optimizer.rule.update)(
-            *update_shapes(optimizer.rule, arguments, params, with_places=False)
-        )
-        first_state = jax.make_jaxpr(optimizer.rule.init)(arguments, params)
+        jax.eval_shape(rule.update, *update_shapes(rule, arguments, params, with_places=False))
     except (InputError, jax.errors.ConcretizationTypeError):
         raise
     except (TypeError, ValueError, AttributeError, KeyError) as problem:
-        cause = " ".join(str(problem).split())[:200]
-        if "value_fn" in cause:
-            raise InputError(f"{what} needs a line search, which sweeps do not offer") from None
-        raise InputError(
-            f"{what} fails on a list of {len(params)} layers, each a dict of w and b: {cause}"
-        ) from problem
-    trace = " ".join(f"{own} {own.consts}" for own in (first_state, program))
-    view = None if is_elementwise(optimizer.rule, arguments, params) else optimizer.view
-    return dataclasses.replace(_with_state_facts(optimizer, params), view=view, trace=trace)
+        raise _refusal(optimizer, problem) from problem
+
+    elementwise = is_elementwise(rule, arguments, params)
+
+    def init_and_update(arguments: Arguments, grads: PyTree, state: OptState, params: PyTree, *rest: Any) -> PyTree:
+        return rule.init(arguments, params), rule.update(arguments, grads, state, params, *rest)
+
+    shapes = update_shapes(rule, arguments, scalar_like(params) if elementwise else params, with_places=False)
+    return dataclasses.replace(
+        _with_facts_of_state(optimizer, params),
+        view=None if elementwise else optimizer.view,
+        fingerprint=fingerprint(init_and_update, *shapes),
+    )
 
 
-def _with_state_facts(optimizer: Optimizer, params: Any) -> Optimizer:
-    state = jax.eval_shape(optimizer.rule.init, _example(optimizer), params)
+def _refusal(optimizer: Optimizer, problem: Exception) -> InputError:
+    what, cause = f"optimizer {optimizer.label!r}", " ".join(str(problem).split())[:200]
+    if "value_fn" in cause or "grad_fn" in cause:
+        return InputError(f"{what} evaluates the loss by itself, as a line search does, and sweeps do not offer that")
+    form = "a list with a dict of w and b for each layer" if optimizer.sees_layers else "a dict of w and b in link form"
+    return InputError(f"{what} fails when it is given {form}: {cause}")
+
+
+def _with_facts_of_state(optimizer: Optimizer, params: PyTree) -> Optimizer:
+    state = jax.eval_shape(optimizer.rule().init, _example_arguments(optimizer), params)
     return dataclasses.replace(optimizer, cost=update_cost(state, params), restarts=restarts(state))
 
 
-def _example(optimizer: Optimizer) -> Arguments:
+def _example_arguments(optimizer: Optimizer) -> Arguments:
     return Arguments(key_words(0, 0), dict.fromkeys(optimizer.traced, np.float32(1)))
 
 
-def _without_keys(state: Any) -> Any:
-    """Typed keys as plain words, which NumPy can move between tiles and save."""
+def _without_keys(state: OptState) -> OptState:
     return jax.tree.map(lambda leaf: jax.random.key_data(leaf) if is_key(leaf) else leaf, state)
 
 
-def _with_keys(state: Any, like: Any) -> Any:
+def _with_keys(state: OptState, like: OptState) -> OptState:
     def restore(leaf: Array, model: Array) -> Array:
         return jax.random.wrap_key_data(leaf, impl=jax.random.key_impl(model)) if is_key(model) else leaf
 

@@ -2,14 +2,13 @@
 
 import math
 
+from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
 from swjax.settings.grid import Grid
 from swjax.sweeps.plan import memory
-from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.groups import Group
 from swjax.sweeps.plan.pieces import MAX_TILES, PIECE_BYTES, Piece
 from swjax.training.marks import marks_until
-from swjax.training.trial import PARTS
 
 MAX_RESULT_BYTES = 64 * 10**9
 _LIBRARIES_BYTES = 5 * 10**8
@@ -18,28 +17,31 @@ _COMMAND_SECONDS = 3.5  # Imports, the summary and the figure.
 _HELPERS_SECONDS = 1.5  # Compiling what draws a program's trials.
 
 
-def result_bytes(cells: list[Arm]) -> int:
-    settings = cells[0].settings
-    weights = max(arm.wiring.most_links + arm.net.n_neurons for arm in cells)
-    neurons = max(arm.net.n_neurons for arm in cells)
-    n_curves = max(len(arm.protocol.score_names(PARTS if len(arm.example.test.x) else ())) for arm in cells)
-    trial_bytes = 4 * weights + neurons**2 // 8 + 4 * n_curves * len(marks_until(settings.epochs)) + 200
-    return len(cells) * settings.trials * trial_bytes
+def result_bytes(groups: list[Group], n_cells: int) -> int:
+    """The size of the result, in which every trial has room for the largest network and the most scores."""
+    settings = groups[0].arms[0].settings
+    programs = [group.program for group in groups]
+    network_bytes = max(8 * program.schedule.room + 4 * program.schedule.net.n_neurons for program in programs)
+    n_scores = max(len(program.score_names) for program in programs)
+    curve_bytes = 4 * n_scores * len(marks_until(settings.epochs))
+    return n_cells * settings.trials * (network_bytes + curve_bytes + 200)
 
 
 def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:
-    """The pieces in training at one time, each held by the host and by a device."""
+    """The memory of the tasks' rows, and of the pieces in training at one time. The host and a device hold each."""
+    tables = {id(arm.example.rows): arm.example.rows for group in groups for arm in group.arms}
+    table_bytes = sum(rows.x.nbytes + rows.y.nbytes for rows in tables.values())
     most = 0
     for program, arms in groups:
         tile_bytes = program.trial_bytes * program.schedule.tile
-        n_tiles = -(-n_trials * len(arms) // program.schedule.tile)
+        n_tiles = ceil_div(n_trials * len(arms), program.schedule.tile)
         piece_bytes = min(MAX_TILES * tile_bytes, max(tile_bytes, PIECE_BYTES))
         most = max(most, 2 * min(n_tiles * tile_bytes, n_workers * piece_bytes))
-    return most
+    return 2 * table_bytes + most
 
 
 def check_memory(result: int, working: int) -> int:
-    """The peak memory, if the machine has it. The result is held three times while it is written."""
+    """Gives the peak memory, or refuses a sweep that does not fit. Writing the result holds it three times."""
     if result > MAX_RESULT_BYTES:
         raise InputError(
             f"the result would take {_size(result)}, above the limit of {_size(MAX_RESULT_BYTES)}; lower trials"
@@ -52,7 +54,7 @@ def check_memory(result: int, working: int) -> int:
 
 
 def describe_plan(grid: Grid, groups: list[Group], pieces: list[Piece], result: int, peak: int, n_workers: int) -> str:
-    """What a dry run prints."""
+    """The text that a dry run prints."""
     n_cells, n_arms = math.prod(map(len, grid.axes.values())), sum(len(group.arms) for group in groups)
     lines = [f"Arms: {n_cells:,}, of which distinct: {n_arms:,}. Programs to compile: {len(groups)}."]
     for program, arms in groups:

@@ -2,105 +2,118 @@
 
 import collections
 import dataclasses
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from swjax.sweeps.parts.optimizers import Optimizer
 from swjax.sweeps.plan.arms import Arm
+from swjax.sweeps.plan.program import DataPlan, Program
+from swjax.sweeps.plan.program import Layout as Layout
+from swjax.training.data import is_worth_gathering
 from swjax.training.schedules import choice
-from swjax.training.schedules.base import Hardware, Schedule, Work
-from swjax.training.trial import PARTS, STRIP, Protocol
+from swjax.training.schedules.base import Schedule
+from swjax.training.schedules.work import Hardware, Work
+from swjax.training.state import STRIP, Protocol
 
-Layout = Mapping[str, Any]  # What a resumed run must use again to round in the same way, as JSON.
-
-
-@dataclass(frozen=True)
-class Program:
-    """All that is fixed when a group is compiled; and the `work` that its estimates rest on."""
-
-    schedule: Schedule
-    protocol: Protocol
-    optimizer: Optimizer
-    rows: tuple[int, ...]  # In each of PARTS.
-    shares_data: bool
-    has_units: bool  # The network sees scaled targets.
-    platform: str
-    work: Work = dataclasses.field(compare=False)
-
-    @property
-    def epoch_seconds(self) -> float:
-        """An estimate, for one tile."""
-        return choice.epoch_seconds(self.schedule, self.work)
-
-    @property
-    def trial_seconds(self) -> float:
-        """An estimate of drawing, measuring and storing one trial, with the baselines of its own split."""
-        net = self.schedule.net
-        baselines = 0 if self.shares_data or not self.rows[-1] else 2e-3 + 4e-7 * sum(self.rows) * net.sizes[0]
-        return 3e-4 + 1e-7 * net.n_neurons**2 + baselines
-
-    @property
-    def trial_bytes(self) -> int:
-        """What one trial takes while it is drawn, trained and recorded."""
-        net = self.schedule.net
-        own_rows = 0 if self.shares_data and not self.protocol.batch_size else sum(self.rows)
-        floats = 8 * self.schedule.n_parameters + 3 * net.n_neurons**2 + 1024
-        floats += 2 * own_rows * (net.sizes[0] + net.sizes[-1])
-        floats += 4 * net.n_neurons * min(self.work.batch, self.schedule.block)
-        return 4 * floats
-
-    @property
-    def layout(self) -> Layout:
-        own = self.schedule
-        return {"span": own.net.span, "layout": own.name, "tile": own.tile, "block": own.block, "stride": own.stride}
+# On large data, the curves score this many of the training rows.
+CURVE_ROWS = 4096
+# From this many links on, an arm is worth a program to itself if another schedule suits it better than the rest.
+_LINKS_OF_A_LARGE_NETWORK = 20_000
 
 
 class Group(NamedTuple):
+    """Arms that one program trains."""
+
     program: Program
     arms: list[Arm]
 
 
 def group_arms(arms: Iterable[Arm], hardware: Hardware, stored: Mapping[str, Layout]) -> list[Group]:
-    """`stored` has the layouts of arms that have run before, by key. They keep them."""
+    """Groups the arms. `stored` has the layouts of those that have run before, by key, and they keep them."""
     alike = collections.defaultdict(list)
     for arm in arms:
-        alike[_kind(arm), *stored.get(arm.key, {}).values()].append(arm)
+        layout = tuple(stored[arm.key].items()) if arm.key in stored else _layout_if_large(arm, hardware)
+        alike[_fixed_parts(arm), layout].append(arm)
     return [Group(_program(members, hardware, stored.get(members[0].key)), members) for members in alike.values()]
 
 
-def _kind(arm: Arm) -> tuple:
-    """Equal for arms that one program can train."""
-    net = arm.net if arm.optimizer.view else dataclasses.replace(arm.net, span=1, within=False)
-    data = id(arm.task) if arm.task.sampling == "fixed" else None
-    return net, arm.protocol, arm.optimizer, _rows(arm), arm.example.scaling is None, data
+def protocol_of(arm: Arm) -> Protocol:
+    """The rules of an arm's trials."""
+    settings, n_training_rows = arm.settings, arm.example.sizes[0]
+    stops_early = settings.max_generalization_loss is not None
+    has_target = settings.target_mse is not None
+    # A target is checked on all the rows in every epoch, so a sample would save little.
+    samples_rows = _data_plan(arm).gathers_rows and n_training_rows > 2 * CURVE_ROWS and not has_target
+    return Protocol(
+        batch_size=settings.batch_size,
+        add_patterns=settings.add_patterns,
+        has_target=has_target,
+        keeps_best=stops_early or arm.task.keeps_best,
+        stops_early=stops_early,
+        classifies=arm.task.kind == "classification",
+        restarts=arm.optimizer.restarts,
+        averages=settings.reduction == "mean",
+        rate_schedule=settings.learning_rate_schedule,
+        curve_rows=CURVE_ROWS if samples_rows else 0,
+    )
 
 
-def _rows(arm: Arm) -> tuple[int, ...]:
-    return tuple(len(getattr(arm.example, part).x) for part in PARTS)
+def _data_plan(arm: Arm) -> DataPlan:
+    example = arm.example
+    gathers_rows = is_worth_gathering(example.sizes[0], example.n_inputs, arm.settings.batch_size)
+    return DataPlan(example.sizes, arm.task.sampling, gathers_rows, is_scaled=example.scaling is not None)
 
 
-def _program(arms: list[Arm], hardware: Hardware, stored: Layout | None) -> Program:
-    first, rows = arms[0], _rows(arms[0])
-    span = max(stored["span"] if stored else 1, *(arm.net.span for arm in arms))
-    work = Work(
-        net=dataclasses.replace(first.net, span=span, within=any(arm.net.within for arm in arms)),
+def _fixed_parts(arm: Arm) -> Hashable:
+    """What must be equal in the arms that one program trains."""
+    optimizer, data = arm.optimizer, _data_plan(arm)
+    # An optimiser that is not elementwise must see the same shapes as it would with its arm alone.
+    net = arm.net if optimizer.view else dataclasses.replace(arm.net, span=1, within=False)
+    room = arm.wiring.most_links if optimizer.view and not optimizer.sees_layers else None
+    return net, room, protocol_of(arm), optimizer, data, id(arm.task) if data.shares_rows else None
+
+
+def _layout_if_large(arm: Arm, hardware: Hardware) -> Hashable:
+    """The schedule that a large network would get by itself; and for a dense one, the reach that its time follows."""
+    if arm.net.n_weights < _LINKS_OF_A_LARGE_NETWORK:
+        return None
+    schedule = choice.choose_schedule(_work([arm], hardware))
+    if schedule.holds_any_link:
+        return dataclasses.replace(schedule, net=arm.net.with_any_link(), room=0, tile=1)
+    return schedule.name, arm.net.span, arm.net.within
+
+
+def _work(arms: list[Arm], hardware: Hardware) -> Work:
+    first, protocol, data = arms[0], protocol_of(arms[0]), _data_plan(arms[0])
+    span, within = max(arm.net.span for arm in arms), any(arm.net.within for arm in arms)
+    return Work(
+        net=dataclasses.replace(first.net, span=span, within=within),
         mean_links=float(np.mean([arm.wiring.mean_links for arm in arms])),
-        most_links=max(arm.wiring.most_links for arm in arms),
-        n_rows=rows[0],
-        batch=first.protocol.batch_size or rows[0],
+        room=max(1, *(arm.wiring.most_links for arm in arms)),
+        n_rows=data.rows[0],
+        batch=protocol.batch_size or data.rows[0],
         n_trials=first.settings.trials * len(arms),
         epochs=first.settings.epochs,
         hardware=hardware,
         update_cost=first.optimizer.cost,
-        layered_update=first.optimizer.view is not None,
-        pause=STRIP if first.protocol.keeps_best else Work.pause,
+        layered_update=first.optimizer.sees_layers,
+        pause=STRIP if protocol.keeps_best else Work.pause,
+        gathers_rows=data.gathers_rows,
     )
+
+
+def _program(arms: list[Arm], hardware: Hardware, stored: Layout | None) -> Program:
+    first, work = arms[0], _work(arms, hardware)
+    if stored:
+        span, within = max(work.net.span, stored["span"]), work.net.within or stored["within"]
+        net = dataclasses.replace(work.net, span=span, within=within)
+        work = dataclasses.replace(work, net=net, room=max(work.room, stored["room"]))
     schedule = _schedule_as_stored(work, stored) if stored else choice.choose_schedule(work)
-    shares_data, has_units = first.task.sampling == "fixed", first.example.scaling is not None
-    return Program(schedule, first.protocol, first.optimizer, rows, shares_data, has_units, hardware.platform, work)
+    has_penalty = any(arm.settings.l2 for arm in arms)
+    return Program(
+        schedule, protocol_of(first), first.optimizer, _data_plan(first), has_penalty, hardware.platform, work
+    )
 
 
 def _schedule_as_stored(work: Work, layout: Layout) -> Schedule:
@@ -108,4 +121,4 @@ def _schedule_as_stored(work: Work, layout: Layout) -> Schedule:
     proposed = choice.SCHEDULES[layout["layout"]].propose(work)
     if proposed is None:
         return choice.choose_schedule(work)
-    return dataclasses.replace(proposed, tile=layout["tile"], block=layout["block"], stride=layout["stride"])
+    return dataclasses.replace(proposed, **{name: layout[name] for name in proposed.choices() if name != "room"})

@@ -8,8 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
+from swjax.arithmetic import ceil_div, round_up
+from swjax.results.folder import Checkpoint
 from swjax.sweeps.plan.arms import Arm
-from swjax.sweeps.plan.groups import Group, Program
+from swjax.sweeps.plan.groups import Group
+from swjax.sweeps.plan.program import Program
+from swjax.training.marks import marks_until
 
 PIECE_BYTES = 2**27
 _PIECE_SECONDS = 2.0
@@ -39,12 +43,13 @@ class Piece:
 
     @property
     def seconds(self) -> float:
-        """An estimate, if no trial ends before the last epoch."""
-        n_tiles = -(-len(self.trials) // self.program.schedule.tile)
-        return n_tiles * self.epochs * self.program.epoch_seconds + self.program.trial_seconds * len(self.trials)
+        """An estimate of the piece's time, if no trial ends before the last epoch."""
+        program, n_trials = self.program, len(self.trials)
+        tile_seconds = self.epochs * program.epoch_seconds + program.scoring_seconds(len(marks_until(self.epochs)))
+        return ceil_div(n_trials, program.schedule.tile) * tile_seconds + n_trials * program.trial_seconds
 
     def by_arm(self) -> Iterator[tuple[Arm, np.ndarray]]:
-        """Each run of one arm, with its rows."""
+        """Gives each arm with its rows."""
         for arm, rows in itertools.groupby(range(len(self.arms)), self.arms.__getitem__):
             yield arm, np.fromiter(rows, int)
 
@@ -53,26 +58,30 @@ def cut(
     groups: list[Group],
     n_trials: int,
     done: Mapping[str, np.ndarray],
-    checkpoints: list[tuple[Path, np.ndarray, np.ndarray]],
-    shard: tuple[int, int],
+    checkpoints: list[Checkpoint],
+    share: tuple[int, int],
     n_workers: int,
 ) -> list[Piece]:
-    """This process's share of what is not `done`, resuming from `checkpoints` (path, arm keys, trials) in turn."""
-    pieces, first_tile = [], 0
+    """This process's share of the trials that are not `done`. Each resumes from the first checkpoint that has it."""
+    pieces, n_dealt = [], 0
+    process, n_processes = share
     for program, arms in groups:
-        # Shares are dealt tile by tile over all trials, done or not, so processes agree whenever they start.
-        tiles = first_tile + np.arange(len(arms) * n_trials).reshape(len(arms), -1) // program.schedule.tile
-        first_tile = tiles.max() + 1
-        wanted = tiles % shard[1] == shard[0]
-        for own, arm in zip(wanted, arms, strict=True):
-            own[done.get(arm.key, [])] = False
+        # Trials are dealt like cards, done or not, so processes agree whenever they start and whatever their tiles.
+        cards = n_dealt + np.arange(len(arms) * n_trials).reshape(len(arms), n_trials)
+        n_dealt += cards.size
+        wanted = cards % n_processes == process
+        for number, arm in enumerate(arms):
+            wanted[number, done.get(arm.key, [])] = False
 
-        place = {arm.key.encode(): i for i, arm in enumerate(arms)}
+        number_of = {arm.key.encode(): number for number, arm in enumerate(arms)}
         for path, keys, trials in checkpoints:
-            rows = np.array([row for row, key in enumerate(keys) if key in place and wanted[place[key], trials[row]]])
-            if len(rows):
-                wanted[[place[key] for key in keys[rows]], trials[rows]] = False
-                pieces.append(Piece(program, [arms[place[key]] for key in keys[rows]], trials[rows], (path, rows)))
+            rows = [row for row, key in enumerate(keys) if key in number_of and wanted[number_of[key], trials[row]]]
+            if rows:
+                numbers = [number_of[key] for key in keys[rows]]
+                wanted[numbers, trials[rows]] = False
+                pieces.append(
+                    Piece(program, [arms[number] for number in numbers], trials[rows], (path, np.array(rows)))
+                )
 
         arm_numbers, trials = np.nonzero(wanted)
         for part in _split(len(trials), program, arms[0].settings.epochs, n_workers):
@@ -81,14 +90,21 @@ def cut(
 
 
 def _split(count: int, program: Program, epochs: int, n_workers: int) -> list[slice]:
+    """Cuts `count` trials into nearly equal runs of whole tiles, as many for each worker."""
+    if not count:
+        return []
     tile = program.schedule.tile
-    n_tiles = -(-count // tile)
-    # Where trials end early, a large piece can pack its survivors into fewer tiles; elsewhere small ones balance best.
-    ends_early = program.protocol.may_end_early
-    in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else epochs + 1))
-    most = max(1, int(min(MAX_TILES, in_time, PIECE_BYTES / (program.trial_bytes * tile))))
-    if program.platform != "cpu" and not ends_early:  # One tile fills the device, while the host draws the next.
-        most = 1
-    n_pieces = min(n_tiles, -(-n_tiles // (most * n_workers)) * n_workers)
-    ends = [tile * (n_tiles * i // max(n_pieces, 1)) for i in range(n_pieces + 1)]
+    n_tiles = ceil_div(count, tile)
+    n_pieces = min(n_tiles, round_up(ceil_div(n_tiles, _most_tiles(program, epochs)), n_workers))
+    ends = [tile * (n_tiles * piece // n_pieces) for piece in range(n_pieces + 1)]
     return [slice(*pair) for pair in itertools.pairwise(ends)]
+
+
+def _most_tiles(program: Program, epochs: int) -> int:
+    """Small pieces balance best. But where trials end early, a large one can pack its survivors in fewer tiles."""
+    ends_early = program.protocol.may_end_early
+    if program.platform != "cpu" and not ends_early:
+        return 1  # One tile fills the device, while the host draws the next.
+    tiles_in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else epochs + 1))
+    tiles_in_memory = PIECE_BYTES / (program.trial_bytes * program.schedule.tile)
+    return max(1, int(min(MAX_TILES, tiles_in_time, tiles_in_memory)))

@@ -1,66 +1,65 @@
-"""The compiled functions of a program: trials' first states, and a tile's training."""
+"""The compiled functions of a program: trials' first states, their first gradients, and a tile's training."""
 
 import functools
 
-from jaxtyping import Array
+import jax
+from jaxtyping import Array, UInt32
 
 from swjax.optim.hashing import seed_of
 from swjax.sweeps.batched import Batched, CompiledOnce
 from swjax.sweeps.parts.optimizers import Arguments
-from swjax.sweeps.plan.groups import Program
+from swjax.sweeps.plan.program import Program
 from swjax.sweeps.streams import key_of
-from swjax.topology.layers import Sizes
-from swjax.training import trial
-from swjax.training.architecture import Dense, draw_parameters
-from swjax.training.batches import Batch
+from swjax.training.batches import Selection
+from swjax.training.data import Data
 from swjax.training.objective import Objective
-from swjax.training.schedules.accelerator import Accelerator
+from swjax.training.optimizer.rule import OptState
 from swjax.training.schedules.base import Params, Schedule, Wires
-from swjax.training.schedules.options import compiler_options, whole_loop_options
+from swjax.training.schedules.options import compiler_options
+from swjax.training.trial import advance_tile
+
+# Starting many small trials at once spreads the cost of the call. Together they may take about this much.
+_BYTES_STARTED_AT_ONCE, _MOST_STARTED_AT_ONCE = 2**22, 64
 
 
-@functools.lru_cache(maxsize=128)
-def initializer(sizes: Sizes) -> Batched:
-    """(key words, mask, each neuron's range) -> dense parameters."""
-
-    def initialize(each: tuple[Array, Array, Array], _: None) -> Dense:
-        words, mask, ranges = each
-        return draw_parameters(key_of(words, "weights"), mask, sizes, ranges)
-
-    return Batched(initialize, sum(sizes), optimize=True)
+def trials_started_at_once(program: Program) -> int:
+    """A power of two, so that similar programs share their helpers."""
+    count = min(max(_BYTES_STARTED_AT_ONCE // program.trial_bytes, 1), _MOST_STARTED_AT_ONCE)
+    return 2 ** (count.bit_length() - 1)
 
 
 @functools.lru_cache(maxsize=128)
 def starter(program: Program) -> Batched:
-    """(parameters, wires, the optimiser's arguments) -> the trial before epoch 0, and the seed of its batches."""
-    rule = program.optimizer.rule
-    n_scores = len(program.protocol.score_names([part for part, n in zip(trial.PARTS, program.rows, strict=True) if n]))
+    """Takes trials' parameters, wires and arguments, and gives their optimisers' first states and their seeds."""
+    rule = program.rule
 
-    def start(each: tuple[Params, Wires, Arguments], _: None) -> tuple[trial.Trial, Array]:
-        params, wires, arguments = each
-        opt_state = rule.init(arguments, rule.seen(program.schedule, wires, params))
-        return trial.begin(params, opt_state, n_scores), seed_of(key_of(arguments.words, "order"))
+    def start(params: Params, wires: Wires, arguments: Arguments) -> tuple[OptState, UInt32[Array, ""]]:
+        opt_state = rule.init(arguments, rule.view.show(program.schedule, wires, params))
+        return opt_state, seed_of(key_of(arguments.words, "order"))
 
-    return Batched(start, program.schedule.net.n_neurons)
+    return Batched(lambda trials, _: jax.vmap(start)(*trials), trials_started_at_once(program), optimize=False)
+
+
+@functools.lru_cache(maxsize=128)
+def differentiator(schedule: Schedule, sample_rows: int, size: int) -> Batched:
+    """Takes trials' parameters, wires and data, and the shared data, and gives the gradients of the training loss.
+
+    With `sample_rows`, it scores only a sample of so many rows.
+    """
+
+    def gradient(trial: tuple[Params, Wires, Data], shared: Data) -> Params:
+        params, wires, data = trial
+        patterns = data.completed_by(shared).parts()["train"]
+        if sample_rows:
+            assert isinstance(patterns, Selection)
+            patterns = patterns.sample(sample_rows)
+        return Objective(schedule, wires).evaluate(params, patterns).grads
+
+    return Batched(functools.partial(schedule.over_tile, gradient), size, optimize=True)
 
 
 @functools.lru_cache(maxsize=128)
 def trainer(program: Program) -> CompiledOnce:
-    """trials, problems, shared data, epochs -> trials; for one tile, laid out as its schedule says."""
-    advance = functools.partial(trial.advance_tile, program.schedule, program.protocol, program.optimizer.rule)
-    options = compiler_options(program.platform, program.schedule.library_sums)
-    if program.platform == "gpu" and isinstance(program.schedule, Accelerator):
-        options |= whole_loop_options() if program.schedule.has_short_loops(program.work) else {}
-    return CompiledOnce(advance, compiler_options=options)
-
-
-@functools.lru_cache(maxsize=128)
-def differentiator(schedule: Schedule) -> Batched:
-    """(parameters, wires, own batch), shared batch -> the gradient; for a tile with its trials on the first axis."""
-
-    def gradient(each: tuple[Params, Wires, Batch | None], shared: Batch) -> Params:
-        params, wires, own = each
-        return Objective(schedule, wires).evaluate(params, own or shared).grads
-
-    over_tile = functools.partial(schedule.over_tile, gradient)
-    return Batched(over_tile, schedule.net.n_neurons, optimize=not schedule.library_sums, is_mapped=True)
+    """Takes a tile's trials and problems, the shared data and the epochs, and gives the trials after those."""
+    advance = functools.partial(advance_tile, program.schedule, program.protocol, program.rule)
+    return CompiledOnce(advance, compiler_options=compiler_options(program.platform, program.schedule.library_sums))

@@ -1,89 +1,93 @@
 """Draws what the trials of a piece start from: their graphs, data and weights."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
 from swjax.sweeps.parts.optimizers import Arguments
+from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
-from swjax.sweeps.streams import data_generator, key_words
+from swjax.sweeps.run.trial_data import separate_data
+from swjax.sweeps.streams import STREAMS, data_generator, key_words
 from swjax.tasks.task import Split
-from swjax.training.architecture import Dense, fan_in_ranges
-from swjax.training.batches import Batch
-from swjax.training.schedules.base import Params, Schedule, Wires
-from swjax.training.trial import PARTS, Data, Problem, Trial
+from swjax.topology.links import AnyArray, Links, with_room
+from swjax.training.initialization import draw_parameters, fan_in_ranges
+from swjax.training.parameters import Parameters
+from swjax.training.state import Problem, Trial, begin
 
 
 class Start(NamedTuple):
-    """NumPy arrays with a row for each trial of a piece; but `shared` data is held once."""
+    """The trials of a piece before they train, as NumPy arrays with a row for each."""
 
-    masks: np.ndarray
+    links: Links
+    parameters: Parameters
     splits: list[Split]
-    params: Dense
     problem: Problem
-    shared: Data
     state: Trial
 
 
 def prepare(piece: Piece) -> Start:
-    program, trials = piece.program, list(zip(piece.arms, piece.trials.tolist(), strict=True))
-    words = np.stack([key_words(arm.settings.seed, trial) for arm, trial in trials])
-    masks = np.concatenate(
-        [arm.wiring.masks(piece.trials[rows] // arm.settings.repeats) for arm, rows in piece.by_arm()]
-    )
-
-    own: Data = {}
-    shared: Data = {}
-    if program.shares_data:
-        splits = [piece.arms[0].example] * len(trials)
-        shared = jax.tree.map(lambda leaf: leaf[0], _stack(splits[:1]))
+    """Draws the trials of a piece, from their seeds and numbers alone."""
+    program, arms, example = piece.program, piece.arms, piece.arms[0].example
+    trials = list(zip(arms, piece.trials.tolist(), strict=True))
+    links = _draw_links(piece)
+    if program.data.shares_split:
+        splits = [example] * len(trials)
     else:
         splits = [arm.task.draw(data_generator(arm.settings.seed, trial)) for arm, trial in trials]
-        own = _stack(splits)
-    units = [split.scaling.output_scale for split in splits if split.scaling]
+    data = separate_data(program.data, example, splits)
 
-    dense = kernels.initializer(program.schedule.net.sizes)((words, masks, _initial_ranges(piece, masks)))
-    params, wires = laid_out(program.schedule, dense, masks)
-    values = {name: _column([arm.used[name] for arm in piece.arms]) for name in program.optimizer.traced}
+    words = np.stack([key_words(arm.settings.seed, trial) for arm, trial in trials])
+    values = {name: _column(_hyperparameter(arm, name) for arm in arms) for name in program.optimizer.traced}
     arguments = Arguments(words, values)
-    state, order_seed = kernels.starter(program)((params, wires, arguments))
+    ranges = _initial_ranges(piece, links)
+    parameters = draw_parameters(words[:, STREAMS.index("weights")], links, ranges)
+
+    wires = program.schedule.wire(links)
+    params = program.schedule.pack(parameters, wires)
+    opt_state, seeds = kernels.starter(program)((params, wires, arguments))
+    state = begin(params, wires, opt_state, len(program.score_names))
+
+    def setting(name: str, is_used: bool) -> AnyArray | None:
+        return _column(getattr(arm.settings, name) for arm in arms) if is_used else None
+
+    units = [split.scaling.output_scale for split in splits if split.scaling]
     problem = Problem(
-        wires=wires,
-        data=own,
-        unit=_column(units) if program.has_units else None,
+        data=data,
         arguments=arguments,
-        order_seed=order_seed,
-        target_mse=_column([arm.settings.target_mse or 0 for arm in piece.arms]),
-        max_generalization_loss=_column([arm.settings.max_generalization_loss or 0 for arm in piece.arms]),
+        seed=seeds,
+        target_mse=setting("target_mse", program.protocol.has_target),
+        max_generalization_loss=setting("max_generalization_loss", program.protocol.stops_early),
+        l2=setting("l2", program.has_penalty),
+        unit=_column(units) if units else None,
     )
-    return Start(masks, splits, dense, problem, shared, state)
+    return Start(links, parameters, splits, problem, state)
 
 
-def laid_out(schedule: Schedule, dense: Dense, masks: np.ndarray) -> tuple[Params, Wires]:
-    """`dense` must hold 0 for absent links."""
-    wires = schedule.wire(masks)
-    return schedule.pack(dense, wires), wires
+def _draw_links(piece: Piece) -> Links:
+    by_arm = [arm.wiring.links(piece.trials[rows] // arm.settings.repeats) for arm, rows in piece.by_arm()]
+    padded = [with_room(links, piece.program.schedule.room) for links in by_arm]
+    return jax.tree.map(lambda *ends: np.concatenate(ends), *padded)
 
 
-def _initial_ranges(piece: Piece, masks: np.ndarray) -> np.ndarray:
-    ranges = np.empty(masks.shape[:2], np.float32)
+def _initial_ranges(piece: Piece, links: Links) -> np.ndarray:
+    """The range [trial, neuron] of the first weights: an arm's `init_scale`, or else what suits each fan-in."""
+    ranges = fan_in_ranges(links, piece.program.schedule.net.activation)
     for arm, rows in piece.by_arm():
-        scale = arm.settings.init_scale
-        ranges[rows] = fan_in_ranges(masks[rows], arm.net) if scale is None else scale
+        if arm.settings.init_scale is not None:
+            ranges[rows] = arm.settings.init_scale
     return ranges
 
 
-def _column(values: list) -> jax.Array:
-    return np.array(values, np.float32)  # type: ignore[return-value]
+def _hyperparameter(arm: Arm, name: str) -> float:
+    """The decay of HLS and ESLA is stated for a summed loss, so under a mean loss it shrinks with the gradient."""
+    if name == "weight_decay" and arm.optimizer.decays_the_gradient and arm.settings.reduction == "mean":
+        return arm.used[name] / (arm.settings.batch_size or arm.example.sizes[0])
+    return arm.used[name]
 
 
-def _stack(splits: list[Split]) -> Data:
-    """The parts that have rows, as [trial, neuron, pattern]."""
-    data = {}
-    for part in PARTS:
-        rows = [getattr(split, part) for split in splits]
-        if len(rows[0].x):
-            data[part] = Batch(_column([own.x.T for own in rows]), _column([own.y.T for own in rows]))
-    return data
+def _column(values: Iterable[float | np.ndarray]) -> AnyArray:
+    return np.array(list(values), np.float32)

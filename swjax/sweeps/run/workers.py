@@ -9,9 +9,10 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
+import numpy as np
 import tqdm
 
 from swjax.results.folder import Arrays, Folder
@@ -20,12 +21,12 @@ from swjax.sweeps.run.hardware import THREADS_PER_ACCELERATOR, TRAINERS_PER_ACCE
 from swjax.sweeps.run.pool import Pool
 from swjax.sweeps.run.preparation import Start, prepare
 from swjax.sweeps.run.records import records_of
-from swjax.training.trial import Trial
+from swjax.training.state import Trial
 
 CHECKPOINT_SECONDS = 30.0
 
 
-def run_pieces(pieces: list[Piece], devices: list[Any], folder: Folder | None, progress: bool) -> list[Arrays]:
+def run_pieces(pieces: list[Piece], devices: list[jax.Device], folder: Folder | None, progress: bool) -> list[Arrays]:
     """Runs them all, and returns their records unless a folder holds those. An interruption pauses them there."""
     if not pieces:
         return []
@@ -38,49 +39,53 @@ def run_pieces(pieces: list[Piece], devices: list[Any], folder: Folder | None, p
         smoothing=0.05,
         disable=not progress,
     )
-    crew = _Crew(folder, bar)
+    workers = _Workers(folder, bar)
     for piece in pieces:
-        crew.waiting.put(piece)
+        workers.waiting.put(piece)
     # Each device gets its first thread before any gets a second.
-    posts = [_Post(device, threading.Semaphore(TRAINERS_PER_ACCELERATOR)) for device in devices]
-    posts *= 1 if pieces[0].program.platform == "cpu" else THREADS_PER_ACCELERATOR
-    with bar, concurrent.futures.ThreadPoolExecutor(len(posts)) as threads:
+    stations = [_Station(device, threading.Semaphore(TRAINERS_PER_ACCELERATOR)) for device in devices]
+    stations *= 1 if pieces[0].program.platform == "cpu" else THREADS_PER_ACCELERATOR
+    with bar, concurrent.futures.ThreadPoolExecutor(len(stations)) as threads:
         try:
-            for worker in concurrent.futures.as_completed([threads.submit(crew.work, post) for post in posts]):
+            for worker in concurrent.futures.as_completed(
+                [threads.submit(workers.work, station) for station in stations]
+            ):
                 worker.result()
             bar.n = bar.total
         finally:
-            crew.stopping.set()
-    return crew.finished
+            workers.stopping.set()
+    return workers.finished
 
 
-class _Post(NamedTuple):
+class _Station(NamedTuple):
     """A worker's device, and the turns that its threads take to train there."""
 
-    device: Any
+    device: jax.Device
     turn: threading.Semaphore
 
 
 @dataclass
-class _Crew:
+class _Workers:
+    """The threads that take pieces from one queue, and what they share."""
+
     folder: Folder | None
     bar: tqdm.tqdm
     waiting: queue.SimpleQueue[Piece] = field(default_factory=queue.SimpleQueue)
     stopping: threading.Event = field(default_factory=threading.Event)
     finished: list[Arrays] = field(default_factory=list)
 
-    def work(self, post: _Post) -> None:
+    def work(self, station: _Station) -> None:
         while not self.stopping.is_set():
             try:
                 piece = self.waiting.get_nowait()
             except queue.Empty:
                 return
-            self._run(piece, post)
+            self._run(piece, station)
 
-    def _run(self, piece: Piece, post: _Post) -> None:
+    def _run(self, piece: Piece, station: _Station) -> None:
         start = prepare(piece)
-        with post.turn:
-            state = self._train(piece, start, post.device)
+        with station.turn:
+            state = self._train(piece, start, station.device)
         if state is None:
             return
         records = records_of(piece, start, state)
@@ -89,17 +94,10 @@ class _Crew:
         else:
             self.finished.append(records)
 
-    def _train(self, piece: Piece, start: Start, device: Any) -> Trial | None:
+    def _train(self, piece: Piece, start: Start, device: jax.Device) -> Trial | None:
         """The trials' last state, or None after an interruption."""
-        state, epoch = start.state, -1
-        if self.folder and piece.checkpoint and (saved := self.folder.read_checkpoint(*piece.checkpoint)):
-            epoch, leaves = saved
-            if [(a.shape, a.dtype) for a in leaves] == [(a.shape, a.dtype) for a in jax.tree.leaves(state)]:
-                state = jax.tree.unflatten(jax.tree.structure(state), leaves)
-            else:  # Written with other library versions.
-                epoch = -1
-
-        pool, saved_at, reported = Pool(piece, start, state, epoch, device), time.monotonic(), 0.0
+        state, epoch = self._resumed(piece, start.state) or (start.state, -1)
+        pool, saved_at, reported = Pool(piece, start.problem, state, epoch, device), time.monotonic(), 0.0
         while not pool.finished:
             stopping = self.stopping.is_set()
             if self.folder and pool.epoch > epoch and (stopping or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
@@ -113,6 +111,25 @@ class _Crew:
             reported = pool.fraction_done
         return pool.state()
 
+    def _resumed(self, piece: Piece, fresh: Trial) -> tuple[Trial, int] | None:
+        """The state and the epoch in the piece's checkpoint, if it has one that fits."""
+        if not (self.folder and piece.checkpoint and (saved := self.folder.read_checkpoint(*piece.checkpoint))):
+            return None
+        epoch, saved_leaves = saved
+        leaves, structure = jax.tree.flatten(jax.tree.map(np.array, fresh))
+        if len(saved_leaves) != len(leaves) or not all(map(_fits_in, saved_leaves, leaves)):
+            return None  # Other versions of the libraries wrote it.
+        # An extension may have brought graphs with more links. The further room is empty, as in the fresh state.
+        for leaf, saved_leaf in zip(leaves, saved_leaves, strict=True):
+            leaf[tuple(map(slice, saved_leaf.shape))] = saved_leaf
+        return jax.tree.unflatten(structure, leaves), epoch
+
     def _report(self, seconds: float) -> None:
         with self.bar.get_lock():
             self.bar.update(min(seconds, self.bar.total - self.bar.n))
+
+
+def _fits_in(saved: np.ndarray, fresh: np.ndarray) -> bool:
+    """Whether a saved array has the type and shape of a fresh one, or is a shorter list of slots for each trial."""
+    is_shorter_list = saved.ndim == fresh.ndim == 2 and saved.shape[1] < fresh.shape[1]
+    return saved.dtype == fresh.dtype and (saved.shape == fresh.shape or is_shorter_list)

@@ -9,19 +9,22 @@ benchmarks/launches.py shows what XLA makes of it. Run that after any change her
 import functools
 import operator
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from swjax.optim.hashing import Places
 from swjax.topology.layers import layer_slices
-from swjax.training.architecture import Architecture, parameter_masks, to_layers
+from swjax.topology.links import AnyArray
+from swjax.training.architecture import Architecture
+from swjax.training.batches import Batch
 from swjax.training.losses import Output
-from swjax.training.schedules.base import Wires, Work
-from swjax.training.schedules.flat import Flat, with_biases
+from swjax.training.parameters import Layered, flat_to_layers, layers_to_flat
+from swjax.training.schedules.base import Backward, Wires
+from swjax.training.schedules.dense import DenseSchedule
+from swjax.training.schedules.work import Work
 
 # Wider layers fill a matrix kernel, and more pairs of linked layers take too long to compile.
 _MOST_WIDTH, _MOST_INPUTS, _MOST_BLOCKS = 32, 128, 120
@@ -30,13 +33,11 @@ _TERMS_PER_SUM = 15
 # A longer sum is worth a kernel of its own, in which many threads share it.
 _MOST_FUSED_TERMS = 128
 _BLOCK, _STRIDE = 4096, 25
-_MOST_PASSES_UNROLLED = 16
-_MOST_TRIALS = 2**16
 # With this many products in a pass, launches no longer matter; and the host can draw one tile while another trains.
 _PRODUCTS_THAT_FILL_A_DEVICE = 2**27
 
 
-class Accelerator(Flat):
+class Accelerator(DenseSchedule):
     """The parameters are the leaves of the layered form, end to end."""
 
     name = "accelerator"
@@ -46,36 +47,18 @@ class Accelerator(Flat):
     def propose(cls, work: Work) -> Self | None:
         net = work.net
         is_small = max(net.sizes[1:]) <= _MOST_WIDTH and net.sizes[0] <= _MOST_INPUTS and net.n_blocks <= _MOST_BLOCKS
-        if work.hardware.platform != "gpu" or net.within or not is_small:
+        if work.hardware.platform != "gpu" or net.within or not is_small or work.gathers_rows:
             return None
         filling = _PRODUCTS_THAT_FILL_A_DEVICE // (net.n_weights * min(work.batch, _BLOCK))
-        tile = work.equal_tiles(min(filling, trials_that_fit(work, _BLOCK)))
-        return cls(net, tile, _BLOCK, stride=min(work.pause, _STRIDE))
+        tile = work.equal_tiles(min(filling, work.trials_that_fit(_BLOCK)))
+        return cls(net, tile, _BLOCK, stride=min(work.pause, _STRIDE), room=work.room)
 
     def step_seconds(self, work: Work) -> float:
-        """A guess, which nothing has timed: 3 µs a launch, and 10¹² products a second."""
+        """This is a guess, which nothing has timed: 3 µs a launch, and 10¹² products a second."""
         return (2 * len(self.net.sizes) + 2) * 3e-6 + 3 * self.tile * self.net.n_weights * work.batch * 1e-12
 
     def compile_seconds(self, work: Work) -> float:
         return 1 + 0.3 * len(self.net.sizes)
-
-    def has_short_loops(self, work: Work) -> bool:
-        """Whether a stride's batches and blocks are few enough to be laid end to end in one command buffer."""
-        return work.steps * -(-work.batch // self.block) <= _MOST_PASSES_UNROLLED
-
-    @property
-    def n_parameters(self) -> int:
-        return self.net.n_weights
-
-    def ends(self, wires: Wires) -> tuple[np.ndarray, np.ndarray]:
-        return _ends(self.net)
-
-    def wire(self, mask: Any) -> Wires:
-        source, target = _ends(self.net)
-        return Wires(with_biases(parameter_masks(mask, self.net.sizes))[..., source, target])
-
-    def places(self, wires: Wires) -> Places:
-        return Places(*(place[:, None] for place in super().places(wires)))  # type: ignore[index]
 
     def total(self, terms: Array, axis: int) -> Array:
         terms = terms.swapaxes(0, axis)
@@ -83,28 +66,32 @@ class Accelerator(Flat):
             return terms.sum(0)
         return _add(terms[first : first + _TERMS_PER_SUM].sum(0) for first in range(0, len(terms), _TERMS_PER_SUM))
 
-    def forward(self, params: Array, wires: Wires, x: Array) -> tuple[Output, list[Array]]:
-        net, activations = self.net, [x]
-        for layer, own in zip(net.fed_layers, _entries(net), strict=True):
-            parts = [self._weighted(params, own["w"][rows], activations[i]) for i, rows in net.sources(layer).items()]
-            net_input = _add(parts) + _read(params, own["b"][None], x.shape[1])[0]
+    def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, list[Array]]:
+        net, activations = self.net, [batch.inputs]
+        for layer, entries in zip(net.fed_layers, _entries(net), strict=True):
+            weighted = _add(
+                self._weighted(params, entries["w"][rows], activations[source])
+                for source, rows in net.sources(layer).items()
+            )
+            net_input = weighted + _read(params, entries["b"][None], batch.size)[0]
             value = net.activation_of(layer).function(net_input)
             # A barrier ends a kernel. The last layer's goes on to the loss's derivative.
             activations.append(value if layer == net.fed_layers[-1] else jax.lax.optimization_barrier(value))
         return self.output(net_input, activations[-1]), activations
 
-    def backward(self, params: Array, wires: Wires, saved: list[Array], delta: Array) -> Array:
+    def backward(self, params: Array, wires: Wires, values: list[Array], delta: Array) -> Backward:
         net, entries = self.net, _entries(self.net)
         deltas = {net.fed_layers[-1]: jax.lax.optimization_barrier(delta)}
         for layer in reversed(net.fed_layers[:-1]):
-            blame = _add(
+            from_later_layers = _add(
                 self._weighted(params, entries[later - 1]["w"][net.sources(later)[layer]].T, deltas[later])
                 for later in deltas
                 if later - layer <= net.span
             )
-            deltas[layer] = jax.lax.optimization_barrier(blame * net.activation_of(layer).slope(saved[layer]))
+            slope = net.activation_of(layer).slope(values[layer])
+            deltas[layer] = jax.lax.optimization_barrier(from_later_layers * slope)
         gradient = self._gradient_at_once if delta.shape[1] <= _MOST_FUSED_TERMS else self._gradient_by_block
-        return gradient(saved[:-1], [deltas[layer] for layer in net.fed_layers])
+        return Backward(gradient(values[:-1], [deltas[layer] for layer in net.fed_layers]), deltas)
 
     def _weighted(self, params: Array, entries: np.ndarray, values: Array) -> Array:
         """For each column of `entries`, the sum of its weights times the rows of `values`."""
@@ -112,10 +99,10 @@ class Accelerator(Flat):
         return _add((_read(params, entries[part], values.shape[1]) * values[part, None]).sum(0) for part in parts)
 
     def _gradient_at_once(self, activations: list[Array], deltas: list[Array]) -> Array:
-        """One sum for all the parameters, which XLA fuses with the update; for the price of stacking its factors."""
+        """Finds all the gradients in one sum, which XLA fuses with the update. That costs a stack of its factors."""
         shape = deltas[0].shape[1:]
         rows = [*activations, jnp.ones((1, *shape), deltas[0].dtype), *deltas]
-        stack = jnp.concatenate([jnp.broadcast_to(own, (len(own), *shape)) for own in rows])
+        stack = jnp.concatenate([jnp.broadcast_to(part, (len(part), *shape)) for part in rows])
         stack = jax.lax.optimization_barrier(stack)
         source, target = _ends(self.net)
         row_of_ones = sum(map(len, activations))
@@ -124,21 +111,12 @@ class Accelerator(Flat):
         return self.total(_take(stack, source_rows) * _take(stack, delta_rows), 1)
 
     def _gradient_by_block(self, activations: list[Array], deltas: list[Array]) -> Array:
-        """With many patterns, a stack would cost more than further launches."""
+        """Finds each block's gradient by itself. With many patterns, a stack would cost more than further launches."""
         parts = []
         for layer, delta in zip(self.net.fed_layers, deltas, strict=True):
             parts.append(delta.sum(1))
             parts += [(activations[source][:, None] * delta[None]).sum(2) for source in self.net.sources(layer)]
         return jnp.concatenate([part.reshape(-1, part.shape[-1]) for part in parts])
-
-
-def trials_that_fit(work: Work, block: int) -> int:
-    """The widest tile for an accelerator, under any schedule. The host holds each trial's dense matrices as well."""
-    net = work.net
-    floats = (8 + 2 * work.update_cost) * net.n_weights + 3 * net.n_neurons**2 + 2048
-    floats += 2 * work.n_rows * (net.sizes[0] + net.sizes[-1])
-    floats += 4 * net.n_neurons * min(work.batch, block)
-    return min(int(work.hardware.memory / (4 * floats)), _MOST_TRIALS)
 
 
 def _read(params: Array, entries: np.ndarray, n_patterns: int) -> Array:
@@ -153,7 +131,7 @@ def _read(params: Array, entries: np.ndarray, n_patterns: int) -> Array:
     return _take(params, first + row * row_step + column * column_step)
 
 
-def _take(values: Array, rows: Any) -> Array:
+def _take(values: Array, rows: AnyArray) -> Array:
     return values.at[rows].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
@@ -162,17 +140,20 @@ def _add(parts: Iterable[Array]) -> Array:
 
 
 @functools.lru_cache(maxsize=128)
-def _entries(net: Architecture) -> list[dict[str, np.ndarray]]:
-    """The layered form, with each parameter's place in the flat array."""
-    leaves, tree = jax.tree.flatten(net.layered_shapes())
-    parts = layer_slices(tuple(leaf.size for leaf in leaves))
-    places = np.arange(net.n_weights, dtype=np.int32)
-    return jax.tree.unflatten(tree, [places[own].reshape(leaf.shape) for own, leaf in zip(parts, leaves, strict=True)])
+def _entries(net: Architecture) -> Layered:
+    """The layered form, holding each parameter's place in the flat array."""
+    return flat_to_layers(np.arange(net.n_weights, dtype=np.int32), net)
 
 
 @functools.lru_cache(maxsize=128)
 def _ends(net: Architecture) -> tuple[np.ndarray, np.ndarray]:
-    n = net.n_neurons
-    cells: Any = np.arange((n + 1) * n, dtype=np.int32).reshape(n + 1, n)
-    leaves = jax.tree.leaves(to_layers({"w": cells[:n], "b": cells[n]}, net))
-    return np.divmod(np.concatenate([leaf.ravel() for leaf in leaves]), n)
+    """The source and the target of each entry of the flat array. A bias has the source N."""
+    neurons = [np.arange(layer.start, layer.stop) for layer in layer_slices(net.sizes)]
+    sources: Layered = []
+    targets: Layered = []
+    for layer in net.fed_layers:
+        feeding = np.concatenate([neurons[source] for source in net.sources(layer)])
+        source, target = np.meshgrid(feeding, neurons[layer], indexing="ij")
+        sources.append({"w": source, "b": np.full(net.sizes[layer], net.n_neurons)})
+        targets.append({"w": target, "b": neurons[layer]})
+    return layers_to_flat(sources).astype(np.int32), layers_to_flat(targets).astype(np.int32)

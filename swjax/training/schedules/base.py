@@ -1,109 +1,79 @@
-"""What every schedule offers, and the work that one is chosen for."""
+"""What every schedule offers: a layout of parameters, and the forward and backward pass over it."""
 
 import abc
+import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self, TypeVar
 
 import jax
-from jaxtyping import Array
+import jax.numpy as jnp
+from jaxtyping import Array, Bool, Float, Int, PyTree, Shaped
 
+from swjax.arithmetic import ceil_div
 from swjax.optim.hashing import Places
-from swjax.training.architecture import Architecture, Dense
+from swjax.topology.links import AnyArray, Links
+from swjax.training.architecture import Architecture
+from swjax.training.arrays import namespace, put, take
+from swjax.training.batches import Batch
 from swjax.training.losses import Output, log_softmax
+from swjax.training.parameters import Layered, Parameters, keep
+from swjax.training.schedules.work import Hardware as Hardware
+from swjax.training.schedules.work import Work
 
-Params = Any  # A tree of arrays, laid out as the schedule likes.
-
-
-class Hardware(NamedTuple):
-    """`n_workers` cores or devices.
-
-    Attributes:
-        simd: The float32 numbers in one of a CPU's vectors.
-        memory: The bytes that one tile may take on an accelerator.
-    """
-
-    platform: str = "cpu"
-    n_workers: int = 1
-    simd: int = 8
-    memory: int = 2**30
-
-    @property
-    def vector_time(self) -> float:
-        """How long vector arithmetic takes, relative to the AVX2 core to which the estimates were fitted."""
-        return 8 / self.simd
-
-
-@dataclass(frozen=True)
-class Work:
-    """Trials that take `batch` of their `n_rows` patterns in each step.
-
-    Attributes:
-        mean_links, most_links: Over the trials' masks.
-        update_cost: The optimiser's work on one weight, where plain descent's is 1.
-        layered_update: Whether the optimiser must see a dense block of weights for each layer.
-        has_options: Whether `compiler_options` are sure to apply, as they are not under a user's own `jit`.
-        pause: The most epochs between two looks at the validation rows.
-    """
-
-    net: Architecture
-    mean_links: float
-    most_links: int
-    n_rows: int
-    batch: int
-    n_trials: int
-    epochs: int
-    hardware: Hardware = Hardware()  # noqa: RUF009 (immutable)
-    update_cost: float = 1.0
-    layered_update: bool = False
-    pause: int = 2**30
-    has_options: bool = True
-
-    @property
-    def steps(self) -> int:
-        """In an epoch."""
-        return -(-self.n_rows // self.batch)
-
-    @property
-    def trials_per_worker(self) -> int:
-        return -(-self.n_trials // self.hardware.n_workers)
-
-    def equal_tiles(self, most: int) -> int:
-        """The width of tiles that hold at most `most` trials, give every worker one, and need the least padding."""
-        n_tiles = -(-self.n_trials // max(1, min(most, self.trials_per_worker)))
-        return -(-self.n_trials // n_tiles)
+Params = PyTree[Shaped[Array, "..."]]  # Parameters, or values beside them, laid out as the schedule likes.
+Signals = PyTree[Float[Array, "neurons patterns *lanes"]]  # Values or deltas: the leaves hold the neurons in order.
+Result = TypeVar("Result")
 
 
 class Wires(NamedTuple):
-    """A trial's mask as its schedule reads it: which `Params` are `present`, and any tables of the schedule's own."""
-
-    present: Params
-    tables: Any = None
-
-
-@dataclass(frozen=True)
-class Schedule(abc.ABC):
-    """A layout of parameters, and the two passes over it. Activations are [neuron, pattern].
-
-    `wire`, `pack` and `unpack` take NumPy or JAX arrays, with any leading axes. The passes take one trial, or, where
-    `trial_axis` is −1, a whole tile with the trials on the last axis of every array.
+    """One trial's links, with all that its schedule derives from them.
 
     Attributes:
-        tile: The trials that one call trains.
+        link_entries, bias_entries: Where each slot's weight, and each fed neuron's bias, lies in the flat layout.
+        present: Which entries of the layout hold a weight or a bias.
+        tables: Whatever else the schedule's passes read.
+    """
+
+    links: Links
+    link_entries: Int[Array, " room"]
+    bias_entries: Int[Array, " fed_neurons"]
+    present: PyTree[Bool[Array, "..."]]
+    tables: PyTree[Array] = None
+
+
+class Backward(NamedTuple):
+    """The loss's gradient, and its derivative by the net input of each neuron after the inputs."""
+
+    grads: Params
+    deltas: Signals
+
+
+@dataclasses.dataclass(frozen=True)
+class Schedule(abc.ABC):
+    """A layout of parameters, and the two passes over it.
+
+    The passes take one trial; or, where `trial_axis` is −1, a whole tile with the trials on the last axis of every
+    array. `wire`, `pack` and `unpack` take one trial's JAX arrays, or NumPy arrays with any leading axes of trials.
+
+    Attributes:
+        tile: The number of trials that one call trains.
         block: The most patterns in one pass.
         stride: The epochs in a loop of fixed length. A GPU asks its host whether to go on at each turn of any other.
-        most_links: The links that the layout has room for, where it holds only those that are present.
+        room: The number of slots in each trial's `Links`.
     """
 
     name: ClassVar[str]
     trial_axis: ClassVar[int] = 0
     library_sums: ClassVar[bool] = False  # See `compiler_options`.
+    holds_any_link: ClassVar[bool] = False  # Whether its program is the same whatever the `span` and `within`.
 
     net: Architecture
     tile: int = 1
     block: int = 2**30
     stride: int = 1
-    most_links: int = 0
+    room: int = 0
+
+    # Choosing among schedules.
 
     @classmethod
     @abc.abstractmethod
@@ -116,56 +86,110 @@ class Schedule(abc.ABC):
 
     @abc.abstractmethod
     def compile_seconds(self, work: Work) -> float:
-        """An estimate, with whatever else this schedule must do once before the first epoch."""
+        """An estimate of the compilation, with whatever else must be done once before the first epoch."""
+
+    def choices(self) -> dict[str, int]:
+        """The fields that a resumed run must use again, to round in the same way and to fit its checkpoints."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.name != "net"}
+
+    # The layout.
 
     @property
     @abc.abstractmethod
     def n_parameters(self) -> int:
-        """The numbers that a trial's `Params` hold."""
+        """The number of entries in the layout."""
 
     @abc.abstractmethod
-    def wire(self, mask: Any) -> Wires: ...
-
-    @abc.abstractmethod
-    def pack(self, dense: Dense, wires: Wires) -> Params:
-        """Entries that are not `present` take the value of some absent link."""
-
-    @abc.abstractmethod
-    def unpack(self, params: Params, wires: Wires) -> Dense: ...
+    def wire(self, links: Links) -> Wires:
+        """Finds each link's place in the layout."""
 
     @abc.abstractmethod
     def places(self, wires: Wires) -> Places:
-        """Each parameter's place in the layered form, so that its noise is the same under every schedule."""
+        """Each entry's place in the layered form, so that its noise is the same under every schedule."""
+
+    def from_flat(self, flat: Shaped[AnyArray, "*trials parameters"]) -> Params:
+        """The layout's own shape of its entries. By default that is one flat array."""
+        return flat
+
+    def to_flat(self, params: Params) -> Shaped[AnyArray, "*trials parameters"]:
+        """The inverse of `from_flat`."""
+        return params
+
+    def pack(self, parameters: Parameters, wires: Wires) -> Params:
+        """Lays out parameters that are in link form. Entries that are not present are 0."""
+        xp, n_entries = namespace(parameters, wires), self.n_parameters
+        link_entries = xp.where(wires.links.present, wires.link_entries, n_entries)  # Empty slots fall off the end.
+        values = xp.concat([parameters["w"], parameters["b"][..., self.net.sizes[0] :]], axis=-1)
+        return self.from_flat(put(values, xp.concat([link_entries, wires.bias_entries], axis=-1), n_entries))
+
+    def unpack(self, params: Params, wires: Wires) -> Parameters:
+        """The inverse of `pack`."""
+        flat = self.to_flat(params)
+        biases = take(flat, wires.bias_entries)
+        inputs = [(0, 0)] * (biases.ndim - 1) + [(self.net.sizes[0], 0)]
+        return {
+            "w": keep(wires.links.present, take(flat, wires.link_entries)),
+            "b": namespace(biases).pad(biases, inputs),
+        }
+
+    def as_layers(self, params: Params, net: Architecture) -> Layered | None:
+        """The layered form for `net`, if this layout holds that without moving links about."""
+        return None
+
+    def from_layers(self, layered: Layered, net: Architecture) -> Params | None:
+        """The inverse of `as_layers`."""
+        return None
+
+    def over_entries(
+        self, function: Callable[[PyTree], Result], arguments: PyTree, results_like: Result, wires: Wires
+    ) -> Result:
+        """`function(arguments)`, for a function that treats each entry by itself, and may skip the empty ones."""
+        return function(arguments)
+
+    # The passes.
 
     @abc.abstractmethod
-    def forward(self, params: Params, wires: Wires, x: Array) -> tuple[Output, Any]:
-        """The outputs, and whatever `backward` needs of this pass."""
+    def forward(self, params: Params, wires: Wires, batch: Batch) -> tuple[Output, Signals]:
+        """The outputs, and the values of all the neurons."""
 
     @abc.abstractmethod
-    def backward(self, params: Params, wires: Wires, saved: Any, delta: Array) -> Params:
-        """The gradient, given the loss's derivative by each output neuron's net input."""
+    def backward(
+        self, params: Params, wires: Wires, values: Signals, delta: Float[Array, "outputs patterns *lanes"]
+    ) -> Backward:
+        """Backpropagates `delta`, the loss's derivative by each output neuron's net input."""
 
-    def over_tile(self, function: Callable[[Any, Any], Any], own: Any, shared: Any) -> Any:
-        """`function(own, shared)` for each trial of a tile, which lie along `trial_axis` of `own` and of the result."""
-        if self.trial_axis == 0:
-            return jax.vmap(function, (0, None))(own, shared)
-        with jax.numpy_rank_promotion("allow"):  # Each trial's scalars broadcast along the last axis.
-            return function(own, jax.tree.map(lambda leaf: leaf[..., None], shared))
+    def output(self, net_input: Array, activated: Array) -> Output:
+        """Completes the output neurons' values with the softmax, if there is one."""
+        if self.net.output_activation == "softmax":
+            activated = self.materialize(jnp.exp(log_softmax(net_input)))
+        return Output(net_input, activated, self.net.output_activation)
 
     def block_size(self, n_patterns: int) -> int:
-        """The patterns in each of the equal passes that cover a batch."""
-        return -(-n_patterns // -(-n_patterns // self.block))
+        """The number of patterns in each of the equal passes that cover a batch."""
+        n_blocks = ceil_div(n_patterns, self.block)
+        return ceil_div(n_patterns, n_blocks)
 
     def total(self, terms: Array, axis: int) -> Array:
         """The sum over the first or the second axis."""
         return terms.sum(axis)
 
-    def settle(self, values: Any) -> Any:
+    def materialize(self, values: Result) -> Result:
         """Has `values` computed once and stored, where XLA would repeat them in each kernel that reads them."""
         return values
 
-    def output(self, net: Array, activated: Array) -> Output:
-        """Completes the output neurons' values with the softmax, if there is one."""
-        if self.net.output_activation == "softmax":
-            activated = self.settle(jax.numpy.exp(log_softmax(net)))
-        return Output(net, activated, self.net.output_activation)
+    # Many trials.
+
+    def map_trials(self, function: Callable[[PyTree], Result], trials: PyTree) -> Result:
+        """Applies a function of one trial to each of those on the first axis."""
+        return jax.vmap(function)(trials)
+
+    def over_tile(self, function: Callable[[PyTree, PyTree], Result], tile: PyTree, shared: PyTree) -> Result:
+        """Applies `function(trial, shared)`, which calls the passes, to a tile with its trials on `trial_axis`."""
+        if self.trial_axis == 0:
+            return self.map_trials(lambda trial: function(trial, shared), tile)
+        with jax.numpy_rank_promotion("allow"):  # Each trial's scalars broadcast along the last axis.
+            return function(tile, jax.tree.map(lambda leaf: leaf[..., None], shared))
+
+    def per_trial(self, function: Callable[..., Result]) -> Callable[..., Result]:
+        """Adapts a function of one trial to what the passes take."""
+        return jax.vmap(function, -1, -1) if self.trial_axis else function

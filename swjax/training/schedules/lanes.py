@@ -5,46 +5,64 @@ It multiplies and adds whole vectors, so it suits shallow, narrow networks, whic
 
 import itertools
 from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array
 
-from swjax.training.schedules.base import Work
+from swjax.arithmetic import ceil_div, round_up
+from swjax.training.schedules.base import Result
 from swjax.training.schedules.layered import ByLayer
+from swjax.training.schedules.work import Work
 
 _USUAL_TILE, _WIDE_TILE = 16, 64
 
 
+@dataclass(frozen=True)
 class Lanes(ByLayer):
+    """Sums are chains of multiply-adds on whole vectors of trials.
+
+    Attributes:
+        terms_per_kernel: A longer sum is cut up, since LLVM could not keep its factors in registers. The cuts decide
+            the rounding, so they must not depend on the number of trials.
+    """
+
     name = "lanes"
     trial_axis = -1
+
+    terms_per_kernel: int = 21
 
     @classmethod
     def propose(cls, work: Work) -> Self | None:
         net = work.net
-        if work.hardware.platform != "cpu" or net.within or max(net.sizes) > 256:
+        if work.hardware.platform != "cpu" or net.within or max(net.sizes) > 256 or work.gathers_rows:
             return None
         # One vector of trials keeps the sums' factors in registers. But LLVM leaves so short a loop scalar in a
         # stateful optimiser's update, and anywhere at its default level. Wide tiles spread the cost of each call.
         least = work.hardware.simd if work.has_options and work.update_cost == 1 else _USUAL_TILE
-        tile = _WIDE_TILE if net.n_weights * work.batch < 1500 else least
-        tile = min(tile, -(-work.n_trials // least) * least)
-        return cls(net, tile, block=42 if net.n_neurons > 10 else 126)
+        best_tile = _WIDE_TILE if net.n_weights * work.batch < 1500 else least
+        return cls(
+            net,
+            tile=min(best_tile, round_up(work.n_trials, least)),
+            block=42 if net.n_neurons > 10 else 126,
+            room=work.room,
+            terms_per_kernel=10 if best_tile <= 8 else 21,
+        )
 
     def step_seconds(self, work: Work) -> float:
         net = self.net
         passes = work.batch * (9e-11 * net.n_weights + 4e-10 * net.n_neurons)
         update = 1.3e-10 * net.n_weights * work.update_cost * (3 if work.layered_update else 1)
-        calls = 1e-7 * net.n_blocks * -(-work.batch // self.block)
+        calls = 1e-7 * net.n_blocks * ceil_div(work.batch, self.block)
         return self.tile * (passes + update) * work.hardware.vector_time + calls
 
     def compile_seconds(self, work: Work) -> float:
         net = self.net
         terms = net.n_blocks * net.n_neurons / len(net.sizes) + len(net.fed_layers) * min(work.batch, self.block)
-        return 0.7 + 0.03 * (net.n_blocks + terms / self._terms_per_kernel + work.update_cost * len(net.fed_layers) / 2)
+        return 0.7 + 0.03 * (net.n_blocks + terms / self.terms_per_kernel + work.update_cost * len(net.fed_layers) / 2)
 
     def contract(self, factors: Sequence[tuple[Array, Array]], axes: tuple[int, int]) -> Array:
         pairs = [(a.swapaxes(0, axes[0]), b.swapaxes(0, axes[1])) for a, b in factors]
@@ -54,30 +72,26 @@ class Lanes(ByLayer):
         terms = terms.swapaxes(0, axis)
         return self._add([terms[part] for part in self._parts(len(terms))])
 
-    def settle(self, values: Any) -> Any:
+    def materialize(self, values: Result) -> Result:
         return jax.lax.optimization_barrier(values)
 
-    @property
-    def _terms_per_kernel(self) -> int:
-        """Beyond this, LLVM keeps a sum's factors neither in AVX2's 16 registers, nor in AVX-512's 32."""
-        return 10 if self.tile <= 8 else 21
-
     def _parts(self, length: int) -> list[slice]:
-        count = -(-length // self._terms_per_kernel)
+        """Nearly equal runs of a sum's terms, each of which fits in one kernel."""
+        count = ceil_div(length, self.terms_per_kernel)
         return [slice(*ends) for ends in itertools.pairwise(length * i // count for i in range(count + 1))]
 
     def _add(self, parts: list[Array]) -> Array:
         """The sum over the first axis of all the parts, in as few kernels as can hold them."""
         result, n_terms = _sum(parts[0]), len(parts[0])
         for part in parts[1:]:
-            if n_terms + len(part) > self._terms_per_kernel:
-                result, n_terms = self.settle(result), 0
+            if n_terms + len(part) > self.terms_per_kernel:
+                result, n_terms = self.materialize(result), 0
             result, n_terms = result + _sum(part), n_terms + len(part)
         return result
 
 
 def _sum(terms: Array) -> Array:
-    """Over the first axis, as a fused loop. By default XLA hands a plain sum to its library, 30 times slower here."""
+    """The sum over the first axis, as a fused loop. XLA would hand a plain sum to its library, 30 times slower."""
     bits = jnp.finfo(terms.dtype)
 
     def add(a: Array, b: Array) -> Array:

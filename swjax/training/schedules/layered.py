@@ -5,61 +5,59 @@ schedule need only say how to contract.
 """
 
 import abc
-import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jaxtyping import Array, Float, Shaped
 
-from swjax.optim.hashing import Places
-from swjax.training.architecture import Dense, Layered, parameter_masks, to_dense, to_layers
+from swjax.topology.links import AnyArray
+from swjax.training.architecture import Architecture
+from swjax.training.batches import Batch
 from swjax.training.losses import Output
-from swjax.training.schedules.base import Schedule, Wires
+from swjax.training.parameters import Layered, flat_to_layers, layers_to_flat
+from swjax.training.schedules.base import Backward, Wires
+from swjax.training.schedules.dense import DenseSchedule
+
+Layer = Float[Array, "neurons patterns *lanes"]
 
 
-class ByLayer(Schedule):
+class ByLayer(DenseSchedule):
+    """The parameters are the layered form itself."""
+
     @abc.abstractmethod
     def contract(self, factors: Sequence[tuple[Array, Array]], axes: tuple[int, int]) -> Array:
         """The sum, over pairs of matrices, of `tensordot(a, b, axes)`."""
 
-    @property
-    def n_parameters(self) -> int:
-        return self.net.n_weights
+    def from_flat(self, flat: Shaped[AnyArray, "*trials parameters"]) -> Layered:
+        return flat_to_layers(flat, self.net)
 
-    def wire(self, mask: Any) -> Wires:
-        return Wires(to_layers(parameter_masks(mask, self.net.sizes), self.net))
+    def to_flat(self, params: Layered) -> Shaped[AnyArray, "*trials parameters"]:
+        return layers_to_flat(params)
 
-    def pack(self, dense: Dense, wires: Wires) -> Layered:
-        return to_layers(dense, self.net)
+    def as_layers(self, params: Layered, net: Architecture) -> Layered | None:
+        return params if self._has_layers_of(net) else None
 
-    def unpack(self, params: Layered, wires: Wires) -> Dense:
-        return to_dense(params, self.net)
+    def from_layers(self, layered: Layered, net: Architecture) -> Layered | None:
+        return layered if self._has_layers_of(net) else None
 
-    def places(self, wires: Wires) -> Places:
-        leaves, tree = jax.tree.flatten(wires.present)
-        shapes = [(*leaf.shape[:-1], 1) if self.trial_axis else leaf.shape for leaf in leaves]
-        indices = [jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape) for shape in shapes]
-        return Places(jax.tree.unflatten(tree, map(jnp.uint32, range(len(leaves)))), jax.tree.unflatten(tree, indices))
+    def forward(self, params: Layered, wires: Wires | None, batch: Batch) -> tuple[Output, list[Layer]]:
+        values = [batch.inputs]
+        for layer, parameters in zip(self.net.fed_layers, params, strict=True):
+            rows_of, weights = self.net.sources(layer), parameters["w"]
+            factors = [(weights[rows_of[source]], values[source]) for source in rows_of if source < layer]
+            net_input = self.contract(factors, (0, 0)) + parameters["b"][:, None]
+            activate = self.net.activation_of(layer).function
+            if self.net.within:
+                net_input = _feed_within_layer(net_input, weights[rows_of[layer]], activate)
+            values.append(self.materialize(activate(net_input)))
+        return self.output(net_input, values[-1]), values
 
-    def forward(self, params: Layered, wires: Wires | None, x: Array) -> tuple[Output, list[Array]]:
-        activations = [x]
-        for layer, own in zip(self.net.fed_layers, params, strict=True):
-            rows = self.net.sources(layer)
-            factors = [(own["w"][rows[source]], activations[source]) for source in rows if source < layer]
-            net_input = self.contract(factors, (0, 0)) + own["b"][:, None]
-            function = self.net.activation_of(layer).function
-            if layer in rows:
-                net_input = _feed_in_turn(net_input, own["w"][rows[layer]], function)
-            activations.append(self.settle(function(net_input)))
-        return self.output(net_input, activations[-1]), activations
-
-    def backward(self, params: Layered, wires: Wires, saved: list[Array], delta: Array) -> Layered:
+    def backward(self, params: Layered, wires: Wires | None, values: list[Layer], delta: Layer) -> Backward:
         net = self.net
-        deltas: dict[int, Array] = {}
+        deltas: dict[int, Layer] = {}
         for layer in reversed(net.fed_layers):
-            slope = net.activation_of(layer).slope(saved[layer])
+            slope = net.activation_of(layer).slope(values[layer])
             factors = [
                 (params[later - 1]["w"][net.sources(later)[layer]], deltas[later])
                 for later in deltas
@@ -68,45 +66,48 @@ class ByLayer(Schedule):
             if factors:
                 delta = self.contract(factors, (1, 0)) * slope
             if net.within:
-                delta = _blame_in_turn(delta, params[layer - 1]["w"][net.sources(layer)[layer]], slope)
-            deltas[layer] = self.settle(delta)
+                delta = _backpropagate_within_layer(delta, params[layer - 1]["w"][net.sources(layer)[layer]], slope)
+            deltas[layer] = self.materialize(delta)
 
         # With every delta done first, the weights can be updated in place.
-        deltas = self.settle(deltas)
-        return [
+        deltas = self.materialize(deltas)
+        grads = [
             {"w": self.contract([(sources, deltas[layer])], (1, 1)), "b": self.total(deltas[layer], 1)}
-            for layer, sources in zip(net.fed_layers, self._stacked_sources(saved), strict=True)
+            for layer, sources in zip(net.fed_layers, self._stacked_sources(values), strict=True)
         ]
+        return Backward(grads, deltas)
 
-    def _stacked_sources(self, activations: list[Array]) -> list[Array]:
-        """For each fed layer, the activations of its sources in the order of its weights; copied only once."""
+    def _stacked_sources(self, values: list[Layer]) -> list[Layer]:
+        """For each fed layer, the values of its sources in the order of its weights. They are copied only once."""
         net = self.net
         if net.within:
-            return [jnp.concatenate([activations[source] for source in net.sources(layer)]) for layer in net.fed_layers]
-        if net.span == 1 or len(activations) == 2:
-            return activations[:-1]
-        trailing = activations[-1].shape[1:]
-        nearest_first = [jnp.broadcast_to(values, (len(values), *trailing)) for values in activations[-2::-1]]
-        stack = self.settle(jnp.concatenate(nearest_first))
-        return [
-            stack[sum(net.sizes[layer:-1]) : sum(net.sizes[min(net.sources(layer)) : -1])] for layer in net.fed_layers
-        ]
+            return [jnp.concatenate([values[source] for source in net.sources(layer)]) for layer in net.fed_layers]
+        if net.span == 1 or len(values) == 2:
+            return values[:-1]
+        trailing = values[-1].shape[1:]
+        nearest_first = [jnp.broadcast_to(layer, (len(layer), *trailing)) for layer in reversed(values[:-1])]
+        stack = self.materialize(jnp.concatenate(nearest_first))
+        stacked = []
+        for layer in net.fed_layers:
+            farthest = min(net.sources(layer))
+            stacked.append(stack[sum(net.sizes[layer:-1]) : sum(net.sizes[farthest:-1])])
+        return stacked
 
 
-def _feed_in_turn(net_input: Array, weights: Array, function: Any) -> Array:
+def _feed_within_layer(net_input: Layer, weights: Array, activate: Callable[[Array], Array]) -> Layer:
     """Adds what each neuron of a layer passes to the later ones, in a loop of fixed length."""
 
-    def feed(neuron: Array, net_input: Array) -> Array:
-        return net_input + weights[neuron][:, None] * function(net_input[neuron])[None]
+    def feed(neuron: Array, net_input: Layer) -> Layer:
+        return net_input + weights[neuron][:, None] * activate(net_input[neuron])[None]
 
     return jax.lax.fori_loop(0, len(net_input) - 1, feed, net_input)
 
 
-def _blame_in_turn(delta: Array, weights: Array, slope: Array) -> Array:
-    """The reverse of `_feed_in_turn`."""
+def _backpropagate_within_layer(delta: Layer, weights: Array, slope: Layer) -> Layer:
+    """Passes each neuron's delta back to the earlier ones of its layer, from the last neuron to the first."""
 
-    def blame(done: Array, delta: Array) -> Array:
-        neuron = len(delta) - 1 - done
+    def backpropagate(n_done: Array, delta: Layer) -> Layer:
+        neuron = len(delta) - 1 - n_done
         return delta + weights[:, neuron][:, None] * delta[neuron][None] * slope
 
-    return jax.lax.fori_loop(0, len(delta) - 1, blame, delta)
+    return jax.lax.fori_loop(0, len(delta) - 1, backpropagate, delta)

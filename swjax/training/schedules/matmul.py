@@ -7,9 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from swjax.training.schedules.accelerator import trials_that_fit
-from swjax.training.schedules.base import Work
 from swjax.training.schedules.layered import ByLayer
+from swjax.training.schedules.work import Work
 
 # XLA's faster products take no transposed weights, and a copy pays once enough patterns use it.
 _PATTERNS_WORTH_A_TRANSPOSE = 48
@@ -17,6 +16,8 @@ _FLOATS_IN_CACHE = 2**18
 
 
 class Matmul(ByLayer):
+    """Absent links are zeros in the matrices."""
+
     name = "matmul"
     library_sums = True
 
@@ -26,8 +27,8 @@ class Matmul(ByLayer):
         block = max(256, 2**16 // net.n_neurons) if work.hardware.platform == "cpu" else 1024
         floats = 3 * net.n_weights + 3 * net.n_neurons * min(work.batch, block)
         if work.hardware.platform == "cpu":
-            return cls(net, work.equal_tiles(min(_FLOATS_IN_CACHE // floats, 8)), block)
-        return cls(net, work.equal_tiles(trials_that_fit(work, block)), block, stride=min(work.pause, 25))
+            return cls(net, work.equal_tiles(min(_FLOATS_IN_CACHE // floats, 8)), block, room=work.room)
+        return cls(net, work.equal_tiles(work.trials_that_fit(block)), block, min(work.pause, 25), work.room)
 
     def step_seconds(self, work: Work) -> float:
         net = self.net

@@ -41,6 +41,7 @@ def test_each_layer_may_have_its_own_optimiser():
     [
         ({"optimizer": {"ahead": optax.lookahead(optax.sgd(0.1), 5, 0.5)}}, "optax.lookahead needs two"),
         ({"optimizer": {"sgd": optax.sgd}, "learning_rate": 1, "weight_decay": [0, 5]}, "weight_decay is a list"),
+        ({"optimizer": optax.contrib.sam(optax.sgd(0.1), optax.sgd(0.1), opaque_mode=True)}, "evaluates the loss"),
         ({"q": [1.1, 1.2]}, "q is a list, but no arm"),
         ({"optimizer": "esla_restart", "batch_size": 2}, "batch_size=2"),
     ],

@@ -6,7 +6,6 @@ import threading
 from types import SimpleNamespace
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
 import oracles
@@ -15,18 +14,21 @@ from running import SMALL, splits, sweep
 
 import swjax
 from swjax.settings.checking import check
+from swjax.sweeps import sweep as sweep_module
 from swjax.sweeps.plan import memory
 from swjax.sweeps.plan.groups import group_arms
 from swjax.sweeps.plan.pieces import Piece, cut
 from swjax.sweeps.run import hardware, pool, workers
 from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.sweep import Sweep
-from swjax.training import trial, vectorized
+from swjax.training import epoch, trial
 from swjax.training.architecture import Architecture
+from swjax.training.data import Data
 from swjax.training.objective import Objective
+from swjax.training.pure import bounds
 from swjax.training.schedules import choice, options
 from swjax.training.schedules.accelerator import Accelerator
-from swjax.training.schedules.base import Hardware, Work
+from swjax.training.schedules.work import Hardware, Work
 
 GPU = Hardware("gpu", memory=2**34)
 
@@ -117,8 +119,8 @@ def test_train_under_vmap_takes_the_schedule_on_a_gpu(monkeypatch):
         return swjax.train(key, swjax.init_params(key, mask, "2-3-1"), mask, x, y, "2-3-1", tx, epochs=3).params["w"]
 
     used, keys = set(), jax.random.split(jax.random.key(0), 3)
-    monkeypatch.setattr(vectorized, "Hardware", lambda *_, **__: GPU)
-    monkeypatch.setattr(trial, "Objective", lambda own, *rest: used.add(own.name) or Objective(own, *rest))
+    monkeypatch.setattr(bounds, "Hardware", lambda *_, **__: GPU)
+    monkeypatch.setattr(epoch, "Objective", lambda chosen, *rest: used.add(chosen.name) or Objective(chosen, *rest))
     trained = jax.vmap(train)(keys)
     start = SimpleNamespace(params=swjax.init_params(keys[1], mask, "2-3-1"), mask=np.asarray(mask), layers=(2, 3, 1))
     *_, (expected, _) = descend(start, x, y, 0.5, 3)
@@ -153,8 +155,8 @@ def test_training_lowers_in_full_precision_with_loops_of_fixed_length(platform, 
     ((program, arms),) = groups_on(Hardware(platform), trials=2, **settings)
     schedule, start = program.schedule, prepare(Piece(program, arms * 2, np.arange(2)))
     tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (start.state, start.problem))
-    advance = functools.partial(trial.advance_tile, schedule, program.protocol, program.optimizer.rule)
-    traced = jax.jit(advance).trace(*tile, start.shared, trial.Epochs(*np.int32([-1, 9, 9])))
+    advance = functools.partial(trial.advance_tile, schedule, program.protocol, program.rule)
+    traced = jax.jit(advance).trace(*tile, Data(), trial.Epochs(*np.int32([-1, 9, 9])))
     text = traced.lower(lowering_platforms=({"gpu": "cuda"}.get(platform, platform),)).as_text()
     assert (schedule.name, schedule.net.within) == (name, "wiring" in settings)
     assert text.count("stablehlo.dot_general") == text.count("precision = [HIGHEST, HIGHEST]")
@@ -163,18 +165,15 @@ def test_training_lowers_in_full_precision_with_loops_of_fixed_length(platform, 
     assert str(traced.jaxpr).count("while[") == 3
 
 
-def test_options_that_xla_does_not_know_are_left_out(monkeypatch):
-    monkeypatch.delenv("XLA_FLAGS", raising=False)
-    chosen = options.whole_loop_options()
-    assert "WHILE" in chosen["xla_gpu_enable_command_buffer"]
-    for unknown in ({"xla_gpu_renamed": True}, {"xla_gpu_enable_command_buffer": "FUSION,RENAMED"}):
-        monkeypatch.setattr(options, "_WHOLE_LOOPS", chosen | unknown)
-        assert jax.jit(jnp.negative, compiler_options=options.whole_loop_options())(1) == -1
+def test_no_compiler_option_is_set_on_an_accelerator():
+    assert options.compiler_options("gpu") == options.compiler_options("tpu") == {}
 
 
-def test_the_users_flags_win(monkeypatch):
-    monkeypatch.setenv("XLA_FLAGS", "--xla_gpu_enable_command_buffer=")
-    assert options.whole_loop_options() == {}
+def test_processes_with_a_gpu_each_share_the_trials_equally(monkeypatch):
+    monkeypatch.setattr(sweep_module, "describe_hardware", lambda _: GPU)
+    for process in range(4):
+        planned = Sweep(check(SMALL | {"trials": 10_000, "shard": (process, 4), "dry_run": True}))
+        assert [len(piece.trials) for piece in planned._pieces()] == [planned.groups[0].program.schedule.tile] == [2500]
 
 
 def test_arms_that_differ_in_traced_values_share_a_tile():
@@ -217,7 +216,11 @@ def test_the_host_measures_one_piece_while_the_next_trains(monkeypatch):
 
     monkeypatch.setattr(workers, "records_of", once_all_have_trained)
     monkeypatch.setattr(pool.Pool, "advance", counted)
-    records = sorted(workers.run_pieces(pieces, jax.devices("cpu")[:1], None, False), key=lambda own: own["trial"][0])
+    records = sorted(
+        workers.run_pieces(pieces, jax.devices("cpu")[:1], None, False), key=lambda piece: piece["trial"][0]
+    )
     monkeypatch.undo()
-    np.testing.assert_allclose(np.concatenate([own["mse_curve"] for own in records]), sweep().mse_curve[:12], rtol=1e-4)
+    np.testing.assert_allclose(
+        np.concatenate([piece["mse_curve"] for piece in records]), sweep().mse_curve[:12], rtol=1e-4
+    )
     assert max(counts) <= 2

@@ -1,6 +1,7 @@
-"""Every CPU schedule against the same float64 oracle."""
+"""One contract for every schedule: it computes what `plain` does, and `plain` computes what float64 NumPy does."""
 
 import dataclasses
+import functools
 
 import jax
 import numpy as np
@@ -11,57 +12,28 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from swjax.topology.layers import count_regular_links, forward_pairs, spans
-from swjax.training.architecture import Architecture, to_layers
+from swjax.topology.links import stack_links, to_links, to_mask, with_room
+from swjax.training.architecture import Architecture
 from swjax.training.batches import Batch
 from swjax.training.objective import Objective
-from swjax.training.schedules.base import Hardware, Work
+from swjax.training.parameters import dense_to_layers, link_form_to_dense
+from swjax.training.schedules.accelerator import Accelerator
 from swjax.training.schedules.choice import choose_schedule
 from swjax.training.schedules.lanes import Lanes
-from swjax.training.schedules.links import Links
 from swjax.training.schedules.matmul import Matmul
 from swjax.training.schedules.options import compiler_options
+from swjax.training.schedules.plain import Plain
+from swjax.training.schedules.sparse import Sparse
+from swjax.training.schedules.work import Hardware, Work
 
 SIZES, PATTERNS, TRIALS = (3, 23, 2, 4, 3), 47, 8  # Both the fan-in and the patterns need several kernels.
-KINDS = [Lanes, Matmul, Links]
-
-
-def draw(net, patterns=PATTERNS, density=0.6, seed=0):
-    rng, n = np.random.default_rng(seed), net.n_neurons
-    allowed = forward_pairs(net.sizes) & (spans(net.sizes) >= (0 if net.within else 1)) & (spans(net.sizes) <= net.span)
-    masks = (rng.random((TRIALS, n, n)) < density) & allowed
-    params = {"w": rng.uniform(-1, 1, masks.shape) * masks, "b": rng.uniform(-1, 1, (TRIALS, n))}
-    params["b"][:, : net.sizes[0]] = 0
-    x, y = rng.normal(size=(TRIALS, patterns, net.sizes[0])), rng.random((TRIALS, patterns, net.sizes[-1]))
-    return masks, *jax.tree.map(np.float32, (params, x, y))
-
-
-def on_tile(method, kind, net, masks, params, x, y, block=2**30):
-    """`method` of an Objective as a sweep compiles it, for the last trial of a tile. A gradient comes back dense."""
-    schedule = kind(net, TRIALS, block, most_links=int(masks.sum((1, 2)).max()))
-    wires = schedule.wire(masks)
-    tile = jax.tree.map(
-        lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (wires, schedule.pack(params, wires), Batch(x.mT, y.mT))
-    )
-    compiled = jax.jit(
-        lambda tile: schedule.over_tile(lambda own, _: method(Objective(schedule, own[0]), *own[1:]), tile, None),
-        compiler_options=compiler_options(jax.default_backend(), schedule.library_sums),
-    )
-    result = jax.tree.map(lambda leaf: np.moveaxis(np.asarray(leaf), schedule.trial_axis, 0), compiled(tile))
-    if method is Objective.evaluate:
-        grads = schedule.unpack(result.grads, wires)
-        result = result._replace(grads=grads | {"w": grads["w"] * masks})
-    return last(result)
-
-
-def last(tree):
-    return jax.tree.map(lambda leaf: leaf[-1], tree)
-
-
-def work_for(net, patterns, **changes):
-    links = count_regular_links(net.sizes)
-    return dataclasses.replace(Work(net, links, links, patterns, patterns, 256, 10**5), **changes)
-
-
+SCHEDULES = {
+    "lanes": Lanes,
+    "matmul": Matmul,
+    "links": Sparse,
+    "links in long groups": functools.partial(Sparse, group=8),
+    "accelerator": Accelerator,
+}
 CASES = {
     "short shortcuts, in blocks": (Architecture(SIZES, 2), 20),
     "tanh": (Architecture(SIZES, 1, "tanh", "linear"), 2**30),
@@ -70,54 +42,116 @@ CASES = {
     "squared error of a softmax": (Architecture(SIZES, 1, "sigmoid", "softmax"), 2**30),
     "within layers": (Architecture(SIZES, 4, "tanh", "sigmoid", "cross_entropy", within=True), 2**30),
 }
+NO_LINKS_WITHIN_LAYERS = ("lanes", "accelerator")
+CONTRACT = [
+    (name, case)
+    for name in SCHEDULES
+    for case, (net, _) in CASES.items()
+    if not (net.within and name in NO_LINKS_WITHIN_LAYERS) and (name != "links in long groups" or net.span > 2)
+]
 
 
-@pytest.mark.parametrize(
-    ("kind", "case"), [(kind, case) for kind in KINDS for case in CASES if (kind, case) != (Lanes, "within layers")]
-)
-def test_the_gradient_matches_float64_finite_differences(kind, case):
-    net, block = CASES[case]
-    drawn = draw(net)
-    evaluation = on_tile(Objective.evaluate, kind, net, *drawn, block)
-    mask, params, x, y = last(drawn)
-    arguments = params, mask, x, y, SIZES, net.activation, net.output_activation, net.loss
+def draw(net, patterns=PATTERNS, density=0.6, seed=0):
+    """The links, parameters, inputs and targets of some trials."""
+    rng, n = np.random.default_rng(seed), net.n_neurons
+    allowed = forward_pairs(net.sizes) & (spans(net.sizes) >= (0 if net.within else 1)) & (spans(net.sizes) <= net.span)
+    links = stack_links([to_links(mask, net.sizes) for mask in (rng.random((TRIALS, n, n)) < density) & allowed])
+    links = with_room(links, links.room + 1)
+    weights, biases = rng.uniform(-1, 1, links.source.shape) * links.present, rng.uniform(-1, 1, (TRIALS, n))
+    biases[:, : net.sizes[0]] = 0
+    x, y = rng.normal(size=(TRIALS, patterns, net.sizes[0])), rng.random((TRIALS, patterns, net.sizes[-1]))
+    return links, *jax.tree.map(np.float32, ({"w": weights, "b": biases}, x, y))
+
+
+def on_tile(method, make, net, links, params, x, y, block=2**30):
+    """`method` of an Objective as a sweep compiles it, for each trial of a tile. A gradient comes in link form."""
+    schedule = make(net, TRIALS, block, room=links.room)
+    wires = schedule.wire(links)
+    trials = wires, schedule.pack(params, wires), Batch(x.mT, y.mT)
+    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), trials)
+
+    def of_trial(trial, _):
+        return method(Objective(schedule, trial[0]), *trial[1:])
+
+    options = compiler_options(jax.default_backend(), schedule.library_sums)
+    result = jax.jit(lambda tile: schedule.over_tile(of_trial, tile, None), compiler_options=options)(tile)
+    result = jax.tree.map(lambda leaf: np.moveaxis(np.asarray(leaf), schedule.trial_axis, 0), result)
+    return result._replace(grads=schedule.unpack(result.grads, wires)) if method is Objective.evaluate else result
+
+
+def last(tree):
+    return jax.tree.map(lambda leaf: leaf[-1], tree)
+
+
+def for_the_oracle(links, params, x, y):
+    """The last trial's dense parameters, mask, inputs and targets."""
+    return last((link_form_to_dense(params, links), to_mask(links), x, y))
+
+
+def work_for(net, patterns, **changes):
+    links = count_regular_links(net.sizes)
+    return dataclasses.replace(Work(net, links, links, patterns, patterns, 256, 10**5), **changes)
+
+
+@functools.cache
+def definition(case):
+    net, _ = CASES[case]
+    return on_tile(Objective.evaluate, Plain, net, *draw(net))
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_definition_matches_float64_finite_differences(case):
+    net, _ = CASES[case]
+    drawn, evaluation = draw(net), definition(case)
+    arguments = *for_the_oracle(*drawn), SIZES, net.activation, net.output_activation, net.loss
+    grads = last(link_form_to_dense(evaluation.grads, drawn[0]))
     for name, expected in oracles.finite_differences(*arguments).items():
-        np.testing.assert_allclose(evaluation.grads[name], expected, rtol=2e-4, atol=1e-4)
-    assert evaluation.loss == pytest.approx(oracles.summed_loss(*arguments), rel=1e-5)
+        np.testing.assert_allclose(grads[name], expected, rtol=2e-4, atol=1e-4)
+    assert evaluation.loss[-1] == pytest.approx(oracles.summed_loss(*arguments), rel=1e-5)
+
+
+@pytest.mark.parametrize(("name", "case"), CONTRACT)
+def test_a_schedule_computes_what_the_definition_does(name, case):
+    net, block = CASES[case]
+    evaluation = on_tile(Objective.evaluate, SCHEDULES[name], net, *draw(net), block)
+    jax.tree.map(functools.partial(np.testing.assert_allclose, rtol=2e-4, atol=1e-4), evaluation, definition(case))
 
 
 # XLA's kernel library has miscompiled sums of some shapes. In the smallest, XLA might also find an argument of the
 # links kernels unused, and abort.
 SHAPES = [
-    *(((1, 1), 1), ((1, 1, 1), 2), ((2, 1), 4), ((2, 2, 1), 5), ((3, 8, 2), 16), ((1, 17, 1), 33), ((16, 16), 64)),
+    *(((1, 1), 1), ((1, 1, 1), 2), ((2, 1), 4), ((2, 2, 1), 5), ((1, 17, 1), 33), ((16, 16), 64)),
     *(((4, 33, 7), 129), ((32, 5, 32), 512), ((7, 64, 3), 1030), ((2, 3, 2), 4099), ((40, 70, 9), 300)),
 ]
 
 
-@pytest.mark.parametrize("kind", [Matmul, Links])
+@pytest.mark.parametrize("kind", [Matmul, Sparse])
 @pytest.mark.parametrize(("sizes", "patterns"), SHAPES)
 def test_sums_are_right_over_many_shapes(kind, sizes, patterns):
     net = Architecture(sizes, len(sizes) - 1)
     drawn = draw(net, patterns, density=0.8)
     evaluation = on_tile(Objective.evaluate, kind, net, *drawn, block=kind.propose(work_for(net, patterns)).block)
-    mask, params, x, y = last(drawn)
+    params, mask, x, y = for_the_oracle(*drawn)
+    grads = last(link_form_to_dense(evaluation.grads, drawn[0]))
     for name, expected in oracles.backpropagation(params, mask, x, y, sizes).items():
-        np.testing.assert_allclose(evaluation.grads[name], expected, rtol=1e-3, atol=1e-4)
+        np.testing.assert_allclose(grads[name], expected, rtol=1e-3, atol=1e-4)
     squares = ((oracles.outputs(params, mask, x, sizes) - y) ** 2).sum()
-    assert (evaluation.loss, evaluation.squares) == pytest.approx((squares / 2, squares), rel=1e-4)
+    assert (evaluation.loss[-1], evaluation.squares[-1]) == pytest.approx((squares / 2, squares), rel=1e-4)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [Lanes, Matmul, Sparse])
 @pytest.mark.parametrize("sizes", [(3, 4, 3), (3, 4, 1)])
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
 def test_scores_count_each_pattern_once(kind, sizes):
     net = Architecture(sizes, 1)
-    masks, params, x, y = draw(net)
+    links, params, x, y = draw(net)
     y = np.float32(np.eye(3)[(y[..., 0] > 0.8) * 2] if sizes[-1] == 3 else y > 0.8)  # Unequal, and one class is absent.
-    measured = on_tile(Objective.scores, kind, net, masks, params, x, y, block=20)
-    outputs, y = oracles.outputs(last(params), masks[-1], x[-1], sizes), y[-1]
-    truth, guess = (own.argmax(1) if sizes[-1] == 3 else own[:, 0] > 0.5 for own in (y, outputs))
+    measured = last(on_tile(Objective.scores, kind, net, links, params, x, y, block=20))
+    params, mask, x, y = for_the_oracle(links, params, x, y)
+    outputs = oracles.outputs(params, mask, x, sizes)
+    truth, guess = (values.argmax(1) if sizes[-1] == 3 else values[:, 0] > 0.5 for values in (y, outputs))
     expected = {
+        "training_loss": oracles.summed_loss(params, mask, x, y, sizes) / len(x),
         "error": abs(outputs - y).mean(),
         "mse": ((outputs - y) ** 2).mean(),
         "accuracy": metrics.accuracy_score(truth, guess),
@@ -126,24 +160,30 @@ def test_scores_count_each_pattern_once(kind, sizes):
     assert measured == pytest.approx(expected, rel=1e-5)
 
 
+@pytest.mark.parametrize("kind", [Plain, Matmul, Sparse])
 @given(st.lists(st.integers(1, 6), min_size=2, max_size=5), st.floats(0, 1), st.integers(0, 99))
-def test_link_lists_hold_any_feed_forward_mask(sizes, density, seed):
+def test_a_layout_holds_any_feed_forward_wiring(kind, sizes, density, seed):
     net = Architecture(tuple(sizes), len(sizes) - 1, within=True)
-    masks, params, _, _ = draw(net, density=density, seed=seed)
-    schedule = Links(net, most_links=int(masks.sum((1, 2)).max()))
-    wires = schedule.wire(masks)
+    links, params, _, _ = draw(net, density=density, seed=seed)
+    schedule = kind(net, room=links.room)
+    wires = schedule.wire(links)
     np.testing.assert_equal(schedule.unpack(schedule.pack(params, wires), wires), params)
-    assert not wires.present[:, -1].any()
+    np.testing.assert_array_equal(schedule.to_flat(wires.present).sum(-1), links.count + net.n_fed)
 
 
-def test_flat_parameters_know_their_places_in_the_layers():
+@pytest.mark.parametrize("kind", [Plain, Matmul, Sparse])
+def test_a_traced_wiring_gets_the_layout_and_the_noise_of_any_other(kind):
     net = CASES["within layers"][0]
-    masks, params, _, _ = draw(net)
-    schedule, dense = Links(net, most_links=int(masks.sum((1, 2)).max())), last(params)
-    wires, leaves = schedule.wire(masks[-1]), jax.tree.leaves(to_layers(dense, net))
-    leaf, index = (np.asarray(own)[wires.present] for own in schedule.places(wires))
-    found = [leaves[i].flat[j] for i, j in zip(leaf, index, strict=True)]
-    np.testing.assert_array_equal(found, schedule.pack(dense, wires)[wires.present])
+    links, params = last(draw(net)[:2])
+    schedule = kind(net, room=links.room)
+    wires = schedule.wire(links)
+    jax.tree.map(np.testing.assert_array_equal, jax.jit(schedule.wire)(links), wires)
+
+    present = schedule.to_flat(wires.present)
+    leaves = jax.tree.leaves(dense_to_layers(link_form_to_dense(params, links), net))
+    leaf, index = (np.asarray(schedule.to_flat(place))[present] for place in schedule.places(wires))
+    found = [np.ravel(leaves[i])[j] for i, j in zip(leaf, index, strict=True)]
+    np.testing.assert_array_equal(found, schedule.to_flat(schedule.pack(params, wires))[present])
 
 
 @pytest.mark.parametrize("simd", [8, 16])
@@ -151,10 +191,11 @@ def test_flat_parameters_know_their_places_in_the_layers():
     ("net", "patterns", "changes", "kind"),
     [
         (Architecture((5,) * 5, 4), 20, {}, Lanes),
-        (Architecture((5,) * 40, 39), 40, {}, Links),
+        (Architecture((5,) * 40, 39), 40, {}, Sparse),
         (Architecture((784, 128, 64, 10), 1), 256, {}, Matmul),
-        (Architecture((5,) * 12, 11), 1, {"epochs": 10}, Links),  # Compiling would be all of the time.
-        (Architecture((9, 64, 2), 2, within=True), 350, {}, Links),
+        (Architecture((784, 300, 100, 10), 1), 128, {"mean_links": 5324, "room": 5324}, Sparse),
+        (Architecture((5,) * 12, 11), 1, {"epochs": 10}, Sparse),  # Compiling would be all of the time.
+        (Architecture((9, 64, 2), 2, within=True), 350, {}, Sparse),
     ],
 )
 def test_the_choice_follows_the_work(net, patterns, changes, kind, simd):

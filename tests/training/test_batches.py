@@ -6,7 +6,8 @@ from scipy import special, stats
 
 import swjax
 from swjax.training.activations import ACTIVATIONS
-from swjax.training.batches import Batch, shuffled_order, window
+from swjax.training.batches import Batch
+from swjax.training.shuffling import shuffle, shuffled_order
 
 
 def test_the_sigmoid_is_accurate_into_its_tails():
@@ -34,5 +35,12 @@ def test_batch_orders_are_uniform_permutations():
 
 def test_windows_cover_each_pattern_once():
     batch = Batch(jnp.arange(7.0)[None], jnp.zeros((1, 7)))
-    windows = [window(batch, number, 3) for number in range(3)]
+    windows = [batch.window(number, 3) for number in range(3)]
     assert [part.x[0, part.counted].tolist() for part in windows] == [[0, 1, 2], [3, 4, 5], [6]]
+
+
+def test_a_shuffle_of_a_traced_size_can_be_undone():
+    seed, places = jnp.uint32(7), jnp.arange(37)
+    shuffled = jax.jit(lambda size: shuffle(seed, places, size, most=100))(37)
+    assert sorted(shuffled.tolist()) == places.tolist() != shuffled.tolist()
+    np.testing.assert_array_equal(shuffle(seed, shuffled, 37, most=100, inverse=True), places)

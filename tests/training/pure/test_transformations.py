@@ -6,10 +6,12 @@ import numpy as np
 import optax
 import oracles
 import pytest
+from running import python
 
 import swjax
 from swjax.topology.layers import forward_pairs
-from swjax.training import vectorized
+from swjax.training.pure.whole_trials import train_trial
+from swjax.training.schedules import choice
 from swjax.training.schedules.choice import SCHEDULES
 
 SIZES, TRIALS = (3, 4, 3, 2), 10
@@ -36,10 +38,13 @@ def descend(params, mask, rate, epochs):
 
 @pytest.fixture(params=["lanes", "matmul", "links"])
 def schedule(request, monkeypatch):
-    def choose(work, *_):
+    def choose(work, kinds=None):
+        if kinds:  # `train_step` on a mask allows only dense schedules.
+            return SCHEDULES["matmul"].propose(work)
         return SCHEDULES[request.param].propose(work) or SCHEDULES["links"].propose(work)
 
-    monkeypatch.setattr(vectorized, "choose_schedule", choose)
+    monkeypatch.setattr(choice, "choose_schedule", choose)
+    train_trial.clear_cache()
 
 
 def test_nested_vmap_of_train_with_traced_rates_and_shared_data(schedule):
@@ -107,7 +112,9 @@ def test_train_step_in_a_scan_and_grad_through_apply(masks):
     trained = jax.jit(jax.vmap(three_steps))(params, masks)
     np.testing.assert_allclose(trained["w"][4], descend(pick(params, 4), masks[4], 0.3, 3)["w"], atol=1e-5)
 
-    gradient = jax.grad(lambda params, mask: 0.5 * ((swjax.apply(params, mask, X, SIZES) - Y) ** 2).sum())
+    gradient = jax.grad(
+        lambda params, mask: 0.5 * ((swjax.apply(params, mask, X, SIZES, loss="squared") - Y) ** 2).sum()
+    )
     expected = oracles.backpropagation(pick(params, 4), masks[4], X, Y, SIZES)
     np.testing.assert_allclose(jax.jit(jax.vmap(gradient))(params, masks)["w"][4], expected["w"], atol=1e-5)
 
@@ -127,7 +134,8 @@ def test_a_deep_network_applies_and_trains():
     mask = swjax.residual(sizes)
     params = swjax.init_params(KEYS[0], mask, sizes, init_scale=None)
     x = X[:, :2]
-    np.testing.assert_allclose(swjax.apply(params, mask, x, sizes), oracles.outputs(params, mask, x, sizes), rtol=1e-4)
+    outputs = swjax.apply(params, mask, x, sizes, loss="squared")
+    np.testing.assert_allclose(outputs, oracles.outputs(params, mask, x, sizes), rtol=1e-4)
     done = swjax.train(KEYS[0], params, mask, x, Y, sizes, optax.sgd(0.5), epochs=1)
     grads = oracles.backpropagation(params, np.asarray(mask), x, Y, sizes)
     np.testing.assert_allclose(done.params["w"], params["w"] - 0.5 * grads["w"], atol=1e-5)
@@ -159,3 +167,20 @@ def test_what_cannot_train_is_refused(changes, message):
     given = {"params": pick(start(LAYERED), 0), "mask": LAYERED[0], "optimizer": optax.sgd(0.1), "epochs": 1}
     with pytest.raises(swjax.InputError, match=message):
         swjax.train(KEYS[0], x=X, y=Y, layers=SIZES, **given | changes)
+
+
+def test_trials_can_be_sharded_over_devices():
+    code = """
+import jax, numpy as np, optax, swjax
+x, tx, keys = np.eye(3), optax.adam(0.1), jax.random.split(jax.random.key(0), 4)
+def trial(key):
+    mask = swjax.rewire(key, swjax.regular("3x3"), "3x3", 4)
+    params = swjax.init_params(key, mask, "3x3")
+    params, state, _ = swjax.train_step(params, tx.init(params), mask, x, x, "3x3", tx)
+    params = swjax.train(key, params, mask, x, x, "3x3", tx, epochs=3, opt_state=state).params
+    return swjax.apply(params, mask, x, "3x3", loss="squared")
+mesh, spec = jax.sharding.Mesh(jax.devices(), "trials"), jax.P("trials")
+sharded = jax.jit(jax.shard_map(jax.vmap(trial), mesh=mesh, in_specs=spec, out_specs=spec))(keys)
+print(len(sharded.devices()), np.allclose(sharded[3], trial(keys[3]), atol=1e-5))
+"""
+    assert python(code, JAX_NUM_CPU_DEVICES="2", JAX_PLATFORMS="cpu") == "2 True\n"

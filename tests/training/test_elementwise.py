@@ -6,10 +6,11 @@ import pytest
 
 import swjax
 from swjax.training.architecture import Architecture
-from swjax.training.step import is_elementwise, optax_rule
+from swjax.training.optimizer.rule import is_elementwise, optax_rule
+from swjax.training.parameters import layered_shapes
 
 KEY = jax.random.key(0)
-LAYERS = Architecture((3, 4, 2), 2).layered_shapes()
+LAYERS = layered_shapes(Architecture((3, 4, 2), 2))
 BY_LAYER = [{"w": "slow", "b": "slow"}, {"w": "fast", "b": "fast"}]
 
 

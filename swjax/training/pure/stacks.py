@@ -1,34 +1,36 @@
 """Gathers the trials of any `vmap`s around a function into one stack, and runs a stack in a schedule's tiles."""
 
+import functools
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array
+from jax._src import config as jax_config
+from jaxtyping import Array, PyTree
 
+from swjax.arithmetic import ceil_div
 from swjax.training.schedules.base import Schedule
 
 
-def over_all_trials(function: Callable[[int, Any], Any], arguments: Any) -> Any:
+def over_all_trials(function: Callable[[int, PyTree], PyTree], arguments: PyTree) -> PyTree:
     """One trial's result from `function(count, stack)`, which `vmap` calls once for all its trials.
 
     Each array of the stack has a first axis of length `count`, or of length 1 if all the trials share it.
     """
 
     @jax.custom_batching.custom_vmap
-    def stacked(stack: Any) -> Any:
-        return function(_count(stack), stack)
+    def stacked(stack: PyTree) -> PyTree:
+        return _on_any_shard(functools.partial(function, _count(stack)), stack)
 
     @stacked.def_vmap
-    def merge(size: int, is_batched: list[Any], stack: Any) -> tuple[Any, Any]:
-        inner = max(jax.tree.leaves(jax.tree.map(lambda leaf, own: leaf.shape[int(own)], stack, is_batched[0])))
+    def merge(size: int, is_batched: list[PyTree], stack: PyTree) -> tuple[PyTree, PyTree]:
+        inner = max(jax.tree.leaves(jax.tree.map(lambda leaf, batched: leaf.shape[int(batched)], stack, is_batched[0])))
 
         def merged(leaf: Array, batched: bool) -> Array:
             if not batched and len(leaf) == 1:
                 return leaf
-            own_shape = leaf.shape[1 + batched :]
-            return jnp.broadcast_to(leaf if batched else leaf[None], (size, inner, *own_shape)).reshape(-1, *own_shape)
+            shape = leaf.shape[1 + batched :]
+            return jnp.broadcast_to(leaf if batched else leaf[None], (size, inner, *shape)).reshape(-1, *shape)
 
         results = stacked(jax.tree.map(merged, stack, is_batched[0]))
         results = jax.tree.map(lambda leaf: leaf.reshape(size, inner, *leaf.shape[1:]), results)
@@ -37,18 +39,18 @@ def over_all_trials(function: Callable[[int, Any], Any], arguments: Any) -> Any:
     return jax.tree.map(lambda leaf: leaf[0], stacked(jax.tree.map(lambda leaf: jnp.asarray(leaf)[None], arguments)))
 
 
-def unshared(count: int, stack: Any) -> Any:
-    """With a row for each trial in every array."""
+def unshared(count: int, stack: PyTree) -> PyTree:
+    """The stack with a row for each trial in every array."""
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape[1:])), stack)
 
 
-def in_tiles(schedule: Schedule, function: Callable[[Any], Any], stack: Any) -> Any:
+def in_tiles(schedule: Schedule, function: Callable[[PyTree], PyTree], stack: PyTree) -> PyTree:
     """Calls `function` on one tile after another, laid out as the schedule says. The last trial fills the last tile.
 
     The trials change their axis outside the loop. Inside it, XLA would leave them in place and read with strides.
     """
     count = _count(stack)
-    n_tiles, axis = -(-count // schedule.tile), schedule.trial_axis or 1
+    n_tiles, axis = ceil_div(count, schedule.tile), schedule.trial_axis or 1
 
     def tiled(leaf: Array) -> Array:
         filling = jnp.broadcast_to(leaf[-1:], (n_tiles * schedule.tile - count, *leaf.shape[1:]))
@@ -59,7 +61,7 @@ def in_tiles(schedule: Schedule, function: Callable[[Any], Any], stack: Any) -> 
         tiles = jnp.moveaxis(leaf, axis, 1)
         return tiles.reshape(-1, *tiles.shape[2:])[:count]
 
-    def run(tile: Any, number: Array) -> tuple[Any, Any]:
+    def run(tile: PyTree, number: Array) -> tuple[PyTree, PyTree]:
         # A tile is cut out one turn ahead. XLA would otherwise fuse that into its kernels, and leave them scalar.
         return jax.tree.map(lambda leaf: leaf[jnp.minimum(number + 1, n_tiles - 1)], tiles), function(tile)
 
@@ -68,5 +70,27 @@ def in_tiles(schedule: Schedule, function: Callable[[Any], Any], stack: Any) -> 
     return jax.tree.map(stacked, results)
 
 
-def _count(stack: Any) -> int:
+def _on_any_shard(function: Callable[[PyTree], PyTree], arguments: PyTree) -> PyTree:
+    """Calls a function that knows nothing of `shard_map`, and has its results vary wherever its arguments do.
+
+    JAX's check of which values vary between devices would refuse every loop that starts from constants. It has no
+    public switch that reaches into one call.
+    """
+    axes = tuple({axis for leaf in jax.tree.leaves(arguments) for axis in _varying_axes(leaf)})
+    if not axes:
+        return function(arguments)
+    with jax_config._check_vma(False):
+        results = jax.jit(function)(arguments)
+
+    def varying(leaf: Array) -> Array:
+        return jax.lax.pcast(leaf, tuple(axis for axis in axes if axis not in _varying_axes(leaf)), to="varying")
+
+    return jax.tree.map(varying, results)
+
+
+def _varying_axes(value: Array) -> frozenset:
+    return jax.typeof(value).manual_axis_type.varying
+
+
+def _count(stack: PyTree) -> int:
     return max(map(len, jax.tree.leaves(stack)))

@@ -1,0 +1,121 @@
+"""An optimiser as functions of one trial's arguments, and what can be told of it from its state."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Float, PyTree
+
+from swjax.errors import InputError
+from swjax.optim.hashing import Places
+from swjax.optim.restarts import RestartState
+from swjax.training.optimizer.elementwise import computes_elementwise
+from swjax.training.optimizer.views import LayoutView, View
+
+Arguments = PyTree[Array]  # What differs between the optimisers of two trials, such as their keys and rates.
+OptState = PyTree[Array]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """An optimiser whose key and hyper-parameters are arguments, so that one compiled program serves all of them.
+
+    Attributes:
+        init: Takes the arguments and the parameters, and gives the first state.
+        update: Takes the arguments, gradients, state, parameters, loss and places, and gives updates and a state.
+        view: The form in which it sees the parameters.
+    """
+
+    init: Callable[[Arguments, PyTree], OptState]
+    update: Callable[[Arguments, PyTree, OptState, PyTree, Array, Places | None], tuple[PyTree, OptState]]
+    view: View = field(default_factory=LayoutView)
+
+    @property
+    def elementwise(self) -> bool:
+        """Whether it treats every parameter alone and alike, and so runs on the schedule's layout."""
+        return self.view == LayoutView()
+
+
+def optax_rule(build: Callable[[Arguments], optax.GradientTransformation]) -> Rule:
+    """The rule of the transformation that `build(arguments)` makes."""
+
+    def init(arguments: Arguments, params: PyTree) -> OptState:
+        return build(arguments).init(params)
+
+    def update(
+        arguments: Arguments, grads: PyTree, state: OptState, params: PyTree, loss: Array, places: Places | None
+    ) -> tuple[PyTree, OptState]:
+        return optax_update(build(arguments), grads, state, params, loss, places)
+
+    return Rule(init, update)
+
+
+def optax_update(
+    optimizer: optax.GradientTransformation,
+    grads: PyTree,
+    state: OptState,
+    params: PyTree,
+    loss: Float[Array, ""],
+    places: Places | None = None,
+) -> tuple[PyTree, OptState]:
+    """One update of a transformation, which gets the loss as `value=` if it takes that."""
+    if _holds(state, optax.LookaheadState):
+        raise InputError("optax.lookahead needs two sets of parameters, and swjax trains one")
+    update = optax.with_extra_args_support(optimizer).update
+    if places is not None:
+        return update(grads, state, params, value=loss, places=places)
+    try:
+        return update(grads, state, params, value=loss)
+    except TypeError as problem:
+        # Some, such as `optax.contrib.sam`, claim to take any further argument and do not.
+        if "unexpected keyword argument 'value'" not in str(problem):
+            raise
+    return update(grads, state, params)
+
+
+def update_shapes(rule: Rule, arguments: Arguments, params: PyTree, with_places: bool = True) -> tuple:
+    """The shapes of all that `rule.update` takes, for parameters like these."""
+    arguments, params = jax.eval_shape(lambda *trees: trees, arguments, params)
+    counters = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, jnp.uint32), params)
+    places = Places(counters, counters) if with_places else None
+    state = jax.eval_shape(rule.init, arguments, params)
+    return arguments, params, state, params, scalar_like(params), places
+
+
+def scalar_like(params: PyTree) -> jax.ShapeDtypeStruct:
+    """The shape of one number with the parameters' type."""
+    return jax.ShapeDtypeStruct((), jax.tree.leaves(params)[0].dtype)
+
+
+def is_elementwise(rule: Rule, arguments: Arguments, params: PyTree) -> bool:
+    """Whether the rule does to each of these parameters just what it would do to a lone scalar."""
+
+    def init_and_update(
+        arguments: Arguments, grads: PyTree, state: OptState, params: PyTree, loss: Array, places: Places
+    ) -> PyTree:
+        return rule.init(arguments, params), rule.update(arguments, grads, state, params, loss, places)
+
+    try:
+        scalars = update_shapes(rule, arguments, scalar_like(params))
+        real = update_shapes(rule, arguments, params)
+        return computes_elementwise(init_and_update, scalars, real, jax.tree.structure(params))
+    except Exception:  # It needs the real parameters' structure, or takes no `places`. Its other errors come again.
+        return False
+
+
+def update_cost(state: OptState, params: PyTree) -> float:
+    """Roughly an optimiser's work on one weight, where plain descent's is 1, from how much it keeps for each."""
+    n_kept, n_parameters = (sum(leaf.size for leaf in jax.tree.leaves(tree)) for tree in (state, params))
+    return 1 + 3 * n_kept / n_parameters
+
+
+def restarts(state: OptState) -> bool:
+    """Whether this is the state of a restarting optimiser, or of a chain with one."""
+    return _holds(state, RestartState)
+
+
+def _holds(state: OptState, kind: type) -> bool:
+    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, kind))
+    return any(isinstance(node, kind) for node in nodes)

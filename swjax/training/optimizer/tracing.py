@@ -1,0 +1,77 @@
+"""Tools for reading what a function computes from its trace, which JAX calls a jaxpr."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.extend import core
+from jaxtyping import PyTree
+
+Value = TypeVar("Value")
+
+# The operations that only call another trace, each with the name of the parameter that holds it.
+_CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}
+
+
+def interpret(
+    trace: core.ClosedJaxpr,
+    inputs: Sequence[Value],
+    operate: Callable[[core.JaxprEqn, list[Value]], Sequence[Value]],
+    constant: Callable[[Any], Value],
+) -> list[Value]:
+    """Runs a trace on values of any kind.
+
+    Args:
+        trace: The program.
+        inputs: A value for each of its inputs.
+        operate: Gives the results of one operation, from its operands.
+        constant: Turns a constant of the program into a value.
+    """
+    values = dict(zip(trace.jaxpr.constvars, map(constant, trace.consts), strict=True))
+    values.update(zip(trace.jaxpr.invars, inputs, strict=True))
+
+    def read(atom: Any) -> Value:
+        return constant(atom.val) if isinstance(atom, core.Literal) else values[atom]
+
+    for operation in trace.jaxpr.eqns:
+        operands = [read(atom) for atom in operation.invars]
+        if operation.primitive.name in _CALLS:
+            called = operation.params[_CALLS[operation.primitive.name]]
+            results: Sequence[Value] = interpret(called, operands, operate, constant)
+        else:
+            results = operate(operation, operands)
+        values.update(zip(operation.outvars, results, strict=True))
+    return [read(atom) for atom in trace.jaxpr.outvars]
+
+
+def fingerprint(function: Callable[..., PyTree], *shapes: PyTree) -> str:
+    """A hash of what a function computes on arguments of these shapes, its constants included."""
+
+    def nameless(*arguments: PyTree) -> PyTree:
+        return function(*arguments)
+
+    program = jax.jit(nameless, keep_unused=True).trace(*shapes).lower(lowering_platforms=("cpu",)).as_text()
+    if "callback" in program:  # The text does not say what Python does there.
+        program += str(id(function))
+    return hashlib.sha256(program.encode()).hexdigest()[:16]
+
+
+def is_key(value: object) -> bool:
+    """Whether this is a typed random key, or the shape of one."""
+    return jnp.issubdtype(getattr(value, "dtype", float), jax.dtypes.prng_key)
+
+
+def counterparts(scalars: PyTree, arguments: PyTree) -> list[PyTree]:
+    """For each leaf of `scalars`, what stands in its place in `arguments`: a leaf, or a whole tree of parameters."""
+    structure: Any = jax.tree.structure(scalars)
+    return structure.flatten_up_to(arguments)
+
+
+def is_parameter_tree(counterpart: PyTree, scalar_rank: int, structure: jax.tree_util.PyTreeDef) -> bool:
+    """Whether a scalar's counterpart is a tree like the parameters, which have this structure."""
+    if jax.tree.structure(counterpart) != structure:
+        return False
+    # Where the parameters are one bare array, only its rank tells it from a count or a key.
+    return not jax.tree_util.treedef_is_leaf(structure) or counterpart.ndim > scalar_rank
