@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from swjax.topology.allocation import RULES as ALLOCATION_RULES
 from swjax.topology.layers import format_widths, parse_layers, parse_widths
 
 
@@ -27,7 +28,6 @@ class LabelledPart:
 
 Part = str | LabelledPart
 
-ALLOCATION_RULES = ("erdos_renyi", "uniform")
 _LONGEST_LABEL = 60
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.grid import Grid
-from swjax.settings.values import ALLOCATION_RULES, label_of, source_of
+from swjax.settings.values import label_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
 from swjax.sweeps.parts.shapes import Shapes
 from swjax.sweeps.parts.wirings import Wiring
@@ -25,6 +25,7 @@ from swjax.sweeps.plan.fairness import Cell, check_fair
 from swjax.sweeps.plan.sgd_rate import default_sgd_rate
 from swjax.sweeps.plan.unused import check_all_used
 from swjax.tasks.task import Split, Task
+from swjax.topology.allocation import RULES as ALLOCATION_RULES
 from swjax.training.architecture import Architecture
 from swjax.training.step import restarts_refused
 from swjax.training.trial import Protocol
