@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from swjax.settings import values
-from swjax.settings.definitions import GRAPH_SETTINGS, SETTINGS
+from swjax.settings.definitions import GRAPH_SETTINGS, PART_NAMES, SETTINGS
 from swjax.sweeps.parts.built_in import BUILT_IN
 
 ROOT = Path(__file__).parents[1]
@@ -22,11 +22,12 @@ TYPES = {
     values.boolean: "bool",
     values.text: "str | PathLike[str]",
     values.shard: "str | tuple[int, int]",
+    values.functions: "Mapping[str, Callable[[Any], object]]",
     values.options: "Mapping[str, object]",
 }
 HEAD = '''"""The keywords of `sweep` and `survey`, for editors and type checkers. Written by scripts/generate.py."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
@@ -42,7 +43,7 @@ Shares: TypeAlias = str | Sequence[float]
 def keyword(name: str) -> str:
     """The line that gives one keyword its type."""
     convert, role = SETTINGS[name].convert, SETTINGS[name].role
-    if name in BUILT_IN:
+    if name in PART_NAMES:
         return f"    {name}: object\n"
     annotation = convert.kind.__name__ if isinstance(convert, values.Number) else TYPES.get(convert, "str")
     if role in ("arm", "columns"):

@@ -48,6 +48,7 @@ from .topology.measures import path_length as path_length
 from .topology.wirings import regular as regular
 from .topology.wirings import rewire as rewire
 from .topology.wirings import sparse as sparse
+from .training.plasticity.rules import Plasticity as Plasticity
 from .training.pure.functions import Training as Training
 from .training.pure.functions import apply as apply
 from .training.pure.functions import init_params as init_params

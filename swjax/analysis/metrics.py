@@ -15,7 +15,7 @@ class Metric(NamedTuple):
 METRICS = {
     "error": Metric("training error", -1, "training"),
     "mse": Metric("training MSE", -1, "training"),
-    "loss": Metric("training loss", -1, "training"),
+    "training_loss": Metric("training loss", -1, "training"),
     "accuracy": Metric("training accuracy", 1, "training", percent=True),
     "balanced_accuracy": Metric("training balanced accuracy", 1, "training", percent=True),
     "validation_error": Metric("validation error", -1, "held_out"),

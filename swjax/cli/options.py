@@ -9,7 +9,7 @@ from absl import flags
 
 from swjax.errors import InputError
 from swjax.settings.definitions import SETTINGS
-from swjax.settings.values import boolean
+from swjax.settings.values import boolean, functions
 from swjax.sweeps.parts.built_in import BUILT_IN
 
 
@@ -20,7 +20,7 @@ def define_settings(flag_values: flags.FlagValues, names: Iterable[str], **helps
     """
     for name in names:
         setting = SETTINGS[name]
-        if setting.role == "options":  # They go to Python functions, which a command cannot name.
+        if setting.role == "options" or setting.convert is functions:  # A command cannot name a Python function.
             continue
         text = setting.description + (f" Built in: {', '.join(BUILT_IN[name])}." if name in BUILT_IN else "")
         define = flags.DEFINE_boolean if setting.convert is boolean else flags.DEFINE_string

@@ -18,6 +18,8 @@ _LAST_DIMENSION = {
     "initial_gradient_norm": "layer",
     "link_source": "link",
     "link_target": "link",
+    "first_link_source": "first_link",
+    "first_link_target": "first_link",
     "mask": "mask_byte",  # Formats 1 and 2 have this instead of the links.
     "weights": "weight",
     "scaling": "scaling_value",
@@ -69,15 +71,19 @@ def _trial_coordinates(manifest: Manifest) -> dict[str, Any]:
     return {"trial": trials, "graph": ("trial", trials // repeats)} if repeats > 1 else {"trial": trials}
 
 
+def arm_settings(arm: dict[str, Any]) -> dict[str, Any]:
+    """What a result says of an arm of the manifest: its settings, and all else that its networks need."""
+    beside_settings = ("layout", "inputs", "outputs", "encoding", "image_shape")
+    return arm["settings"] | {name: arm.get(name) for name in beside_settings}
+
+
 def _arm_coordinates(manifest: Manifest) -> Arrays:
     arms = [manifest["arms"][key] for key in manifest["cells"]]
-    beside_settings = ("layout", "inputs", "outputs", "encoding", "image_shape")
-    described = [arm["settings"] | {name: arm.get(name) for name in beside_settings} for arm in arms]
     fixed_test = {"fixed_test": np.array([arm["fixed_test"] for arm in arms])} if "fixed_test" in arms[0] else {}
     return fixed_test | {
         "sampling": np.array([arm["sampling"] for arm in arms]),
         "test_train_ratio": np.array([arm["test_train_ratio"] for arm in arms]),
-        "arm_settings": np.array([json.dumps(arm) for arm in described], object),
+        "arm_settings": np.array([json.dumps(arm_settings(arm)) for arm in arms], object),
     }
 
 

@@ -3,7 +3,7 @@
 import functools
 import json
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -13,7 +13,7 @@ from swjax.results.new_rows import as_inputs
 from swjax.results.packing import unpack_links, unpack_mask, unpack_weights
 from swjax.tasks.tables.recipe import Ingredient, Recipe, recipe_from_json, recipe_from_names
 from swjax.tasks.tables.table import MAX_MAGNITUDE
-from swjax.tasks.task import Scaling, standardised
+from swjax.tasks.task import Kind, Scaling, standardised
 from swjax.topology.graphs import to_networkx
 from swjax.topology.layers import Sizes, parse_layers
 from swjax.topology.links import Links, to_mask, with_room
@@ -45,7 +45,7 @@ class Network:
     scaling: Scaling | None
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
-    kind: Literal["patterns", "classification", "regression"]
+    kind: Kind
     recipe: Recipe
 
     @property
@@ -113,26 +113,35 @@ def network(result: xr.Dataset, **where: Any) -> Network:
     if chosen["status"].item() == "not_run":
         raise InputError("that trial has not run yet")
 
-    settings = json.loads(chosen["arm_settings"].item())
-    sizes = parse_layers(settings["layers"])
-    n_inputs, n_outputs = sizes[0], sizes[-1]
+    description = json.loads(chosen["arm_settings"].item())
+    sizes = parse_layers(description["layers"])
     if "mask" in chosen:
         links = unpack_mask(chosen["mask"].values, sizes)
     else:
         links = unpack_links(chosen["link_source"].values, chosen["link_target"].values, sizes)
     params = unpack_weights(chosen["weights"].values, links)
-    scaling = None
-    if "scaling" in chosen and chosen["scaling"].notnull().any():
-        scaling = Scaling(
-            *np.split(chosen["scaling"].values, np.cumsum([n_inputs, n_inputs, n_outputs, n_outputs]))[:4]
-        )
-    activations = settings["activation"], settings["output_activation"]
-    names = tuple(settings["inputs"]), tuple(settings["outputs"])
-    kind = _kind(chosen, settings)
-    return Network(links, params, *activations, scaling, *names, kind, _recipe(settings, kind, n_inputs))
+    return build_network(description, _kind(chosen, description), links, params, _scaling(chosen, sizes))
 
 
-def _kind(trial: xr.Dataset, settings: dict[str, Any]) -> Literal["patterns", "classification", "regression"]:
+def build_network(
+    description: dict[str, Any], kind: Kind, links: Links, params: Parameters, scaling: Scaling | None
+) -> Network:
+    """A network of the arm with this description, which is the content of its `arm_settings`."""
+    activations = description["activation"], description["output_activation"]
+    names = tuple(description["inputs"]), tuple(description["outputs"])
+    return Network(links, params, *activations, scaling, *names, kind, _recipe(description, kind, links.layers[0]))
+
+
+def _scaling(trial: xr.Dataset, sizes: Sizes) -> Scaling | None:
+    """An arm without a scaling holds NaN, and one with fewer inputs than another holds NaN at the end."""
+    if "scaling" not in trial or trial["scaling"].isnull().all():
+        return None
+    n_inputs, n_outputs = sizes[0], sizes[-1]
+    *parts, _ = np.split(trial["scaling"].values, np.cumsum([n_inputs, n_inputs, n_outputs, n_outputs]))
+    return Scaling(*parts)
+
+
+def _kind(trial: xr.Dataset, settings: dict[str, Any]) -> Kind:
     if "accuracy" in trial and trial["accuracy"].notnull():
         return "classification"
     return "patterns" if "patterns" in settings else "regression"

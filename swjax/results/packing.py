@@ -47,8 +47,3 @@ def _stored_slots(links: Links) -> np.ndarray:
     n_neurons = links.n_neurons
     rank = np.where(links.present, links.source.astype(np.int64) * n_neurons + links.target, n_neurons**2)
     return np.argsort(rank, axis=1, kind="stable")[:, : max(1, int(links.count.max()))]
-
-
-def pack_masks(masks: np.ndarray) -> np.ndarray:
-    """Packs masks [trial, N, N] with eight links to a byte."""
-    return np.packbits(masks.reshape(len(masks), -1), axis=1)

@@ -12,15 +12,23 @@ from swjax.topology.layers import ENDS
 from swjax.training.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS
 from swjax.training.losses import LOSSES
 from swjax.training.marks import MAX_EPOCHS
+from swjax.training.plasticity.rules import (
+    DEFAULT_DROP_FRACTION,
+    DEFAULT_UPDATE_EVERY,
+    DEFAULT_UPDATE_UNTIL,
+    REGROW,
+    RULES,
+)
+from swjax.training.rates import RATE_SCHEDULES
 
 MAX_ARMS = 100_000
 MAX_TRIALS_IN_ALL = 10_000_000
 
 Role = Literal["arm", "columns", "options", "one", "run"]
-PartName = Literal["wiring", "task", "optimizer"]
+PartName = Literal["wiring", "task", "optimizer", "plasticity"]
 Column = str | int
 
-PART_NAMES: tuple[PartName, ...] = ("wiring", "task", "optimizer")
+PART_NAMES: tuple[PartName, ...] = ("wiring", "task", "optimizer", "plasticity")
 
 
 class Setting(NamedTuple):
@@ -114,7 +122,7 @@ class Settings:
     )
     density: float | None = _setting(
         Number(float, 0, 1, exclusive=True),
-        "The share of the regular network's links that an arm has. Unset: 1.",
+        "The share of the regular network's links that an arm has, or that a rule which prunes ends with. Unset: 1.",
         part="wiring",
     )
     allocation: str | None = _setting(
@@ -122,6 +130,36 @@ class Settings:
         "How the layers share those links: erdos_renyi, uniform, or a density for each layer after the input, as in "
         "0.01/0.11/1. Unset: erdos_renyi.",
         part="wiring",
+    )
+
+    # How the wiring learns.
+    plasticity: Part = _setting(
+        values.text, f"The rule by which the wiring changes: {', '.join(RULES)}.", default="static"
+    )
+    update_every: int | None = _setting(
+        Number(int, 1, 10**9),
+        f"The steps between two changes of wiring. Unset: {DEFAULT_UPDATE_EVERY}.",
+        part="plasticity",
+    )
+    update_until: float | None = _setting(
+        Number(float, 0, 1, exclusive=True),
+        f"The share of training after which the wiring stays as it is. Unset: {DEFAULT_UPDATE_UNTIL}.",
+        part="plasticity",
+    )
+    drop_fraction: float | None = _setting(
+        Number(float, 0, 1),
+        f"The share of a layer's links that the first change moves. Unset: {DEFAULT_DROP_FRACTION}.",
+        part="plasticity",
+    )
+    regrow: str | None = _setting(
+        Choice(REGROW),
+        "Whether a new link joins adjacent layers, or may run forward to any later one. Unset: adjacent.",
+        part="plasticity",
+    )
+    track: Mapping[str, Any] | None = _setting(
+        values.functions,
+        "Functions that take a Network and give a number, by name. Each becomes a curve of the result.",
+        role="one",
     )
 
     # The data.
@@ -177,7 +215,7 @@ class Settings:
         part="optimizer",
     )
     learning_rate_schedule: str | None = _setting(
-        Choice(("constant", "cosine", "step")),
+        Choice(tuple(RATE_SCHEDULES)),
         "How the rate falls: by a cosine to 0, or tenfold after each third of training. The Rprop family has no rate "
         "to lower. Unset: constant.",
     )

@@ -1,6 +1,6 @@
 """The keywords of `sweep` and `survey`, for editors and type checkers. Written by scripts/generate.py."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
@@ -28,6 +28,12 @@ class SurveyKeywords(TypedDict, total=False):
 
 class SweepKeywords(SurveyKeywords, total=False):
     hidden: Many[Shape] | None
+    plasticity: object
+    update_every: Many[int] | None
+    update_until: Many[float] | None
+    drop_fraction: Many[float] | None
+    regrow: Many[str] | None
+    track: Mapping[str, Callable[[Any], object]] | None
     task: object
     patterns: Many[int] | None
     add_patterns: Many[int] | None

@@ -20,7 +20,7 @@ from swjax.topology.layers import format_widths, parse_layers, parse_widths
 
 @dataclass(frozen=True, eq=False)
 class LabelledPart:
-    """A wiring, task or optimiser that the user gave as an object or under a label of their choice."""
+    """A part, such as a wiring or an optimiser, that the user gave as an object or under a label of their choice."""
 
     label: str
     source: Any
@@ -152,6 +152,15 @@ def options(value: Any) -> dict[str, Any]:
     if not isinstance(value, Mapping) or not all(isinstance(name, str) and name.isidentifier() for name in value):
         raise ValueError("must map the names of arguments to their values, as in {'p': [0, 0.1]}")
     return dict(value)
+
+
+def functions(value: Any) -> dict[str, LabelledPart]:
+    """Converts a mapping from names to functions."""
+    if not isinstance(value, Mapping) or not all(isinstance(name, str) and name.isidentifier() for name in value):
+        raise ValueError("must map names to functions, as in {'hub': lambda net: net.mask.sum(0).max()}")
+    if not all(callable(source_of(function)) for function in value.values()):
+        raise ValueError("must hold functions, so it can be given only from Python")
+    return {name: LabelledPart(name, source_of(function)) for name, function in value.items()}
 
 
 def layers(value: Any) -> str:

@@ -144,8 +144,3 @@ class Task:
     image_shape: tuple[int, ...] | None = None
     fixed_test: bool = False
     keeps_best: bool = False
-
-    @property
-    def own(self) -> bool:
-        """The same as `from_user`."""
-        return self.from_user

@@ -145,7 +145,7 @@ def _notes(pairing: Pairing, pair: Pair, evidence: Evidence, trials: int) -> lis
         f"few {unit}s differ": len(differences) > 1 and 0 < untied < MIN_UNTIED_PAIRS and not every_one_diverged,
         "infinite values have no mean": np.isinf(differences).any(),
         "neither converged": pair.metric in CONVERGENCE_METRICS and not np.nansum(pair.scores("converged")),
-        "the losses differ in kind": pair.metric == "loss" and _losses_differ(pair),
+        "the losses differ in kind": pair.metric == "training_loss" and _losses_differ(pair),
         f"{pairing.tune} at the grid's edge": pairing.at_edge(pair.arm),
         f"baseline's {pairing.tune} at the grid's edge": pairing.baseline_at_edge(pair),
     }

@@ -28,7 +28,7 @@ from swjax.analysis.statistics.tuning import tuned_result
 from swjax.analysis.statistics.units import share_between_graphs
 from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number
 
-SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], "loss", *CONVERGENCE_METRICS, "d_global")
+SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], "training_loss", *CONVERGENCE_METRICS, "d_global")
 NOTES = {
     "capped epochs": "Capped epochs count a trial that misses its target as the whole limit.",
     "balanced": "The classes are unequal. Balanced is the mean of the classes' test accuracies.",

@@ -8,7 +8,7 @@ from swjax.errors import InputError
 from swjax.settings.definitions import SETTINGS, Settings
 
 # These settings are never passed on: a function gets its trial's `seed`, and no part is handed to another.
-_NOT_OFFERED = ("seed", "wiring", "optimizer", "task", "wiring_options")
+_NOT_OFFERED = ("seed", "wiring", "optimizer", "task", "plasticity", "track", "wiring_options")
 
 
 def named_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:

@@ -28,7 +28,6 @@ from swjax.tasks.task import Split, Task
 from swjax.topology.allocation import RULES as ALLOCATION_RULES
 from swjax.training.architecture import Architecture
 from swjax.training.step import restarts_refused
-from swjax.training.trial import Protocol
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +50,6 @@ class Arm:
     used: dict[str, Any]
     recipe: dict[str, Any]
     variant: int = 0
-
-    @functools.cached_property
-    def protocol(self) -> Protocol:
-        stops_early = self.settings.max_generalization_loss is not None
-        return Protocol(
-            batch_size=self.settings.batch_size,
-            add_patterns=self.settings.add_patterns,
-            has_target=self.settings.target_mse is not None,
-            keeps_best=stops_early or self.task.keeps_best,
-            stops_early=stops_early,
-            classifies=self.task.kind == "classification",
-        )
 
     @functools.cached_property
     def description(self) -> dict[str, Any]:

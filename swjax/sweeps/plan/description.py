@@ -11,7 +11,8 @@ from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, name_of
 from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.defaults import GENERAL_DEFAULTS
-from swjax.sweeps.plan.groups import Group, Layout
+from swjax.sweeps.plan.groups import Group
+from swjax.sweeps.plan.program import Layout
 from swjax.topology.layers import format_widths
 
 

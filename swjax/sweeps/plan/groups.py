@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swjax.sweeps.plan.arms import Arm
-from swjax.sweeps.plan.program import DataPlan, Program
-from swjax.sweeps.plan.program import Layout as Layout
+from swjax.sweeps.plan.program import DataPlan, Layout, Program
 from swjax.training.data import is_worth_gathering
 from swjax.training.schedules import choice
 from swjax.training.schedules.base import Schedule

@@ -46,13 +46,9 @@ def describe_arm(
         "optimizer": optimizer.label,
         "masks_fingerprint": wiring.fingerprint,
         "data_fingerprint": task.fingerprint or None,
-        "optimizer_fingerprint": None if optimizer.built_in else _fingerprint_of(optimizer),
+        "optimizer_fingerprint": None if optimizer.built_in else optimizer.fingerprint,
     }
     return label_of(description)
-
-
-def _fingerprint_of(optimizer: Optimizer) -> str:
-    return getattr(optimizer, "fingerprint", None) or hashlib.sha256(optimizer.trace.encode()).hexdigest()[:16]
 
 
 def key_of(description: Mapping[str, Any], variant: int = 0) -> str:

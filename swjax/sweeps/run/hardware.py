@@ -8,8 +8,8 @@ import jax
 from swjax.errors import InputError
 from swjax.sweeps.plan import cgroups, memory
 from swjax.sweeps.run.allocation import allocating_on_demand
-from swjax.training.schedules.base import Hardware
 from swjax.training.schedules.choice import simd_width
+from swjax.training.schedules.work import Hardware
 
 # Two threads train, and fill each other's gaps. The third draws the next trials, or measures the last.
 TRAINERS_PER_ACCELERATOR, THREADS_PER_ACCELERATOR = 2, 3

@@ -17,7 +17,6 @@ from swjax.training.arrays import namespace, put, take
 from swjax.training.batches import Batch
 from swjax.training.losses import Output, log_softmax
 from swjax.training.parameters import Layered, Parameters, keep
-from swjax.training.schedules.work import Hardware as Hardware
 from swjax.training.schedules.work import Work
 
 Params = PyTree[Shaped[Array, "..."]]  # Parameters, or values beside them, laid out as the schedule likes.

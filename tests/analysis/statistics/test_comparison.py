@@ -205,7 +205,8 @@ def test_arms_of_unequal_size_get_a_note(made_up):
 
 def test_the_final_score_is_that_of_the_kept_weights_and_an_epochs_that_of_the_curve(made_up):
     result = made_up(arm=["a", "b"])
-    result = result.assign(loss=result.error.copy(), loss_curve=result.error_curve.copy())
-    result.loss_curve.loc["b", :, 1000] += 1
-    result.loss.loc["b"] -= 0.04
-    assert [compare(result, metric="loss", epoch=epoch).verdict["b"] for epoch in (None, 1000)] == ["better", "worse"]
+    result = result.assign(training_loss=result.error.copy(), training_loss_curve=result.error_curve.copy())
+    result.training_loss_curve.loc["b", :, 1000] += 1
+    result.training_loss.loc["b"] -= 0.04
+    verdicts = [compare(result, metric="training_loss", epoch=epoch).verdict["b"] for epoch in (None, 1000)]
+    assert verdicts == ["better", "worse"]
