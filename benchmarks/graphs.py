@@ -1,20 +1,28 @@
-"""Graph measures of 1,000 rewired 15x8 networks beside networkx, on one core and without compilation.
+"""The speed of the graph measures, and the error of their estimates. Name `networkx` or `errors` to run only that.
 
-Both compute D_global and D_local (directed, with layer mates), the clustering coefficient and the path length.
-networkx is timed on a sample, since it takes each graph in turn. swjax also draws the graphs, and takes every other
-measure that a sweep records.
+networkx: 1,000 rewired 15x8 networks, on one core. Both libraries compute D_global and D_local (directed, with layer
+mates), the clustering coefficient and the path length. networkx is timed on a sample, since it takes each graph in
+turn. swjax also draws the graphs, and takes every other measure that a sweep records.
+
+errors: how much the estimates for large graphs vary with the seed of their samples.
 """
 
+import sys
+
 import numpy as np
-from workload import best_of, use_one_core, write_table
+from manual import write_block
+from workload import arguments, best_of, use_one_core, write_table
 
 use_one_core()
 
+import jax  # noqa: E402
 import networkx as nx  # noqa: E402
 
 import swjax  # noqa: E402
+from swjax.topology.measuring.large_graph import LargeGraph  # noqa: E402
 
 LAYERS, N_REWIRE, NETWORKS, SAMPLE = "15x8", 830, 1000, 20
+SEEDS = 12
 
 
 def distances(graph: nx.DiGraph) -> np.ndarray:
@@ -40,7 +48,7 @@ def measures(graph: nx.DiGraph) -> list[float]:
     ]
 
 
-if __name__ == "__main__":
+def compare_with_networkx() -> None:
     settings = {"layers": LAYERS, "n_rewire": N_REWIRE}
     ours, survey = best_of(lambda: swjax.survey(**settings, trials=NETWORKS))
     untrained = swjax.sweep(**settings, trials=SAMPLE, epochs=0, progress=False)
@@ -51,3 +59,44 @@ if __name__ == "__main__":
     theirs = sample * NETWORKS / SAMPLE
     row = "1,000 rewired 15x8 graphs", f"**{theirs / ours:.0f}×**", f"{ours:.2f} s", f"{theirs:.0f} s"
     write_table("graphs", ("Work", "Ratio", "swjax, rewiring included", "networkx"), [row])
+
+
+def large_networks() -> dict[str, swjax.Links]:
+    key = jax.random.key(0)
+
+    def rewired(layers: str, density: float) -> swjax.Links:
+        links = swjax.sparse(key, layers, density, as_links=True)
+        return swjax.rewire(key, links, layers, links.room // 10)
+
+    family = {"layers": "200-1000-1000-10", "density": 0.03, "as_links": True}
+    return {
+        "784-300-100-10 at 2%, a tenth rewired": rewired("784-300-100-10", 0.02),
+        "784-300-100-10, dense, a tenth rewired": rewired("784-300-100-10", 1),
+        "3072-4000-1000-4000-10 at 2%, a tenth rewired": rewired("3072-4000-1000-4000-10", 0.02),
+        "200-1000-1000-10 at 3%, `watts_strogatz`": swjax.watts_strogatz(key, **family),
+        "200-1000-1000-10 at 3%, `barabasi_albert`": swjax.barabasi_albert(key, **family),
+    }
+
+
+def estimates(graph: LargeGraph) -> np.ndarray:
+    paths = graph.paths()
+    d_global, d_local = 1 / paths.efficiency(graph.n_neurons), 1 / graph.local_efficiency()
+    return np.concatenate([d_global, paths.mean_length(), graph.clustering(), d_local])
+
+
+def measure_sampling_errors() -> None:
+    lines = ["| Network | D_global | Path length | Clustering | D_local |", "|---|---|---|---|---|"]
+    for name, links in large_networks().items():
+        feeders = LargeGraph.from_pairs(links.source, links.target, links.layers).feeders
+        values = np.array([estimates(LargeGraph(feeders, links.layers, seed)) for seed in range(SEEDS)])
+        errors = values.std(axis=0, ddof=1) / values.mean(axis=0)
+        lines.append(f"| {name} | {' | '.join(f'{error:.1%}' for error in errors)} |")
+    print(*lines, sep="\n")
+    if "--write" in sys.argv:
+        write_block("docs/graphs.md", "sampling errors", "\n".join(lines))
+
+
+if __name__ == "__main__":
+    parts = {"networkx": compare_with_networkx, "errors": measure_sampling_errors}
+    for part in arguments(*parts):
+        parts[part]()

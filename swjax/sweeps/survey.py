@@ -1,5 +1,6 @@
 """The graph measures of a sweep's arms, with no training."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, Unpack
 
@@ -94,7 +95,8 @@ def _with_amounts(given: Given, shapes: Shapes) -> Given:
         return given
 
     takes_probability = any("rewire_fraction" in wiring.used for wiring in rewired)
-    defaults = [fraction for fraction in _DEFAULT_FRACTIONS if fraction <= 1 or not takes_probability]
+    most = min(1 if takes_probability else math.inf, *(wiring.most_rewire_fraction for wiring in rewired))
+    defaults = [fraction for fraction in _DEFAULT_FRACTIONS if fraction <= most]
     fractions = np.unique(given.get("rewire_fraction", defaults))
     link_counts = {_count_links_at_start(wiring) for wiring in rewired}
     if takes_probability or len(link_counts) > 1:

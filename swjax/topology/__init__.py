@@ -1,1 +1,1 @@
-"""Masks: wirings, graph measures, and networkx in and out."""
+"""Wirings as masks and as links: how they are drawn, measured, and made from networkx graphs."""

@@ -12,7 +12,7 @@ from swjax.errors import InputError
 from swjax.topology.draws.pairs import Cells
 from swjax.topology.draws.threefry import Keys
 from swjax.topology.layers import Sizes, check_link_limit
-from swjax.topology.links import Links, from_cells, is_traced, to_mask, with_room
+from swjax.topology.links import Links, from_cells, is_traced, with_room
 
 MOST_MASK_NEURONS = 2**15  # Such a mask takes 1 GB.
 
@@ -46,7 +46,12 @@ def draw_wiring(
 
     def for_keys(keys: Keys, arguments: tuple[Any, ...]) -> Any:
         links = draw_links(lambda batch: draw(batch, *arguments), keys, sizes)
-        return to_mask(links) if room is None else with_room(links, room)
+        if room is not None:
+            return with_room(links, room)
+        # Unlike `to_mask`, this keeps a traced mask's bad link into neuron 0, so that training can notice it.
+        masks = np.zeros((len(keys), n, n), bool)
+        masks[np.arange(len(keys))[:, None], links.source, links.target] = True
+        return masks
 
     words = np.zeros(2, np.uint32) if key is None else _key_words(key)
     if is_traced(words, arguments):

@@ -174,8 +174,9 @@ def span_shuffle(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers) -> 
 def degree_shuffle(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers) -> MaskOrLinks:
     """Swaps the targets of random pairs of links, keeping every neuron's in- and out-degree.
 
-    It tries 20 swaps for each link, and skips those that would repeat a link or not run forward. Links between layers
-    swap among themselves, and so do links within layers. Given `Links`, it gives `Links` with the same room.
+    It tries 20 swaps for each link, and skips those that would repeat a link or not run forward. Above 20,000 links, it
+    runs 20 rounds in which every link tries one swap. Links between layers swap among themselves, and so do links
+    within layers. Given `Links`, it gives `Links` with the same room.
 
     Example:
         >>> import jax

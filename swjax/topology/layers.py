@@ -55,12 +55,7 @@ def layer_slices(sizes: Sizes) -> list[slice]:
 
 
 def hidden_slice(sizes: Sizes) -> slice:
-    """The neurons that are neither inputs nor outputs.
-
-    Example:
-        >>> hidden_slice((9, 4, 2, 2))
-        slice(9, 15, None)
-    """
+    """The neurons that are neither inputs nor outputs."""
     return slice(sizes[0], sum(sizes[:-1]))
 
 
@@ -70,7 +65,7 @@ def layer_of(sizes: Sizes) -> np.ndarray:
 
 
 def spans(sizes: Sizes) -> np.ndarray:
-    """How many layers a link from neuron i to neuron j would advance."""
+    """An [N, N] array of the number of layers that a link from neuron i to neuron j would advance."""
     layer = layer_of(sizes)
     return layer[None, :] - layer[:, None]
 
@@ -130,12 +125,12 @@ def check_link_limit(n_links: int, what: str, advice: str = "") -> None:
 
 
 def count_regular_links(sizes: Sizes) -> int:
-    """The links of the regular network, the paper's K."""
+    """The number of links in the regular network, which is the paper's K."""
     return sum(before * after for before, after in itertools.pairwise(sizes))
 
 
 def count_hidden(layers: Layers) -> tuple[int, int]:
-    """The hidden neurons, and the regular network's links among them. Refuses shapes too small for a graph family.
+    """Counts the hidden neurons, and the regular network's links among them. Refuses shapes too small for a family.
 
     Example:
         >>> count_hidden("5-6x6-5")
@@ -152,7 +147,7 @@ def count_hidden(layers: Layers) -> tuple[int, int]:
 
 
 def count_possible_links(sizes: Sizes) -> int:
-    """The pairs of neurons in different layers."""
+    """The number of pairs of neurons in different layers."""
     return (sum(sizes) ** 2 - sum(size**2 for size in sizes)) // 2
 
 

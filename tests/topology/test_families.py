@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 import swjax
+from swjax.topology.draws import hidden_graphs as drawing
 from swjax.topology.layers import forward_pairs, hidden_slice, parse_layers
 
 KEYS = jax.random.split(jax.random.key(0), 150)
@@ -86,3 +87,27 @@ def test_too_few_hidden_neurons(family, layers):
 def test_p_is_a_probability(p):
     with pytest.raises(swjax.InputError, match="one probability"):
         swjax.watts_strogatz(KEYS[0], RING, p)
+
+
+def test_p_defaults_to_a_tenth():
+    np.testing.assert_array_equal(swjax.watts_strogatz(KEYS[0], RING), swjax.watts_strogatz(KEYS[0], RING, 0.1))
+
+
+def test_large_scale_free_graphs_follow_networkx_too(monkeypatch):
+    monkeypatch.setattr(drawing, "MOST_LISTED", 0)
+    ours = hidden_graphs(jax.vmap(lambda key: swjax.barabasi_albert(key, GROWN))(KEYS), GROWN)
+    theirs = [nx.barabasi_albert_graph(36, 3, seed=seed) for seed in range(len(KEYS))]
+    assert_same_mean(sorted_degrees(ours), sorted_degrees(theirs))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("density", [0.03, 0.1, 0.5])  # The first leaves fewer hidden links than hidden neurons.
+def test_a_thinned_family_keeps_the_ends_and_the_count(family, density):
+    layers = "8-12-12-12-4"
+    thin, mask = (
+        np.array(swjax.sparse(KEYS[0], layers, density)),
+        np.array(FAMILIES[family](KEYS[0], layers, density=density)),
+    )
+    assert mask.sum() == thin.sum()
+    mask[8:44, 8:44] = thin[8:44, 8:44]
+    np.testing.assert_array_equal(mask, thin)

@@ -5,9 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 import swjax
 from swjax.topology.layers import forward_pairs, layer_of, spans
+from swjax.topology.links import stack_links
+from swjax.topology.measuring import large_graph, recorded
+from swjax.topology.measuring.batches import measure_lists, measure_masks
+from swjax.topology.measuring.paths import Counts
 
 # The second needs more than one word of bits, for the graph and for its subgraphs.
 SHAPES = [(3, 4, 2, 4, 3), (34, 36, 9)]
@@ -104,3 +109,65 @@ def test_self_links_are_ignored_under_jit_too():
         return swjax.graph_measures(mask, sizes) | swjax.hidden_measures(mask, sizes)
 
     chex.assert_trees_all_equal(jax.jit(measure)(mask + np.eye(len(mask))), measure(mask))
+
+
+def test_links_measure_as_their_masks_do_under_vmap_too():
+    sizes = SHAPES[0]
+    masks = np.stack([random_mask(sizes, density, 0) for density in (0.1, 0.6)])
+
+    def measure(wiring):
+        singles = (
+            swjax.d_global(wiring, directed=False),
+            swjax.d_local(wiring, sizes),
+            swjax.dead_neurons(wiring, sizes),
+        )
+        return singles, swjax.graph_measures(wiring, sizes), swjax.hidden_measures(wiring, sizes)
+
+    links = stack_links([swjax.to_links(mask, sizes) for mask in masks])
+    chex.assert_trees_all_equal(jax.vmap(measure)(links), jax.vmap(measure)(masks))
+    assert swjax.d_local(swjax.to_links(masks[1], sizes)) == swjax.d_local(masks[1], sizes)
+    with pytest.raises(swjax.InputError, match="for a stack"):
+        swjax.d_global(links)
+
+
+@given(st.floats(0, 0.9), st.integers(0, 1000))
+@settings(max_examples=12)
+def test_a_sample_of_all_neurons_gives_the_exact_measures(density, seed):
+    sizes = SHAPES[0]
+    masks = random_mask(sizes, density, seed)[None]
+    exact, sampled = (measure_masks(recorded.of_trial, masks, sizes, most_exact) for most_exact in (16, 0))
+    chex.assert_trees_all_close(sampled, exact, rtol=1e-9)
+
+
+KEY, WIDE = jax.random.key(0), (150, 250, 200, 10)
+LARGE = {
+    "rewired": lambda: swjax.rewire(KEY, swjax.sparse(KEY, WIDE, 0.1, as_links=True), WIDE, 1000),
+    "ring": lambda: swjax.watts_strogatz(KEY, WIDE, density=0.03, as_links=True),
+    "scale_free": lambda: swjax.barabasi_albert(KEY, WIDE, density=0.03, as_links=True),
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_samples_are_unbiased_and_counts_exact(name, monkeypatch):
+    def measure(graphs):
+        paths = graphs.paths()
+        sampled = {"closeness": paths.closeness, "distance": paths.distance, "clustering": graphs.clustering()}
+        return sampled | {"local": graphs.local_efficiency()} | graphs.counts()._asdict()
+
+    links = LARGE[name]()
+    exact = measure_lists(measure, stack_links([links]), most_exact=1000)
+    monkeypatch.setattr(large_graph, "_WORK", 0)  # This gives the smallest samples.
+    feeders = large_graph.LargeGraph.from_pairs(links.source, links.target, WIDE).feeders
+    estimates = [measure(large_graph.LargeGraph(feeders, WIDE, seed)) for seed in range(20)]
+    for measure_name, value in exact.items():
+        values = np.concatenate([estimate[measure_name] for estimate in estimates])
+        assert abs(values.mean() - value) <= 4 * stats.sem(values), measure_name
+        assert (values.std() == 0) == (measure_name in Counts._fields)
+
+
+def test_a_long_ring_by_hand():
+    mask, layers = swjax.embed(nx.watts_strogatz_graph(2000, 4, 0), 2, 2)
+    measures = swjax.hidden_measures(swjax.to_links(mask, layers))
+    around = np.minimum(np.arange(1, 2000), np.arange(1999, 0, -1))
+    assert measures["hidden_clustering"] == 0.5
+    assert measures["hidden_path_length"] == pytest.approx(np.ceil(around / 2).mean())

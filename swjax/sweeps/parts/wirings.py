@@ -1,6 +1,7 @@
 """An arm's graphs: those that a user gave, and those of the built-in wirings."""
 
 import hashlib
+import math
 import textwrap
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ class Wiring:
         links: Gives the graphs with these numbers, as NumPy arrays [graph, room] in the standard order.
         span: The most layers that a link may advance.
         within: Whether links may join the neurons of one layer.
+        most_rewire_fraction: The `rewire_fraction` at which the wiring has no link left to add or to cut.
         used: The settings that bear on the graphs, with their values.
         fingerprint: A hash of all the graphs that the user gave.
         graph_digests: A short hash of each graph that the user gave.
@@ -44,6 +46,7 @@ class Wiring:
     within: bool
     mean_links: float
     most_links: int
+    most_rewire_fraction: float = math.inf
     used: Mapping[str, Any] = field(default_factory=dict)
     fingerprint: str | None = None
     graph_digests: tuple[str, ...] = ()
@@ -146,6 +149,7 @@ def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
         within=reach == "within",
         mean_links=n_links,
         most_links=n_links,
+        most_rewire_fraction=_most_steps(kind, regular) / regular.n_links,
         used=amounts | {setting: value for setting, value in thinning.items() if value is not None},
         summary=_summary(name, settings, regular, amounts),
     )
@@ -163,16 +167,21 @@ def _check_fits(name: str, regular: Regular, amounts: dict[str, Any]) -> None:
     kind = WIRINGS[name]
     if kind.reach == "within":
         count_hidden(regular.sizes)
-    if kind.links_per_step:
-        most = count_shortcuts(regular.sizes) if kind.links_per_step > 0 else regular.n_links
-        if amounts["n_rewire"] > most:
-            raise InputError(
-                f"n_rewire={amounts['n_rewire']} is above the {most:,} that wiring={name} allows on "
-                f"{format_widths(regular.sizes)}"
-            )
+    if amounts.get("n_rewire", 0) > _most_steps(kind, regular):
+        raise InputError(
+            f"n_rewire={amounts['n_rewire']} is above the {_most_steps(kind, regular):,} that wiring={name} allows on "
+            f"{format_widths(regular.sizes)}"
+        )
     fraction = amounts.get("rewire_fraction", 0)
     if fraction > 1:
         raise InputError(f"rewire_fraction={fraction:g} is the probability p of wiring={name}, so it is at most 1")
+
+
+def _most_steps(kind: BuiltInWiring, regular: Regular) -> float:
+    """The most steps that a wiring can take before it has no link left to add or to cut."""
+    if kind.links_per_step > 0:
+        return count_shortcuts(regular.sizes)
+    return regular.n_links if kind.links_per_step < 0 else math.inf
 
 
 def _summary(name: str, settings: Settings, regular: Regular, amounts: dict[str, Any]) -> str:

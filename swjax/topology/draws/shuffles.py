@@ -7,10 +7,11 @@ from swjax.topology.draws.sampling import MOST_LISTED, numpy_generator, permuted
 from swjax.topology.draws.threefry import Keys, Purpose, Words, bits, fold_in
 from swjax.topology.layers import Sizes, count_possible_links, layer_of
 
-SWAPS_PER_LINK = 20
+_SWAPS_PER_LINK = 20
 
-# Up to this many links, swaps are tried one after another. Above it, many are tried at once.
+# Up to this many links, swaps are tried one after another. Above it, every link tries one in each round.
 MOST_SWAPPED_IN_TURN = 20_000
+_ROUNDS = 20
 
 
 def span_shuffled(keys: Keys, cells: Cells, sizes: Sizes) -> Cells:
@@ -64,7 +65,7 @@ def _swap_targets(keys: Keys, cells: Cells, pairs: Pairs) -> Cells:
         return cells
     if n_links > MOST_SWAPPED_IN_TURN:
         return np.stack([_swap_in_rounds(key, graph, pairs) for key, graph in zip(keys, cells, strict=True)])
-    firsts, seconds = random_steps(keys, np.arange(SWAPS_PER_LINK * n_links), (n_links, n_links))
+    firsts, seconds = random_steps(keys, np.arange(_SWAPS_PER_LINK * n_links), (n_links, n_links))
     return np.stack([_swap_in_turn(*walk, pairs) for walk in zip(cells, firsts, seconds, strict=True)])
 
 
@@ -94,7 +95,7 @@ def _swap_in_rounds(key: Words, cells: np.ndarray, pairs: Pairs) -> np.ndarray:
     generator, n = numpy_generator(key), pairs.n_neurons
     source, target = np.divmod(generator.permutation(cells), n)
     n_swaps = len(cells) // 2
-    for _ in range(2 * SWAPS_PER_LINK):
+    for _ in range(_ROUNDS):
         slots = np.roll(np.arange(len(cells)), generator.randint(len(cells)))
         partners = np.stack([slots[:n_swaps], np.roll(slots[-n_swaps:], generator.randint(n_swaps))])
         sources, new_targets = source[partners], target[partners[::-1]]

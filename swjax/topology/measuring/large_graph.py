@@ -4,6 +4,7 @@ Each sample is as large as a fixed amount of work allows, so the sparser graphs 
 """
 
 import functools
+import zlib
 
 import numpy as np
 from scipy import sparse
@@ -32,11 +33,12 @@ class LargeGraph:
     """A graph without self-links, in which `feeders[j, i]` is 1 if neuron i feeds neuron j.
 
     Args:
+        seed: The seed of every sample.
         effort: The size of the samples, as a share of the usual. All neurons of a random graph are alike, so a few do.
     """
 
-    def __init__(self, feeders: sparse.csr_array, sizes: Sizes, effort: float = 1.0) -> None:
-        self.feeders, self.sizes, self.effort = feeders, sizes, effort
+    def __init__(self, feeders: sparse.csr_array, sizes: Sizes, seed: int, effort: float = 1.0) -> None:
+        self.feeders, self.sizes, self.seed, self.effort = feeders, sizes, seed, effort
         self.n_neurons, self.n_graphs = sum(sizes), 1
         self._layer = layer_of(sizes)
         self._degree = np.diff(feeders.indptr)
@@ -47,12 +49,14 @@ class LargeGraph:
         """The graph with these distinct links, less any self-links."""
         kept = source != target
         ends = target[kept].astype(np.int32), source[kept].astype(np.int32)
-        return cls(sparse.csr_array((np.ones(kept.sum()), ends), shape=(sum(sizes), sum(sizes))), sizes, effort)
+        feeders = sparse.csr_array((np.ones(kept.sum()), ends), shape=(sum(sizes), sum(sizes)))
+        # With its links as the seed, a graph always measures the same, and different graphs' errors are independent.
+        return cls(feeders, sizes, zlib.crc32(feeders.indices), effort)
 
     @functools.cached_property
     def undirected(self) -> "LargeGraph":
         """The graph with each link in both directions."""
-        return LargeGraph(self.feeders.maximum(self.feeders.T), self.sizes, self.effort)
+        return LargeGraph(self.feeders.maximum(self.feeders.T), self.sizes, self.seed, self.effort)
 
     def hidden(self) -> "LargeGraph | SmallGraphs":
         """The graph among the hidden neurons, which is measured exactly if it is small."""
@@ -60,7 +64,7 @@ class LargeGraph:
         feeders = self.feeders[neurons, neurons]
         if sum(sizes) <= MOST_SMALL_NEURONS:
             return SmallGraphs.from_masks(feeders.T.toarray().astype(bool)[None], sizes)
-        return LargeGraph(feeders, sizes, self.effort)
+        return LargeGraph(feeders, sizes, self.seed, self.effort)
 
     def degrees(self) -> np.ndarray:
         """The number of links into each neuron."""
@@ -73,12 +77,12 @@ class LargeGraph:
     def paths(self) -> Paths:
         """The shortest paths between any two neurons."""
         n_goals = round(self.effort * max(self._searches_afforded, _LEAST_GOALS))
-        return self._paths_to(np.arange(self.n_neurons), n_goals, _fixed_generator())
+        return self._paths_to(np.arange(self.n_neurons), n_goals, self._generator())
 
     def input_output_paths(self) -> Paths:
         """The shortest paths from the inputs to the outputs."""
         n_goals = max(self._searches_afforded, _LEAST_OUTPUTS)
-        return self._paths_to(self._outputs(), n_goals, _fixed_generator(), starts=slice(self.sizes[0]))
+        return self._paths_to(self._outputs(), n_goals, self._generator(), starts=slice(self.sizes[0]))
 
     def counts(self) -> Counts:
         """The numbers of links and of dead neurons."""
@@ -99,7 +103,7 @@ class LargeGraph:
         # A neuron's triangles are found by following every link of every neighbour, at four times a search's cost.
         mean_work = 4 * np.mean(degree**2) + _WORK_PER_NEURON
         size = round(self.effort * max(_WORK / mean_work, _LEAST_FOR_CLUSTERING))
-        neurons, weights = both_ways._sample(np.flatnonzero(degree > 1), size, _fixed_generator())
+        neurons, weights = both_ways._sample(np.flatnonzero(degree > 1), size, self._generator())
         closed = np.zeros(len(neurons))
         for block in _blocks(len(neurons), min(mean_work, self.n_neurons)):
             neighbours = matrix[neurons[block]]
@@ -108,7 +112,7 @@ class LargeGraph:
 
     def local_efficiency(self, layer_mates: bool = True) -> Values:
         """The mean efficiency of each neuron's subgraph: its neighbours, and its layer mates if wanted."""
-        both_ways, generator = self.undirected, _fixed_generator()
+        both_ways, generator = self.undirected, self._generator()
         # Cutting out a subgraph costs about as much as three searches.
         n_subgraphs = int(np.clip(self._searches_afforded // 3, _LEAST_SUBGRAPHS, _MOST_SUBGRAPHS))
         centres, weights = both_ways._sample(np.arange(self.n_neurons), n_subgraphs, generator)
@@ -124,6 +128,9 @@ class LargeGraph:
                 total += weight * paths.efficiency(subgraph.n_neurons)
         return total / self.n_neurons
 
+    def _generator(self) -> np.random.RandomState:
+        return np.random.RandomState(self.seed)
+
     def _outputs(self) -> np.ndarray:
         return np.arange(self.n_neurons - self.sizes[-1], self.n_neurons)
 
@@ -132,7 +139,7 @@ class LargeGraph:
 
     def _subgraph(self, members: np.ndarray) -> "LargeGraph":
         widths = np.bincount(self._layer[members])
-        return LargeGraph(self.feeders[members][:, members], tuple(widths[widths > 0].tolist()))
+        return LargeGraph(self.feeders[members][:, members], tuple(widths[widths > 0].tolist()), self.seed)
 
     def _paths_to(
         self, neurons: np.ndarray, n_goals: int, generator: np.random.RandomState, starts: slice = slice(None)
@@ -162,11 +169,6 @@ class LargeGraph:
         if len(self.sizes) <= max(size, _FEW_LAYERS):
             cuts = np.union1d(cuts, np.flatnonzero(np.diff(self._layer[neurons])) + 1)
         return neurons[generator.randint(cuts[:-1], cuts[1:])], np.diff(cuts)
-
-
-def _fixed_generator() -> np.random.RandomState:
-    """Every sample starts from one seed, so that a graph always measures the same."""
-    return np.random.RandomState(0)
 
 
 def _blocks(n_rows: int, row_length: float) -> list[slice]:

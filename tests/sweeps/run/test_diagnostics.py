@@ -4,10 +4,15 @@ import numpy as np
 import pytest
 
 import swjax
-from swjax.sweeps.run.diagnostics import measure_graphs
+from swjax.sweeps.run import diagnostics
 from swjax.topology.layers import forward_pairs, spans
+from swjax.topology.links import stack_links
 
 SIZES = (3, 4, 5, 2)
+
+
+def measure(masks):
+    return diagnostics.measure_links(stack_links([swjax.to_links(mask, SIZES) for mask in masks]))
 
 
 def clustering_and_path_length(mask):
@@ -17,7 +22,7 @@ def clustering_and_path_length(mask):
 
 
 def ratios(mask):
-    measures = measure_graphs(mask[None], SIZES)
+    measures = measure([mask])
     return np.concatenate([measures["clustering_ratio"], measures["path_length_ratio"]])
 
 
@@ -41,7 +46,7 @@ def test_a_graph_measures_the_same_in_any_company():
     rng = np.random.default_rng(0)
     masks = (rng.random((6, 14, 14)) < np.linspace(0, 1, 6)[:, None, None]) & forward_pairs(SIZES)
     masks = np.concatenate([masks, masks & (spans(SIZES) > 0)])[rng.integers(12, size=40)]
-    together = measure_graphs(masks, SIZES)
+    together = measure(masks)
     for row, mask in enumerate(masks):
         for name, value in (swjax.graph_measures(mask, SIZES) | swjax.hidden_measures(mask, SIZES)).items():
             np.testing.assert_array_equal(together[name][row], value)
@@ -49,3 +54,26 @@ def test_a_graph_measures_the_same_in_any_company():
             [together["clustering_ratio"][row], together["path_length_ratio"][row]], ratios(mask)
         )
     assert {values.dtype for values in together.values()} == {np.dtype(np.float32)}
+
+
+def test_a_fixed_graph_is_measured_once_and_other_layers_anew(monkeypatch):
+    measured, measure_lists = [], diagnostics.measure_lists
+
+    def counting(measure, links):
+        measured.append(len(links.source))
+        return measure_lists(measure, links)
+
+    monkeypatch.setattr(diagnostics, "measure_lists", counting)
+    monkeypatch.setattr(diagnostics, "_remembered", {})
+    links = stack_links([swjax.regular(SIZES, as_links=True)] * 3)
+    first, again = diagnostics.measure_links(links), diagnostics.measure_links(links)
+    np.testing.assert_equal(again, first)
+    assert measured == [1]
+    more_outputs = diagnostics.measure_links(swjax.Links(links.source, links.target, (3, 4, 7)))
+    assert more_outputs["io_path_length"][0] < first["io_path_length"][0]
+
+
+def test_a_large_random_dag_is_like_its_references():
+    links = swjax.random_dag(jax.random.key(1), "300-300-200-10", density=0.1, as_links=True)
+    measures = diagnostics.measure_links(stack_links([links]))
+    assert [*measures["clustering_ratio"], *measures["path_length_ratio"]] == pytest.approx([1, 1], abs=0.05)
