@@ -20,6 +20,10 @@ MOST_MASK_NEURONS = 2**15  # Such a mask takes 1 GB.
 _PAIRS_AT_ONCE = 2**18
 
 
+class NoKey:
+    """Stands for the key of a wiring that leaves nothing to chance."""
+
+
 def draw_links(draw: Callable[[np.ndarray], Cells], keys: np.ndarray, sizes: Sizes) -> Links:
     """The graphs [graph, room] that `draw` gives for these rows of keys, in the standard order."""
     step = max(_PAIRS_AT_ONCE // sum(sizes) ** 2, 1)
@@ -28,7 +32,7 @@ def draw_links(draw: Callable[[np.ndarray], Cells], keys: np.ndarray, sizes: Siz
 
 
 def draw_wiring(
-    draw: Callable[..., Cells], key: PRNGKeyArray | None, sizes: Sizes, room: int | None, *arguments: Any
+    draw: Callable[..., Cells], key: PRNGKeyArray | NoKey | None, sizes: Sizes, room: int | None, *arguments: Any
 ) -> Any:
     """The graph that `draw(keys, *arguments)` gives for one key. The key and the arguments may be traced.
 
@@ -53,7 +57,7 @@ def draw_wiring(
         masks[np.arange(len(keys))[:, None], links.source, links.target] = True
         return masks
 
-    words = np.zeros(2, np.uint32) if key is None else _key_words(key)
+    words = _key_words(key)
     if is_traced(words, arguments):
         return jax.pure_callback(_over_batch(for_keys), shapes, words, arguments, vmap_method="expand_dims")
     wiring = jax.tree.map(
@@ -62,8 +66,12 @@ def draw_wiring(
     return jnp.asarray(wiring) if room is None else wiring
 
 
-def _key_words(key: PRNGKeyArray) -> Any:
+def _key_words(key: PRNGKeyArray | NoKey | None) -> Any:
     """A key's two words. Those of JAX's other generators, which have four, are folded in half."""
+    if isinstance(key, NoKey):
+        return np.zeros(2, np.uint32)
+    if not isinstance(key, jax.Array | np.ndarray):
+        raise InputError(f"this wiring draws links at random, so it needs a key such as jax.random.key(0), not {key!r}")
     words = jax.random.key_data(key)
     if words.ndim != 1:
         raise InputError(f"key must be one key, not an array of shape {words.shape[:-1]}; use jax.vmap for several")

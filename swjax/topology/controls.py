@@ -38,7 +38,7 @@ def all_forward(
     """
     start = Regular.of(layers, density, allocation)
     extra_links = shortcuts.count_forward_shortcuts(start)
-    return draw_from_regular(shortcuts.draw_all_forward, key, start, as_links, extra_links=extra_links)
+    return draw_from_regular(shortcuts.draw_all_forward, key, start, as_links, extra_links=extra_links, is_random=False)
 
 
 def residual(
@@ -59,7 +59,7 @@ def residual(
     """
     start = Regular.of(layers, density, allocation)
     extra_links = shortcuts.count_residual_links(start)
-    return draw_from_regular(shortcuts.draw_residual, key, start, as_links, extra_links=extra_links)
+    return draw_from_regular(shortcuts.draw_residual, key, start, as_links, extra_links=extra_links, is_random=False)
 
 
 def input_output(
@@ -80,7 +80,9 @@ def input_output(
     """
     start = Regular.of(layers, density, allocation)
     extra_links = shortcuts.count_input_output_links(start)
-    return draw_from_regular(shortcuts.draw_input_output, key, start, as_links, extra_links=extra_links)
+    return draw_from_regular(
+        shortcuts.draw_input_output, key, start, as_links, extra_links=extra_links, is_random=False
+    )
 
 
 def random_dag(

@@ -91,7 +91,8 @@ def check_feed_forward(mask: np.ndarray, sizes: Sizes, what: str) -> None:
     """
     masks = np.asarray(mask, bool)
     for one_mask in masks.reshape(-1, *masks.shape[-2:]):
-        check_directions(*np.nonzero(one_mask), sizes, what)
+        source, target = np.nonzero(one_mask)
+        check_directions(source, target, sizes, what)
 
 
 def check_directions(source: np.ndarray, target: np.ndarray, sizes: Sizes, what: str) -> None:

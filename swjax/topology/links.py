@@ -89,7 +89,8 @@ def to_links(mask: ArrayLike, layers: Layers, room: int | None = None) -> Links:
         source, target = jnp.nonzero(mask, size=slots, fill_value=0)
         return Links(source.astype(jnp.int32), target.astype(jnp.int32), sizes)
     check_feed_forward(np.asarray(mask), sizes, "the mask")
-    links = from_pairs(*np.nonzero(np.asarray(mask)), sizes)
+    sources, targets = np.nonzero(np.asarray(mask))
+    links = from_pairs(sources, targets, sizes)
     return links if room is None else with_room(links, room)
 
 

@@ -14,7 +14,7 @@ from jaxtyping import Array, ArrayLike, Bool, PRNGKeyArray
 
 from swjax.errors import InputError
 from swjax.topology.allocation import Allocation
-from swjax.topology.callbacks import draw_wiring
+from swjax.topology.callbacks import NoKey, draw_wiring
 from swjax.topology.draws.pairs import Cells, Pairs, between_layers
 from swjax.topology.draws.regular import Regular, draw_regular, for_every_key
 from swjax.topology.draws.rewiring import rewired
@@ -35,7 +35,7 @@ def regular(layers: Layers, *, as_links: bool = False) -> MaskOrLinks:
         >>> int(regular("5x8").sum())
         175
     """
-    return draw_from_regular(draw_regular, None, Regular.of(layers), as_links)
+    return draw_from_regular(draw_regular, None, Regular.of(layers), as_links, is_random=False)
 
 
 def sparse(
@@ -92,15 +92,18 @@ def draw_from_regular(
     as_links: bool,
     *arguments: Any,
     extra_links: int = 0,
+    is_random: bool = True,
 ) -> MaskOrLinks:
-    """The wiring `draw(keys, start, *arguments)`, which has at most `extra_links` more links than its start."""
-    if key is None and not start.is_full:
-        raise InputError("a density below 1 keeps a random sample of the links, so it needs a key")
+    """The wiring `draw(keys, start, *arguments)`, which has at most `extra_links` more links than its start.
+
+    Unless it `is_random`, it needs a key only to thin its start.
+    """
     room = start.n_links + extra_links
+    used_key = key if is_random or not start.is_full else NoKey()
     if not is_traced(arguments):
         check_link_limit(room, "the wiring")
     return draw_wiring(
-        lambda keys, *values: draw(keys, start, *values), key, start.sizes, room if as_links else None, *arguments
+        lambda keys, *values: draw(keys, start, *values), used_key, start.sizes, room if as_links else None, *arguments
     )
 
 

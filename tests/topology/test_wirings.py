@@ -197,6 +197,8 @@ def test_thinning_is_uniform_within_a_layer_and_needs_a_key():
     assert stats.chisquare(masks.sum(0)[:6, 6:].ravel()).pvalue > 0.001
     with pytest.raises(swjax.InputError, match="needs a key"):
         swjax.residual("5x5", density=0.5)
+    with pytest.raises(swjax.InputError, match="needs a key"):
+        swjax.random_dag(None, "5x5")
 
 
 GENERATORS = {

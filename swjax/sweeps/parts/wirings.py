@@ -20,7 +20,7 @@ from swjax.topology.draws.pairs import Cells
 from swjax.topology.draws.regular import Regular
 from swjax.topology.draws.shortcuts import count_shortcuts
 from swjax.topology.layers import Sizes, check_link_limit, count_hidden, count_regular_links, format_widths
-from swjax.topology.links import Links, from_pairs, reach_of, stack_links, to_mask
+from swjax.topology.links import Links, from_pairs, reach_of, stack_links
 
 _LINKS_AT_ONCE = 2**21
 
@@ -57,10 +57,6 @@ class Wiring:
         step = max(_LINKS_AT_ONCE // max(self.most_links, 1), 1)
         for start in range(0, n_graphs, step):
             yield self.links(np.arange(start, min(start + step, n_graphs)))
-
-    def masks(self, graphs: np.ndarray) -> np.ndarray:
-        """The graphs with these numbers, as masks [graph, N, N]."""
-        return to_mask(self.links(graphs))
 
 
 class LinkStore:

@@ -6,7 +6,7 @@ import hashlib
 import numpy as np
 
 from swjax.topology.layers import Sizes
-from swjax.topology.links import Links, stack_links, to_links
+from swjax.topology.links import Links
 from swjax.topology.measuring import recorded
 from swjax.topology.measuring.batches import Measures, measure_lists
 
@@ -40,11 +40,6 @@ def measure_links(links: Links) -> Measures:
             _remembered[identity] = np.array(values[identity])
     table = np.array([values[identity] for identity in identities])
     return dict(zip(recorded.TRIAL_NAMES, table.T.copy(), strict=True))
-
-
-def measure_graphs(masks: np.ndarray, sizes: Sizes) -> Measures:
-    """The same measures of masks [graph, N, N]."""
-    return measure_links(stack_links([to_links(mask, sizes) for mask in masks]))
 
 
 def _digests(links: Links) -> list[bytes]:

@@ -23,7 +23,7 @@ _ENTRIES_AT_ONCE = 2**19
 def measure_masks(measure: Measure, masks: np.ndarray, sizes: Sizes, most_exact: int = MOST_SMALL_NEURONS) -> Measures:
     """The measures of masks [graph, N, N], which are estimated if N is above `most_exact`."""
     if sum(sizes) > most_exact:
-        return _joined(measure, (large_graph(*np.nonzero(mask), sizes) for mask in masks))
+        return _joined(measure, (large_graph(source, target, sizes) for source, target in map(np.nonzero, masks)))
     return _joined(measure, (SmallGraphs.from_masks(masks[rows], sizes) for rows in _stacks(len(masks), sizes)))
 
 

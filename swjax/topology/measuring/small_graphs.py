@@ -99,7 +99,9 @@ class SmallGraphs:
         neighbours = as_sets(both_ways.adjacency).reshape(self.n_neurons * self.n_graphs, -1)
         lower, higher = list_links(both_ways.adjacency & (neuron[:, None, None] < neuron))
         # Each neighbour that the two ends of a link share closes a triangle at both.
-        shared = sum(np.bitwise_count(word[lower] & word[higher]).astype(float) for word in neighbours.T)
+        shared = np.zeros(len(lower))
+        for word in neighbours.T:
+            shared += np.bitwise_count(word[lower] & word[higher])
         closed = self._sum_by_neuron(lower, shared) + self._sum_by_neuron(higher, shared)
         return np.divide(closed.T, pairs_among(both_ways.degrees()), order="C").mean(axis=1)
 
@@ -150,7 +152,8 @@ def _subgraph_efficiencies(
 ) -> Float[np.ndarray, "graphs subgraphs"]:
     """The efficiency of each subgraph. Word s searches subgraph s, back from as many members at once as it has bits."""
     successors = Successors(adjacency)
-    is_goal = members & adjacency.any(axis=0).T[..., None]  # No path ends at a neuron that nothing feeds.
+    is_fed = np.transpose(adjacency.any(axis=0))
+    is_goal = members & is_fed[..., None]  # No path ends at a neuron that nothing feeds.
     # Goals are ranked from the last neuron back. Few paths reach the first neurons, so later searches end sooner.
     rank = is_goal.astype(np.uint16)
     for neuron in reversed(range(len(rank) - 1)):  # This is several times faster than `cumsum` along the first axis.
@@ -168,7 +171,7 @@ def _closeness_by_word(search: Search) -> Float[np.ndarray, "graphs words"]:
     """The sum of 1 / distance that each word's search finds."""
     closeness = np.zeros(search.found.shape[1:])
     graph = np.arange(len(closeness))[:, None]
-    word = np.broadcast_to(np.arange(closeness.shape[1]), closeness.shape)
+    word = np.broadcast_to(np.arange(search.found.shape[2]), closeness.shape)
     for distance in search:
         count = _count_by_word(search.found)
         closeness[graph, word] += count / distance
