@@ -9,6 +9,7 @@ from pathlib import Path
 from swjax.settings import values
 from swjax.settings.definitions import GRAPH_SETTINGS, PART_NAMES, SETTINGS
 from swjax.sweeps.parts.built_in import BUILT_IN
+from swjax.topology.ends import ends_as_text
 
 ROOT = Path(__file__).parents[1]
 TYPES = {
@@ -19,6 +20,7 @@ TYPES = {
     values.split: "Shares",
     values.allocation: "Shares",
     values.momentum: "float",
+    ends_as_text: "str | Mapping[str, Iterable[object]]",
     values.boolean: "bool",
     values.text: "str | PathLike[str]",
     values.shard: "str | tuple[int, int]",
@@ -27,7 +29,7 @@ TYPES = {
 }
 HEAD = '''"""The keywords of `sweep` and `survey`, for editors and type checkers. Written by scripts/generate.py."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 

@@ -85,8 +85,7 @@ def graph_of(listing: Listing, directed: bool | None) -> NamedGraph:
         elif directed is None:
             directed = _has_directions(listing, is_mutual & (source != target))
     check_limits(len(listing.names), len(source))
-    details = {"attributes": listing.attributes, "how_to_undirect": "set directed=False"}
-    return named_graph(listing.names, source, target, directed, **details)
+    return named_graph(listing.names, source, target, directed, attributes=listing.attributes)
 
 
 def _is_mutual(listing: Listing) -> np.ndarray:

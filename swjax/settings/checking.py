@@ -116,7 +116,9 @@ def _items(name: str, value: Any) -> list | None:
 
 
 def _items_of_text(name: str, text: str) -> list[str] | None:
-    """Commas make a list, unless they are in the name of a file."""
+    """Commas make a list, unless they are in the name of a file, or separate the nodes that `ends` names."""
+    if name == "ends" and "/" in text:
+        return None
     if "," not in text or (name in _MAY_BE_A_FILE and values.is_file(text)):
         return None
     return [item.strip() for item in text.removesuffix(",").split(",")]

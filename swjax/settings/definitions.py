@@ -8,7 +8,9 @@ from typing import Any, Literal, NamedTuple
 from swjax.arithmetic import ceil_div
 from swjax.settings import values
 from swjax.settings.values import Choice, Number, Part
-from swjax.topology.layers import ENDS
+from swjax.topology.embedding_names import CONTROLS, DEFAULT_NODE_WIDTH, DEFAULT_ROUNDS, EMBEDDINGS
+from swjax.topology.ends import ends_as_text
+from swjax.topology.layers import ENDS, MAX_NEURONS
 from swjax.training.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS
 from swjax.training.losses import LOSSES
 from swjax.training.marks import MAX_EPOCHS
@@ -111,8 +113,37 @@ class Settings:
         role="options",
         part="wiring",
     )
+    dead_neurons: str | None = _setting(
+        Choice(("revive", "keep")),
+        "Whether a built-in wiring moves links so that every neuron lies on a path from an input to an output. Unset: "
+        "revive for the families of graphs, and keep for the others.",
+        part="wiring",
+    )
+    embedding: str | None = _setting(
+        Choice(EMBEDDINGS),
+        "How your graph becomes hidden neurons: as it is, without the links that run backward, or repeated over "
+        f"several layers. Unset: {EMBEDDINGS[0]}.",
+        part="wiring",
+    )
+    rounds: int | None = _setting(
+        Number(int, 2, MAX_NEURONS), f"The hidden layers of an unrolled graph. Unset: {DEFAULT_ROUNDS}.", part="wiring"
+    )
+    node_width: int | None = _setting(
+        Number(int, 1, MAX_NEURONS),
+        f"The neurons that a node of an unrolled graph has in each layer. Unset: {DEFAULT_NODE_WIDTH}.",
+        part="wiring",
+    )
     ends: str | None = _setting(
-        Choice(ENDS), f"How inputs and outputs attach to a graph of hidden neurons. Unset: {ENDS[0]}.", part="wiring"
+        ends_as_text,
+        "The nodes of your graph that the inputs feed, and those that feed the outputs: all, sources_sinks, or their "
+        f"names, as in A,B/Y,Z. Unset: {ENDS[0]}.",
+        part="wiring",
+    )
+    control: str | None = _setting(
+        Choice(CONTROLS),
+        "What replaces your graph in each trial: a shuffle that keeps its degrees, as many random links, or no links. "
+        f"Unset: {CONTROLS[0]}.",
+        part="wiring",
     )
     directed: bool | None = _setting(
         values.boolean,
@@ -122,7 +153,8 @@ class Settings:
     )
     density: float | None = _setting(
         Number(float, 0, 1, exclusive=True),
-        "The share of the regular network's links that an arm has, or that a rule which prunes ends with. Unset: 1.",
+        "The share of the regular network's links that an arm has, or that a rule which prunes ends with. Your graph "
+        "keeps all its links, and this share of those from the inputs and to the outputs. Unset: 1.",
         part="wiring",
     )
     allocation: str | None = _setting(

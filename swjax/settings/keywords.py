@@ -1,6 +1,6 @@
 """The keywords of `sweep` and `survey`, for editors and type checkers. Written by scripts/generate.py."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from os import PathLike
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
@@ -18,7 +18,12 @@ class SurveyKeywords(TypedDict, total=False):
     n_rewire: Many[int] | None
     rewire_fraction: Many[float] | None
     wiring_options: Mapping[str, object] | None
-    ends: Many[str] | None
+    dead_neurons: Many[str] | None
+    embedding: Many[str] | None
+    rounds: Many[int] | None
+    node_width: Many[int] | None
+    ends: Many[str | Mapping[str, Iterable[object]]] | None
+    control: Many[str] | None
     directed: bool | None
     density: Many[float] | None
     allocation: Many[Shares] | None

@@ -5,10 +5,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from swjax.errors import InputError
+from swjax.topology.embedding import Embedding, as_network, place
+from swjax.topology.embedding_names import EMBEDDINGS
+from swjax.topology.ends import Ends
 from swjax.topology.layers import ENDS, Layers, Sizes, layer_of, sizes_for_mask
 from swjax.topology.links import Links, to_mask
 from swjax.topology.named_graph import NamedGraph, from_networkx_graph, simplified
-from swjax.topology.placement import as_hidden_layer, as_whole_network, merged_layers, natural_layers
+from swjax.topology.placement import as_whole_network, merged_layers, natural_layers
 
 WiringAndLayers = tuple[NDArray[np.bool_] | Links, Sizes]
 
@@ -83,12 +86,20 @@ def dag_network(graph: nx.DiGraph, *, as_links: bool = False) -> WiringAndLayers
 
 
 def embed(
-    graph: nx.Graph, n_inputs: int, n_outputs: int, ends: str = ENDS[0], *, as_links: bool = False
+    graph: nx.Graph,
+    n_inputs: int,
+    n_outputs: int,
+    ends: Ends = ENDS[0],
+    *,
+    embedding: str = EMBEDDINGS[0],
+    rounds: int | None = None,
+    node_width: int | None = None,
+    as_links: bool = False,
 ) -> WiringAndLayers:
-    """The mask and widths of a network whose one hidden layer is this graph, undirected or acyclic.
+    """The mask and widths of a network whose hidden neurons are the nodes of this graph.
 
-    Nodes are numbered in the order of their names, "n2" before "n10", as far as directed edges allow. An undirected
-    edge runs from the lower number to the higher. Self-links and repeated links are dropped, and weights are ignored.
+    Nodes are numbered in the order of their names, "n2" before "n10", as far as directed edges allow.
+    Self-links and repeated links are dropped, and weights are ignored.
 
     Args:
         graph: The hidden neurons and their links.
@@ -96,16 +107,26 @@ def embed(
         n_outputs: The width of the output layer.
         ends: With "all", every input feeds every node and every node feeds every output, so that all graphs of a size
             have the same end links. With "sources_sinks", the inputs feed only the nodes that no other feeds, and only
-            the nodes that feed no other feed the outputs, as in RandWire (Xie et al. 2019).
+            the nodes that feed no other feed the outputs, as in RandWire (Xie et al. 2019). A dict names the nodes
+            under "inputs" and "outputs".
+        embedding: With "direct", the graph is one hidden layer. It may have no directed cycle, and an undirected edge
+            runs from the lower number to the higher. "break_cycles" first drops the links that run backward in the
+            order of Eades, Lin and Smyth (1993). "unroll" gives each node a block of neurons in each of several layers,
+            which feeds that node's block and its neighbours' blocks in the next layer (You et al. 2020).
+        rounds: The number of hidden layers of an unrolled graph, by default 3.
+        node_width: The number of neurons in a node's block, by default 1.
         as_links: Whether `Links` take the place of the mask. They need far less memory for a large sparse graph.
 
     Example:
         >>> mask, layers = embed(nx.cycle_graph(4), n_inputs=3, n_outputs=2)
         >>> layers, int(mask.sum())  # 3 * 4 + 4 + 4 * 2
         ((3, 4, 2), 24)
+        >>> embed(nx.cycle_graph(4, nx.DiGraph), 3, 2, embedding="unroll", rounds=2, node_width=5)[1]
+        (3, 20, 20, 2)
     """
     named, _, _ = simplified(from_networkx_graph(graph))
-    return _with_layers(as_hidden_layer(named, n_inputs, n_outputs, ends), as_links)
+    rule = Embedding.of(embedding, ends, rounds, node_width)
+    return _with_layers(as_network(place(named, rule), rule, (n_inputs, n_outputs)), as_links)
 
 
 def _without_repeats(graph: nx.DiGraph) -> NamedGraph:

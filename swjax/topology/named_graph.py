@@ -31,7 +31,6 @@ class NamedGraph:
         target: The second end of each link.
         directed: Whether the links have directions.
         attributes: The networkx attributes of the nodes that have any, by name.
-        how_to_undirect: What the user can do to drop the directions, for the message that refuses a cycle.
     """
 
     names: list[Hashable]
@@ -39,7 +38,6 @@ class NamedGraph:
     target: np.ndarray
     directed: bool
     attributes: Mapping[Hashable, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
-    how_to_undirect: str = "pass graph.to_undirected()"
 
     @property
     def n_nodes(self) -> int:
@@ -201,6 +199,6 @@ def _cycle_error(graph: NamedGraph, is_stuck: np.ndarray) -> InputError:
     cycle = [" ".join(str(graph.names[each]).split()) for each in [node, *reversed(backwards)]]
     shown = cycle if len(cycle) <= _NODES_OF_A_CYCLE_SHOWN else [*cycle[:_NODES_OF_A_CYCLE_SHOWN], "..."]
     return InputError(
-        f"the graph has a cycle, {' -> '.join([*shown, cycle[0]])}, so it cannot feed forward; remove a link of every "
-        f"cycle, or drop the directions: {graph.how_to_undirect}"
+        f"the graph has a cycle, {' -> '.join([*shown, cycle[0]])}, so it cannot feed forward as it is; "
+        "embedding=unroll keeps every link, and embedding=break_cycles drops those that run backward"
     )

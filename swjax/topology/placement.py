@@ -1,30 +1,11 @@
-"""How a simplified `NamedGraph` becomes a network: as its hidden layer, or as the whole of it."""
+"""How a simplified `NamedGraph` becomes a whole network. `embedding.py` makes it the hidden part of one."""
 
 import numpy as np
 
 from swjax.errors import InputError
-from swjax.topology.layers import ENDS, Sizes, check_link_limit, parse_layers
+from swjax.topology.layers import Sizes, parse_layers
 from swjax.topology.links import Links, from_pairs
 from swjax.topology.named_graph import NamedGraph, forward_order, sorted_names, successors
-
-
-def as_hidden_layer(graph: NamedGraph, n_inputs: int, n_outputs: int, ends: str) -> Links:
-    """The network whose one hidden layer is the graph. `swjax.embed` describes the rules."""
-    if ends not in ENDS:
-        raise InputError(f"ends={ends!r} is not one of {', '.join(ENDS)}")
-    sizes = parse_layers((n_inputs, graph.n_nodes, n_outputs))
-    neuron_of = n_inputs + np.argsort(forward_order(graph, np.arange(graph.n_nodes)))
-    entries = neuron_of if ends == "all" else neuron_of[graph.is_source]
-    exits = neuron_of if ends == "all" else neuron_of[graph.is_sink]
-    n_links = n_inputs * len(entries) + graph.n_links + len(exits) * n_outputs
-    advice = "; ends=sources_sinks attaches them by fewer links" if ends == "all" else ""
-    check_link_limit(n_links, f"the graph, with its {n_inputs:,} inputs and {n_outputs:,} outputs,", advice)
-
-    inputs = np.arange(n_inputs)
-    outputs = n_inputs + graph.n_nodes + np.arange(n_outputs)
-    source = [np.repeat(inputs, len(entries)), neuron_of[graph.source], np.repeat(exits, n_outputs)]
-    target = [np.tile(entries, n_inputs), neuron_of[graph.target], np.tile(outputs, len(exits))]
-    return from_pairs(np.concatenate(source), np.concatenate(target), sizes)
 
 
 def as_whole_network(graph: NamedGraph, layer: np.ndarray) -> Links:

@@ -101,7 +101,7 @@ def test_dags_of_different_depths_share_a_shape():
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
-        (nx.DiGraph([("a", "b"), ("b", "c"), ("c", "b")]), r"cycle, b -> c -> b, .* graph.to_undirected\(\)"),
+        (nx.DiGraph([("a", "b"), ("b", "c"), ("c", "b")]), r"cycle, b -> c -> b, .*embedding=unroll.*embedding=break_cycles"),
         (nx.cycle_graph(500, nx.DiGraph), r"7 -> \.\.\. -> 0,"),
         (nx.path_graph(3), "undirected"),
         (nx.DiGraph(), "0 nodes"),
@@ -143,7 +143,7 @@ def test_sources_and_sinks_of_a_dag_against_the_order_of_names():
     graph.add_node(3)
     mask, _ = swjax.embed(graph, 1, 1, ends="sources_sinks")
     assert np.argwhere(mask).tolist() == [[0, 1], [0, 4], [1, 2], [2, 3], [3, 5], [4, 5]]
-    with pytest.raises(swjax.InputError, match="ends='some' is not one of all, sources_sinks"):
+    with pytest.raises(swjax.InputError, match="ends='some' must be all, sources_sinks"):
         swjax.embed(graph, 1, 1, ends="some")
 
 

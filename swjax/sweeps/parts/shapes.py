@@ -15,6 +15,18 @@ from swjax.topology.layers import Sizes, format_widths, parse_layers, parse_widt
 if TYPE_CHECKING:
     from swjax.sweeps.parts.user_graphs import UserGraphs
 
+_BEAR_ON_USER_GRAPHS = (
+    "directed",
+    "embedding",
+    "rounds",
+    "node_width",
+    "ends",
+    "control",
+    "density",
+    "seed",
+    "n_graphs",
+)
+
 
 class Shapes:
     """Opens each task of a sweep once, and draws each of the user's graphs once, however many arms use them."""
@@ -43,8 +55,8 @@ class Shapes:
         graphs = self._user_graphs(settings, None)
         task = self._tasks.open(settings, graphs.whole_sizes)
         n_inputs, n_outputs = task.ends
-        if n_hidden := graphs.hidden_size(task.ends):
-            sizes = parse_layers((n_inputs, n_hidden, n_outputs))
+        if hidden := graphs.hidden_sizes(task.ends):
+            sizes = parse_layers((n_inputs, *hidden, n_outputs))
         else:
             sizes = _sizes_for_task(settings, task, graphs.whole_sizes)
         if _arguments(settings, sizes) != _arguments(settings, None):
@@ -54,7 +66,7 @@ class Shapes:
     def _user_graphs(self, settings: Settings, sizes: Sizes | None) -> "UserGraphs":
         from swjax.sweeps.parts.user_graphs import UserGraphs  # networkx is slow to import.
 
-        options = settings.ends, settings.directed, settings.seed, settings.n_graphs
+        options = [getattr(settings, name) for name in _BEAR_ON_USER_GRAPHS]
         identity = settings.wiring, sizes, *options, _arguments(settings, sizes)
         if identity not in self._graphs:
             self._graphs[identity] = UserGraphs(settings, sizes)

@@ -3,7 +3,8 @@
 import dataclasses
 import functools
 import hashlib
-from typing import NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,23 +12,22 @@ from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.sweeps.parts.graph_sources import GraphSource, Numbered, not_a_mask
 from swjax.sweeps.parts.wirings import LinkStore, Wiring
+from swjax.sweeps.streams import STREAMS, key_words
 from swjax.tasks.tables.table import listed, shown
+from swjax.topology.draws.threefry import Keys, fold_in
+from swjax.topology.embedding import Embedding, PlacedGraph, as_network, count_end_links, count_reached_exits, place
+from swjax.topology.embedding_names import CONTROLS, EMBEDDINGS
+from swjax.topology.graph_controls import RANDOM_CONTROLS, control_graph, control_network
 from swjax.topology.layers import ENDS, Sizes, check_directions, check_link_limit, format_widths
 from swjax.topology.links import Links
 from swjax.topology.named_graph import NamedGraph, simplified
-from swjax.topology.placement import (
-    as_hidden_layer,
-    as_whole_network,
-    merged_layers,
-    natural_layers,
-    nodes_by_neuron,
-    sizes_of,
-)
+from swjax.topology.placement import as_whole_network, merged_layers, natural_layers, nodes_by_neuron, sizes_of
 
 # The first graphs decide an arm's role, and identify a function. Their number must not depend on `trials`.
 _FIRST_GRAPHS = 16
 _LINKS_IN_FIRST_GRAPHS = 1_000_000  # Of large graphs, fewer are drawn.
 _MAX_STORED_LINKS = 500_000_000  # A link takes 8 bytes.
+_MAX_STORED_NAMES = 100_000  # This limits graphs that differ in their nodes, and so need a list of names each.
 
 
 class _Drawn(NamedTuple):
@@ -42,8 +42,12 @@ class UserGraphs:
     """The graphs of one arm. `sizes` are the layers, as far as the settings tell them."""
 
     def __init__(self, settings: Settings, sizes: Sizes | None) -> None:
-        self._ends = settings.ends
+        self._settings = settings
         self._source = GraphSource(settings, sizes)
+        self._embedding = _embedding_of(settings)
+        self._control = settings.control or CONTROLS[0]
+        # A function that names `density` applies it itself.
+        self._density = None if "density" in self._source.used else settings.density
         self._first = [self._draw(0)]
         while self._needs_another_first_graph():
             self._first.append(self._draw(len(self._first)))
@@ -64,7 +68,7 @@ class UserGraphs:
         first = self._first[0].graph
         if isinstance(first, Numbered):
             return first.layers
-        if self._ends or not first.directed:
+        if self._settings.ends or self._embedding.name != EMBEDDINGS[0] or not first.directed:
             return None
         if first.given_layers:
             return sizes_of(natural_layers(first))
@@ -77,91 +81,170 @@ class UserGraphs:
                 return shapes.pop()
         return None
 
-    def hidden_size(self, task_ends: tuple[int, int]) -> int | None:
-        """The number of nodes, if the graphs are the hidden part of a network with these inputs and outputs."""
+    def hidden_sizes(self, task_ends: tuple[int, int]) -> Sizes | None:
+        """The hidden layers, if the graphs are the hidden part of a network with these inputs and outputs."""
         first, whole = self._first[0].graph, self.whole_sizes
         if isinstance(first, Numbered):
             return None
         is_whole_network = whole and (first.given_layers or (whole[0], whole[-1]) == task_ends)
-        return None if is_whole_network else first.n_nodes
+        return None if is_whole_network else self._embedding.hidden_sizes(first.n_nodes)
 
     def wiring(self, sizes: Sizes) -> Wiring:
         """The arm's wiring. Every graph is drawn and checked now, so that none can fail after hours of training."""
         source = self._source
-        is_hidden_layer = self.hidden_size((sizes[0], sizes[-1])) is not None
-        ends = (self._ends or ENDS[0]) if is_hidden_layer else None
-        store = LinkStore(sizes)
+        is_embedded = self.hidden_sizes((sizes[0], sizes[-1])) is not None
+        is_thinned = is_embedded and self._density not in (None, 1)
+        is_redrawn = is_thinned or self._control in RANDOM_CONTROLS
+        n_graphs = self._settings.n_graphs if is_redrawn else source.count
+        store, names = LinkStore(sizes), []
         n_self_links = n_repeated = 0
-        for number in range(source.count):
-            drawn = self._first[number] if number < len(self._first) else self._draw(number)
-            links = self._links(drawn.graph, sizes, ends)
-            if source.count * links.room > _MAX_STORED_LINKS:
+        for number in range(n_graphs):
+            if number < source.count:  # Otherwise one graph serves every trial.
+                drawn = self._drawn(number)
+                graph, node_names = self._placed(drawn.graph, sizes, is_embedded)
+                names.append(node_names)
+                n_self_links += drawn.n_self_links
+                n_repeated += drawn.n_repeated
+            links = self._network(graph, sizes, number)
+            if n_graphs * links.room > _MAX_STORED_LINKS:
                 raise InputError(f"the graphs of {source.what} would take over the limit of 4 GB; lower trials")
             store.add(links)
-            n_self_links += drawn.n_self_links
-            n_repeated += drawn.n_repeated
 
-        used = source.used | {"ends": ends} if ends else source.used
-        summary = self._summary(sizes, ends, n_self_links, n_repeated)
-        wiring = store.wiring(fingerprinted=True, used=used, summary=summary)
-        if not source.is_endless:
+        wiring = store.wiring(
+            fingerprinted=True,
+            used=source.used | self._used(is_embedded),
+            summary=self._summary(sizes, is_embedded, n_self_links, n_repeated),
+        )
+        if not (source.is_endless or is_redrawn):
             return wiring
-        # What a function may draw in further trials is unknown, and an optimiser's view must not depend on `trials`.
-        return dataclasses.replace(wiring, span=len(sizes) - 1, fingerprint=self._fingerprint())
+        # What further trials may draw is unknown. Neither the key nor an optimiser's view may depend on `trials`.
+        span = wiring.span if self._embedding.name == "unroll" else len(sizes) - 1
+        identifying = self._first if source.is_endless else map(self._drawn, range(source.count))
+        return dataclasses.replace(wiring, span=span, fingerprint=_fingerprint(identifying))
 
-    def _links(self, graph: NamedGraph | Numbered, sizes: Sizes, ends: str | None) -> Links:
-        """One graph as a network with the arm's layers. `ends` is None for a whole network."""
+    def _drawn(self, number: int) -> _Drawn:
+        return self._first[number] if number < len(self._first) else self._draw(number)
+
+    def _used(self, is_embedded: bool) -> dict[str, Any]:
+        """The settings that made the graphs into networks."""
+        used: dict[str, Any] = {"control": self._control}
+        if not isinstance(self._first[0].graph, Numbered):
+            used["embedding"] = self._embedding.name
+        if is_embedded:
+            used["ends"] = self._embedding.ends
+        if is_embedded and self._density is not None:
+            used["density"] = self._density
+        if is_embedded and self._embedding.name == "unroll":
+            used |= {"rounds": self._embedding.rounds, "node_width": self._embedding.node_width}
+        return used
+
+    def _placed(
+        self, graph: NamedGraph | Numbered, sizes: Sizes, is_embedded: bool
+    ) -> tuple[PlacedGraph | Links, list[Hashable]]:
+        """The hidden part or the whole network that a graph is, and the names of its nodes in their neurons' order."""
         what = self._source.what
-        if isinstance(graph, Numbered) and graph.layers is None:
-            if graph.n_neurons != sum(sizes):
-                raise not_a_mask(what, sizes, f"one of {graph.n_neurons} x {graph.n_neurons}")
-            check_link_limit(len(graph.source), what)
-            check_directions(graph.source, graph.target, sizes, what)
-            return Links(graph.source, graph.target, sizes)
-
-        advice = ""
         if isinstance(graph, Numbered):
-            links = Links(graph.source, graph.target, graph.layers or sizes)
-        elif ends:
-            links = as_hidden_layer(graph, sizes[0], sizes[-1], ends)
-        else:
-            links = as_whole_network(graph, _layers_in_arm(graph, sizes))
-            advice = "; set each node's 'layer' attribute, or make it the hidden part with ends=all"
-        if (links.layers[0], links.n_neurons, links.layers[-1]) != (sizes[0], sum(sizes), sizes[-1]):
+            if graph.layers is None:
+                if graph.n_neurons != sum(sizes):
+                    raise not_a_mask(what, sizes, f"one of {graph.n_neurons} x {graph.n_neurons}")
+                check_link_limit(len(graph.source), what)
+                check_directions(graph.source, graph.target, sizes, what)
+            self._check_fits(graph.layers or sizes, sizes)
+            return Links(graph.source, graph.target, sizes), []
+        if is_embedded:
+            self._check_fits((sizes[0], *self._embedding.hidden_sizes(graph.n_nodes), sizes[-1]), sizes)
+            placed = place(graph, self._embedding)
+            return placed, placed.names
+        layer = _layers_in_arm(graph, sizes)
+        advice = "; set each node's 'layer' attribute, or make it the hidden part with ends=all"
+        self._check_fits(sizes_of(layer), sizes, advice)
+        return as_whole_network(graph, layer), [graph.names[node] for node in nodes_by_neuron(graph, layer)]
+
+    def _check_fits(self, found: Sizes, sizes: Sizes, advice: str = "") -> None:
+        if (found[0], sum(found), found[-1]) != (sizes[0], sum(sizes), sizes[-1]):
             raise InputError(
-                f"{what} gave a graph with layers {format_widths(links.layers)}, not {format_widths(sizes)}: an arm's "
-                f"graphs need equal numbers of inputs, hidden neurons and outputs{advice}"
+                f"{self._source.what} gave a graph with layers {format_widths(found)}, not {format_widths(sizes)}: an "
+                f"arm's graphs need equal numbers of inputs, hidden neurons and outputs{advice}"
             )
-        return links
 
-    def _fingerprint(self) -> str:
-        """A hash of the first graphs, which stands for the function that drew them."""
-        digest = hashlib.sha256()
-        for graph, _, _ in self._first:
-            if isinstance(graph, NamedGraph):
-                layers = graph.given_layers
-                shape: object = graph.n_nodes, graph.directed, [str(layers.get(name)) for name in graph.names]
-            else:
-                shape = graph.n_neurons, graph.layers
-            digest.update(repr((shape, len(graph.source))).encode())
-            digest.update(np.sort(graph.source.astype(np.int64) << 32 | graph.target.astype(np.int64)).tobytes())
-        return digest.hexdigest()[:16]
+    def _network(self, graph: PlacedGraph | Links, sizes: Sizes, number: int) -> Links:
+        """The links of the trials with this graph number. Those at the ends do not depend on the control."""
+        keys: Keys = key_words(self._settings.seed, number)[None, STREAMS.index("shuffle")]
+        control_keys, end_keys = fold_in(keys, 0), fold_in(keys, 1)
+        if isinstance(graph, Links):
+            return control_network(graph, self._control, control_keys)
+        controlled = control_graph(graph, self._control, control_keys)
+        return as_network(controlled, self._embedding, (sizes[0], sizes[-1]), self._density or 1.0, end_keys)
 
-    def _summary(self, sizes: Sizes, ends: str | None, n_self_links: int, n_repeated: int) -> str:
+    def _summary(self, sizes: Sizes, is_embedded: bool, n_self_links: int, n_repeated: int) -> str:
         """What was understood of the graphs, for the user to check."""
-        first = self._first[0].graph
+        first, is_one_graph = self._first[0].graph, self._source.count == 1
         if isinstance(first, Numbered):
             return ""
-        role = f"hidden neurons, with ends={ends}" if ends else f"a whole network, {format_widths(sizes)}"
+        ends = self._embedding.ends
+        role = f"hidden neurons, with ends={ends}" if ends in ENDS else "hidden neurons, with named ends"
+        if not is_embedded:
+            role = f"a whole network, {format_widths(sizes)}"
         facts = [f"{first.n_nodes:,} nodes, {'directed' if first.directed else 'undirected'}, as {role}"]
-        if self._source.count == 1:
+        if is_one_graph:
             facts.append(f"{first.n_links:,} links")
         if n_self_links or n_repeated:
             facts.append(f"dropped {n_self_links:,} self-links and {n_repeated:,} repeated links")
-        if self._source.count == 1 and not ends:
+        if is_embedded:
+            of_which = "" if is_one_graph else " in the first graph"
+            facts += self._embedding_facts(first, sizes, of_which)
+        elif is_one_graph:
             names = [shown(str(first.names[node])) for node in nodes_by_neuron(first, _layers_in_arm(first, sizes))]
             facts.append(f"its inputs are {listed(names[: sizes[0]])}, and its outputs {listed(names[-sizes[-1] :])}")
         return f"{self._source.what}: {'; '.join([*facts, *self._source.notes])}"
+
+    def _embedding_facts(self, graph: NamedGraph, sizes: Sizes, of_which: str) -> Iterator[str]:
+        """What the embedding made of this graph."""
+        embedding, task_ends = self._embedding, (sizes[0], sizes[-1])
+        placed = place(graph, embedding)
+        if embedding.name == "break_cycles":
+            yield f"break_cycles dropped {graph.n_links - len(placed.source):,} of {graph.n_links:,} links{of_which}"
+        if embedding.name == "unroll":
+            yield f"unrolled to layers={format_widths(sizes)}"
+        if embedding.ends != "all" and (embedding.ends not in ENDS or embedding.name == "unroll"):
+            yield (
+                f"paths from its {len(placed.entries):,} input nodes reach {count_reached_exits(placed, embedding):,} "
+                f"of its {len(placed.exits):,} output nodes{of_which}"
+            )
+        if self._density is not None:
+            n_in, n_out = count_end_links(placed, embedding, task_ends, self._density)
+            yield f"density={self._density} keeps {n_in:,} links from the inputs and {n_out:,} to the outputs"
+
+
+def _embedding_of(settings: Settings) -> Embedding:
+    """The arm's embedding. A sweep may set `rounds` for the sake of its other arms."""
+    name, ends = settings.embedding or EMBEDDINGS[0], settings.ends or ENDS[0]
+    if name == "unroll":
+        return Embedding.of(name, ends, settings.rounds, settings.node_width)
+    return Embedding.of(name, ends)
+
+
+def _names_to_store(names: list[list[Hashable]]) -> tuple[tuple[str, ...], ...]:
+    """The nodes' names as text: one list if all graphs agree in it, or else a list for each."""
+    if all(others == names[0] for others in names):
+        names = names[:1]
+    elif sum(map(len, names)) > _MAX_STORED_NAMES:
+        return ()
+    return tuple(tuple(map(str, of_graph)) for of_graph in names) if names[0] else ()
+
+
+def _fingerprint(graphs: Iterable[_Drawn]) -> str:
+    """A hash of these graphs as the user gave them. The first ones of a function stand for that function."""
+    digest = hashlib.sha256()
+    for graph, _, _ in graphs:
+        if isinstance(graph, NamedGraph):
+            layers = graph.given_layers
+            shape: object = graph.n_nodes, graph.directed, [str(layers.get(name)) for name in graph.names]
+        else:
+            shape = graph.n_neurons, graph.layers
+        digest.update(repr((shape, len(graph.source))).encode())
+        digest.update(np.sort(graph.source.astype(np.int64) << 32 | graph.target.astype(np.int64)).tobytes())
+    return digest.hexdigest()[:16]
 
 
 def _layers_in_arm(graph: NamedGraph, sizes: Sizes) -> np.ndarray:

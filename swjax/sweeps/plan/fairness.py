@@ -60,7 +60,8 @@ def _check_hidden_layers(cells: Sequence[Cell]) -> None:
             if _hidden_widths(cell) != _hidden_widths(with_default):
                 raise InputError(
                     f"{_difference('layers', cell, with_default)}. A built-in wiring makes a new network, and never "
-                    f"starts from your graph; for one of the same size, set layers={cell.resolved['layers']}"
+                    f"starts from your graph. To shuffle your graph, set control=none,degree_shuffle; for a new "
+                    f"network of the same size, set layers={cell.resolved['layers']}"
                 )
 
 

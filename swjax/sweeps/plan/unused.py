@@ -11,6 +11,14 @@ from swjax.settings.grid import Grid
 from swjax.settings.values import is_set, label_of
 
 _AMOUNTS_OF_REWIRING = {"n_rewire", "rewire_fraction"}
+_PURPOSES = {
+    "allocation": "shares out the links of a built-in wiring's density",
+    "control": "replaces a graph that you give as wiring; the controls of a built-in wiring are wirings too",
+    "dead_neurons": "applies to the built-in wirings, and your graph keeps its links",
+    "embedding": "makes a graph that you give as wiring into hidden neurons",
+    "node_width": "needs a graph of yours with embedding=unroll",
+    "rounds": "needs a graph of yours with embedding=unroll",
+}
 
 
 def check_all_used(grid: Grid, used_by_cells: Sequence[Mapping[str, Any]]) -> None:
@@ -45,8 +53,8 @@ def _check_used(given: Given, used: Collection[str], all_settings: Given, compla
             continue
         if name == "learning_rate_schedule" and value != "constant":
             raise InputError(f"{name} is set, but {complaint}: the Rprop family has no rate to lower; leave it out")
-        if name == "allocation":
-            raise InputError(f"{name} is set, but {complaint}: it shares out the links of a built-in wiring's density")
+        if name in _PURPOSES:
+            raise InputError(f"{name} is set, but {complaint}: it {_PURPOSES[name]}")
         part = SETTINGS[name].part
         if part is None:
             continue

@@ -156,7 +156,7 @@ def test_a_survey_takes_several_wirings(tmp_path):
 @pytest.mark.parametrize(
     ("given", "message"),
     [
-        ({"wiring": nx.cycle_graph(3, nx.DiGraph)}, "0 -> 1 -> 2 -> 0.*to_undirected"),
+        ({"wiring": nx.cycle_graph(3, nx.DiGraph)}, "0 -> 1 -> 2 -> 0.*embedding=unroll"),
         ({"wiring": lambda seed: nx.path_graph(3 + seed % 5)}, "equal numbers of inputs, hidden neurons and outputs"),
         ({"wiring": nx.path_graph(4), "hidden": 5}, "5-4-5, not 5x3"),
         ({"wiring": swjax.Links(np.array([1]), np.array([0]), "1-1")}, "links neuron 1 to 0"),
