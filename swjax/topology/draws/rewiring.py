@@ -27,6 +27,7 @@ def rewired(keys: Keys, cells: Cells, sizes: Sizes, n_rewire: int) -> Cells:
         return cells
     pairs, cells = between_layers(sizes), np.sort(cells)
     origins = _origins(keys, n_links, len(pairs), n_rewire)
+    origins = np.sort(origins.astype(np.uint32)).astype(np.int64)  # The searches below are much faster in order.
 
     # The links that are new are those whose entries stood among the absent pairs.
     graph, slot = np.nonzero(origins >= n_links)
