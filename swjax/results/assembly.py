@@ -21,6 +21,7 @@ _LAST_DIMENSION = {
     "first_link_source": "first_link",
     "first_link_target": "first_link",
     "mask": "mask_byte",  # Formats 1 and 2 have this instead of the links.
+    "row_part": "row",
     "weights": "weight",
     "scaling": "scaling_value",
 }
@@ -32,6 +33,7 @@ def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
     shape = tuple(map(len, dimensions.values()))
     marks = marks_until(manifest["settings"]["epochs"])
     tables = _fill(manifest["cells"], manifest["settings"]["trials"], len(marks), pieces)
+    _complete_static_arms(tables)
     status = np.nan_to_num(tables.pop("status")).astype(int)
     endings = _endings(status, tables.pop("epochs_run"))
 
@@ -50,8 +52,33 @@ def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
 
 def _last_points(tables: Arrays) -> Arrays:
     """The end of each curve. It is the final score in formats 1 and 2, whose pieces hold no other."""
-    curves = {name: table for name, table in tables.items() if name.endswith("_curve")}
-    return {name.removesuffix("_curve"): curve[..., -1].copy() for name, curve in curves.items()}
+    return {name: curve[..., -1].copy() for name, curve in _curves(tables).items()}
+
+
+def _curves(tables: Arrays) -> Arrays:
+    """The curves [cell, trial, epoch], by the name of what they follow."""
+    return {
+        name.removesuffix("_curve"): table
+        for name, table in tables.items()
+        if name.endswith("_curve") and table.ndim == 3
+    }
+
+
+def _complete_static_arms(tables: Arrays) -> None:
+    """Gives a wiring that never changed the first links and the curves that are recorded only of one that does."""
+    for name, curve in _curves(tables).items():
+        if name in tables:
+            lacks_curve = np.isnan(curve).all(axis=-1)
+            curve[lacks_curve] = tables[name][lacks_curve, None]
+    if "first_link_target" not in tables:
+        return
+    is_static = ~tables["first_link_target"].any(axis=-1)
+    for name in ("link_source", "link_target"):
+        links = tables[name][is_static]
+        if len(links):
+            first_links = _with_room_for(links, tables[f"first_{name}"], is_static.shape)
+            first_links[is_static, : links.shape[-1]] = links
+            tables[f"first_{name}"] = first_links
 
 
 def _endings(status: np.ndarray, epochs_run: np.ndarray) -> Arrays:
@@ -73,7 +100,7 @@ def _trial_coordinates(manifest: Manifest) -> dict[str, Any]:
 
 def arm_settings(arm: dict[str, Any]) -> dict[str, Any]:
     """What a result says of an arm of the manifest: its settings, and all else that its networks need."""
-    beside_settings = ("layout", "inputs", "outputs", "encoding", "image_shape")
+    beside_settings = ("layout", "inputs", "outputs", "encoding", "image_shape", "rows", "node_names")
     return arm["settings"] | {name: arm.get(name) for name in beside_settings}
 
 
@@ -94,7 +121,6 @@ def _attributes(manifest: Manifest, partial: bool) -> dict[str, Any]:
         "versions": json.dumps(manifest["versions"]),
         "device": manifest["device"],
         "data": manifest["data"],
-        "resumable": int(manifest["resumable"]),
         "partial": int(partial),
     }
 
@@ -124,7 +150,7 @@ def _fill(cells: list[str], n_trials: int, n_marks: int, pieces: Iterable[Arrays
     return {name: tables[name] for name in sorted(tables, key=lambda name: (name in _LAST_DIMENSION, name))}
 
 
-def _with_room_for(values: np.ndarray, table: np.ndarray | None, grid: tuple[int, int]) -> np.ndarray:
+def _with_room_for(values: np.ndarray, table: np.ndarray | None, grid: tuple[int, ...]) -> np.ndarray:
     """The table, widened if need be, since arms may differ in their numbers of layers, neurons and links."""
     if table is not None and table.shape[2:] >= values.shape[1:]:
         return table

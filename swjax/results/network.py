@@ -1,7 +1,10 @@
 """Gives back any trial of a result as a network, to draw or to apply."""
 
+import dataclasses
 import functools
 import json
+import numbers
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +12,11 @@ import numpy as np
 import xarray as xr
 
 from swjax.errors import InputError
-from swjax.results.new_rows import as_inputs
+from swjax.results.neuron_values import neuron_values
+from swjax.results.new_rows import as_inputs, flatten_images
 from swjax.results.packing import unpack_links, unpack_mask, unpack_weights
+from swjax.results.row_parts import StoredRows, rows_of_part
+from swjax.settings.values import suggestion
 from swjax.tasks.tables.recipe import Ingredient, Recipe, recipe_from_json, recipe_from_names
 from swjax.tasks.tables.table import MAX_MAGNITUDE
 from swjax.tasks.task import Kind, Scaling, standardised
@@ -20,6 +26,8 @@ from swjax.topology.links import Links, to_mask, with_room
 from swjax.training.parameters import Parameters, link_form_to_dense
 from swjax.training.pure.bounds import roomy
 from swjax.training.pure.functions import apply
+
+Neuron = int | str  # A neuron's number, or the name of a node, an input or an output.
 
 
 @dataclass(frozen=True)
@@ -47,10 +55,30 @@ class Network:
     outputs: tuple[str, ...]
     kind: Kind
     recipe: Recipe
+    image_shape: tuple[int, ...] | None = None
+    node_names: tuple[str, ...] = dataclasses.field(default=(), repr=False)
+    stored_rows: StoredRows | None = dataclasses.field(default=None, repr=False)
+    row_parts: np.ndarray | None = dataclasses.field(default=None, repr=False)
+    links_at_start: Links | None = dataclasses.field(default=None, repr=False)
 
     @property
     def layers(self) -> Sizes:
+        """The width of each layer, input and output included."""
         return self.links.layers
+
+    @property
+    def first_links(self) -> Links:
+        """The wiring that the trial started from. It is `links`, unless the wiring changed."""
+        return self.links if self.links_at_start is None else self.links_at_start
+
+    @functools.cached_property
+    def names(self) -> tuple[str, ...]:
+        """Each neuron's name: that of its node in your graph, or else of its input or output, or else ""."""
+        names = list(self.node_names or [""] * self.links.n_neurons)
+        for start, given in ((0, self.inputs), (len(names) - len(self.outputs), self.outputs)):
+            for neuron, name in enumerate(given, start):
+                names[neuron] = names[neuron] or name
+        return tuple(names)
 
     @functools.cached_property
     def mask(self) -> np.ndarray:
@@ -63,13 +91,7 @@ class Network:
         return link_form_to_dense(self.link_params, self.links)
 
     def __call__(self, x: Any) -> np.ndarray:
-        rows = as_inputs(x, self.recipe)
-        if self.scaling:
-            limit = self.recipe.limit or MAX_MAGNITUDE
-            rows = standardised(rows, self.scaling.input_offset, self.scaling.input_scale, limit)
-        elif np.isnan(rows).any():
-            lacking = self.recipe.inputs[np.nonzero(np.isnan(rows))[-1][0]]
-            raise InputError(f"a row has no value for {lacking}, and this network was trained without missing values")
+        rows = self._scaled_inputs(x)
         room = roomy(self.links.room)  # Networks of about one size then share a compiled program.
         params = self.link_params | {"w": np.pad(self.link_params["w"], (0, room - self.links.room))}
         links = with_room(self.links, room)
@@ -87,9 +109,80 @@ class Network:
         winners = (y[..., 0] > 0.5).astype(int) if y.shape[-1] == 1 else y.argmax(axis=-1)
         return np.array(self.recipe.classes)[winners] if self.recipe.classes else winners
 
+    def activations(self, x: Any) -> np.ndarray:
+        """Every neuron's value [..., neuron]. Inputs and outputs are scaled as they were in training."""
+        rows = self._scaled_inputs(x)
+        flat_rows = rows.reshape(-1, self.layers[0])
+        values = neuron_values(self.links, self.link_params, flat_rows, self.activation, self.output_activation)
+        return values.reshape(*rows.shape[:-1], self.links.n_neurons)
+
+    def rows(self, part: str) -> np.ndarray:
+        """The numbers, from 0, of this trial's "train", "validation" or "test" rows in your data.
+
+        Rows that came in a test file, or in arrays such as `X_test`, are counted within that file or array.
+        """
+        return rows_of_part(part, self.stored_rows, self.row_parts)
+
+    def neurons(self, name: Neuron) -> np.ndarray:
+        """The numbers of the neurons with this name. A node of an unrolled graph has several.
+
+        A whole number stands for the neuron with that number, so the node 7 of a graph is "7".
+        """
+        if isinstance(name, numbers.Integral) and not isinstance(name, bool):
+            if not 0 <= int(name) < self.links.n_neurons:
+                raise InputError(f"the network has no neuron {name}; its neurons are 0 to {self.links.n_neurons - 1}")
+            return np.array([name])
+        for names in (self.node_names, self.names):  # A node comes before a column or a class of the same name.
+            if name and str(name) in names:
+                return np.flatnonzero(np.array(names) == str(name))
+        raise InputError(f"the network has no neuron named {name!r}{suggestion(name, set(self.names))}")
+
+    def without(
+        self, neurons: Neuron | Iterable[Neuron] = (), links: Iterable[tuple[Neuron, Neuron]] = ()
+    ) -> "Network":
+        """A copy that lacks every link to or from these neurons, and these (source, target) links.
+
+        The neurons keep their numbers, and nothing is trained again. A name stands for all the neurons that have it.
+        """
+        source, target = self.links.source, self.links.target
+        is_cut = np.zeros(self.links.n_neurons, bool)
+        for name in [neurons] if isinstance(neurons, str | int | np.integer) else neurons:
+            is_cut[self.neurons(name)] = True
+        is_kept = self.links.present & ~is_cut[source] & ~is_cut[target]
+        for link in links:
+            is_kept &= ~self._slots_of(link)
+        return dataclasses.replace(
+            self,
+            links=Links(source[is_kept], target[is_kept], self.layers),
+            link_params=self.link_params | {"w": self.link_params["w"][is_kept]},
+            links_at_start=self.first_links,
+        )
+
     def graph(self) -> Any:
-        """A `networkx.DiGraph` with each neuron's layer and each link's weight."""
-        return to_networkx(self.links, self.layers, self.link_params["w"])
+        """A `networkx.DiGraph` of the neurons, by number, with their `layer`, any `name`, and each link's `weight`."""
+        graph = to_networkx(self.links, self.layers, self.link_params["w"])
+        graph.add_nodes_from((neuron, {"name": name}) for neuron, name in enumerate(self.names) if name)
+        return graph
+
+    def _slots_of(self, link: tuple[Neuron, Neuron]) -> np.ndarray:
+        """Which slots hold a link from this source to this target."""
+        if not isinstance(link, tuple | list | np.ndarray) or len(link) != 2:
+            raise InputError(f"links must be a list of (source, target) pairs, but it holds {link!r}")
+        source, target = link
+        is_link = np.isin(self.links.source, self.neurons(source)) & np.isin(self.links.target, self.neurons(target))
+        if not is_link.any():
+            raise InputError(f"the network has no link from {source} to {target}")
+        return is_link
+
+    def _scaled_inputs(self, x: Any) -> np.ndarray:
+        rows = as_inputs(flatten_images(x, self.image_shape) if self.image_shape else x, self.recipe)
+        if self.scaling:
+            limit = self.recipe.limit or MAX_MAGNITUDE
+            return standardised(rows, self.scaling.input_offset, self.scaling.input_scale, limit)
+        if np.isnan(rows).any():
+            lacking = self.recipe.inputs[np.nonzero(np.isnan(rows))[-1][0]]
+            raise InputError(f"a row has no value for {lacking}, and this network was trained without missing values")
+        return rows
 
 
 def network(result: xr.Dataset, **where: Any) -> Network:
@@ -120,7 +213,12 @@ def network(result: xr.Dataset, **where: Any) -> Network:
     else:
         links = unpack_links(chosen["link_source"].values, chosen["link_target"].values, sizes)
     params = unpack_weights(chosen["weights"].values, links)
-    return build_network(description, _kind(chosen, description), links, params, _scaling(chosen, sizes))
+    return dataclasses.replace(
+        build_network(description, _kind(chosen, description), links, params, _scaling(chosen, sizes)),
+        node_names=_node_names(description, graph=int(chosen["graph" if "graph" in chosen.coords else "trial"])),
+        row_parts=chosen["row_part"].values if "row_part" in chosen else None,
+        links_at_start=_first_links(chosen, sizes),
+    )
 
 
 def build_network(
@@ -129,7 +227,39 @@ def build_network(
     """A network of the arm with this description, which is the content of its `arm_settings`."""
     activations = description["activation"], description["output_activation"]
     names = tuple(description["inputs"]), tuple(description["outputs"])
-    return Network(links, params, *activations, scaling, *names, kind, _recipe(description, kind, links.layers[0]))
+    recipe = _recipe(description, kind, links.layers[0])
+    return Network(
+        links,
+        params,
+        *activations,
+        scaling,
+        *names,
+        kind,
+        recipe,
+        image_shape=tuple(description.get("image_shape") or ()) or None,
+        node_names=_node_names(description, graph=None),
+        stored_rows=description.get("rows"),
+    )
+
+
+def _node_names(description: dict[str, Any], graph: int | None) -> tuple[str, ...]:
+    """The name of each neuron's node. An arm has one list of names for all its graphs, or a list for each."""
+    lists = description.get("node_names") or []
+    number = 0 if len(lists) == 1 else graph
+    if not lists or number is None:
+        return ()
+    sizes = parse_layers(description["layers"])
+    if len(lists[number]) == sum(sizes):  # The graph is a whole network.
+        return tuple(lists[number])
+    one_round = [name for name in lists[number] for _ in range(description.get("node_width", 1))]
+    return (*[""] * sizes[0], *one_round * description.get("rounds", 1), *[""] * sizes[-1])
+
+
+def _first_links(trial: xr.Dataset, sizes: Sizes) -> Links | None:
+    """The links that the trial started from. They are absent, or all 0, where the wiring never changed."""
+    if "first_link_target" not in trial or not trial["first_link_target"].any():
+        return None
+    return unpack_links(trial["first_link_source"].values, trial["first_link_target"].values, sizes)
 
 
 def _scaling(trial: xr.Dataset, sizes: Sizes) -> Scaling | None:

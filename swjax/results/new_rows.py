@@ -37,6 +37,22 @@ def as_inputs(rows: Any, recipe: Recipe) -> np.ndarray:
     return _from_array(rows.toarray() if is_sparse else rows, recipe)
 
 
+def flatten_images(images: Any, shape: tuple[int, ...]) -> Any:
+    """One image or many of the shape that was trained on, with each as a row. Flat rows stay as they are."""
+    found = tuple(getattr(images, "shape", ()))
+    if found == shape:
+        return np.asarray(images).ravel()
+    has_as_many_pixels = len(found) > 2 and math.prod(found[1:]) == math.prod(shape)
+    if has_as_many_pixels and _long_axes(found[1:]) not in (_long_axes(shape), [math.prod(shape)]):
+        raise InputError(f"{_SOURCE} has images of shape {found[1:]}, but the network was trained on {shape}")
+    return np.asarray(images).reshape(found[0], math.prod(shape)) if has_as_many_pixels else images
+
+
+def _long_axes(shape: tuple[int, ...]) -> list[int]:
+    """An axis of length 1, such as a single channel, does not change the order of the pixels."""
+    return [length for length in shape if length > 1]
+
+
 def _is_the_only_column(series: pd.Series, recipe: Recipe) -> bool:
     """A series is one row, unless the network takes one column and the series has no entry of that name."""
     return len(recipe.ingredients) == 1 and recipe.inputs[0] not in series.index

@@ -1,11 +1,15 @@
 """The picture of one network: in columns if it has layers, and otherwise with its hidden neurons on a ring."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.patheffects import withStroke
 from numpy.typing import ArrayLike
 
-from swjax.analysis.figures.canvas import INK, MUTED, PALETTE, PANEL_HEIGHT, PANEL_WIDTH, new_figure
+from swjax.analysis.figures.canvas import INK, MUTED, PALETTE, PANEL_HEIGHT, PANEL_WIDTH, new_figure, plain
+from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
 from swjax.topology.layers import Layers, layer_of, parse_layers, sizes_for_mask
 from swjax.topology.links import Links
@@ -17,9 +21,15 @@ ENDS_FROM_CENTRE = 1.7  # in radii of the ring
 MAX_DRAWN_LINKS = 4000
 # A column of more neurons than this cannot be counted by eye, so its size is written below it.
 MAX_COUNTABLE_NEURONS = 20
+# More names than these would overlap, in a column and round a ring.
+MAX_NAMES_IN_A_COLUMN = 40
+MAX_NAMES_ON_A_RING = 100
+LONGEST_NAME = 20
 
 
-def draw_network(mask: ArrayLike | Links, layers: Layers | None = None, ax: Axes | None = None) -> Axes:
+def draw_network(
+    mask: ArrayLike | Links, layers: Layers | None = None, ax: Axes | None = None, *, names: Sequence[str] = ()
+) -> Axes:
     """Draws a network from inputs on the left to outputs on the right.
 
     Layers are columns, and shortcuts orange arcs. Where links join neurons of one layer, the hidden neurons stand
@@ -33,6 +43,8 @@ def draw_network(mask: ArrayLike | Links, layers: Layers | None = None, ax: Axes
             neurons that nothing feeds and the outputs those that feed nothing, and columns are drawn if most links
             then join neighbouring ones.
         ax: Where to draw. By default a new figure, which is the `.figure` of the Axes returned.
+        names: A name for each neuron, such as a `Network`'s `names`. Of a crowded column or ring, evenly spaced
+            neurons are named.
 
     Example:
         >>> ax = draw_network(np.triu(np.ones((3, 3), bool), 1), (1, 1, 1))
@@ -40,6 +52,8 @@ def draw_network(mask: ArrayLike | Links, layers: Layers | None = None, ax: Axes
         [2, 1]
     """
     links, layer = _read_links(mask, layers) if isinstance(mask, Links) else _read_mask(mask, layers)
+    if len(names) not in (0, len(layer)):
+        raise InputError(f"names has {len(names):,} entries, but the network has {len(layer):,} neurons")
     in_columns = bool((layer[links[:, 0]] < layer[links[:, 1]]).all())
     if ax is None:
         scale = np.clip(np.sqrt(len(layer) / 40), 1, 2)
@@ -49,9 +63,9 @@ def draw_network(mask: ArrayLike | Links, layers: Layers | None = None, ax: Axes
         ax.text(1, 1, notice, transform=ax.transAxes, ha="right", va="bottom", fontsize=8.5, color=MUTED)
         links = np.random.default_rng(0).choice(links, MAX_DRAWN_LINKS, replace=False)
     if in_columns:
-        _draw_columns(ax, links, layer)
+        _draw_columns(ax, links, layer, names)
     else:
-        _draw_ring(ax, links, layer)
+        _draw_ring(ax, links, layer, names)
     ax.set_axis_off()
     return ax
 
@@ -89,7 +103,7 @@ def _infer_layers(mask: np.ndarray) -> np.ndarray:
     return np.select([feeds & ~is_fed, is_fed & ~feeds], [0, 2], 1)
 
 
-def _draw_columns(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
+def _draw_columns(ax: Axes, links: np.ndarray, layer: np.ndarray, names: Sequence[str]) -> None:
     sizes = np.bincount(layer)
     # Wide layers are squeezed, or the few outputs of a network with hundreds of inputs would be one dot.
     heights = np.minimum(sizes, MAX_COUNTABLE_NEURONS * np.sqrt(sizes / MAX_COUNTABLE_NEURONS))
@@ -108,10 +122,14 @@ def _draw_columns(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
     tallest = heights.max()
     in_a_row = np.maximum(tallest * sizes[layer] / heights[layer], len(sizes))
     _draw_neurons(ax, places, in_a_row)
+    for column, height in enumerate(heights):
+        most_names = max(int(MAX_NAMES_IN_A_COLUMN * height / tallest), min(sizes[column], 2))
+        for neuron in _evenly_spaced(layer == column, most_names) if len(names) else ():
+            _draw_name(ax, names[neuron], places[neuron], angle=180 if column == 0 else 0)
     ax.set(xlim=(-0.3, len(sizes) - 0.7), ylim=(-tallest / 2, tallest / 2))
 
 
-def _draw_ring(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
+def _draw_ring(ax: Axes, links: np.ndarray, layer: np.ndarray, names: Sequence[str]) -> None:
     is_input, is_output = layer == 0, layer == max(layer.max(), 2)
     is_hidden = ~is_input & ~is_output
     places, in_a_row = np.zeros((len(layer), 2)), np.zeros(len(layer))
@@ -129,8 +147,41 @@ def _draw_ring(ax: Axes, links: np.ndarray, layer: np.ndarray) -> None:
     _draw_links(ax, ends[~is_inner], LINK_COLOUR, 0.5 * _link_width(np.sum(~is_inner)), opacity=0.45)
     _draw_links(ax, _curves(ends[is_inner], bends), HIDDEN_LINK_COLOUR, 0.8 * _link_width(is_inner.sum()), opacity=0.8)
     _draw_neurons(ax, places, in_a_row)
+    if len(names):
+        for neuron in _evenly_spaced(is_hidden, MAX_NAMES_ON_A_RING):
+            x, y = places[neuron]
+            _draw_name(ax, names[neuron], places[neuron], angle=np.degrees(np.arctan2(y, x)))
+        for members, angle in ((is_input, 180), (is_output, 0)):
+            for neuron in _evenly_spaced(members, MAX_NAMES_IN_A_COLUMN):
+                _draw_name(ax, names[neuron], places[neuron], angle)
     reach = 1.1 if is_hidden.all() else ENDS_FROM_CENTRE + 0.1
     ax.set(xlim=(-reach, reach), ylim=(-1.1, 1.1), aspect="equal")
+
+
+def _evenly_spaced(members: np.ndarray, most: int) -> np.ndarray:
+    """At most so many of the neurons that the mask marks."""
+    neurons = np.flatnonzero(members)
+    return neurons[:: max(ceil_div(len(neurons), most), 1)]
+
+
+def _draw_name(ax: Axes, name: str, place: np.ndarray, angle: float) -> None:
+    """Writes a name beside its neuron, pointing away at this angle in degrees, and never upside down."""
+    if not name:
+        return
+    points_left = abs(angle) > 90
+    ax.annotate(
+        plain(str(name), LONGEST_NAME),
+        tuple(place),
+        xytext=(6 * np.cos(np.radians(angle)), 6 * np.sin(np.radians(angle))),
+        textcoords="offset points",
+        rotation=angle - 180 if points_left else angle,
+        rotation_mode="anchor",
+        ha="right" if points_left else "left",
+        va="center",
+        fontsize=6,
+        color=INK,
+        path_effects=[withStroke(linewidth=1.5, foreground="white")],
+    )
 
 
 def _curves(ends: np.ndarray, bends: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import platform
 from typing import Any
 
 from swjax.results.manifest import FORMAT_VERSION, Manifest
+from swjax.results.row_parts import StoredRows, describe_rows
 from swjax.settings.definitions import SETTINGS
 from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, name_of
@@ -18,12 +19,16 @@ from swjax.topology.layers import format_widths
 
 def describe(grid: Grid, cells: list[Arm], groups: list[Group], device: str) -> Manifest:
     """The manifest of a sweep whose grid has these arms, in C order."""
+    arm_of_task = {id(arm.task): arm for arm in cells}
+    rows = {task: describe_rows(arm.task, arm.example) for task, arm in arm_of_task.items()}
     return Manifest(
         format_version=FORMAT_VERSION,
         settings=_describe_settings(grid, cells),
         dimensions=list(grid.dimensions.items()),
         cells=[arm.key for arm in cells],
-        arms={arm.key: _describe_arm(arm, program.layout) for program, arms in groups for arm in arms},
+        arms={
+            arm.key: _describe_arm(arm, program.layout, rows[id(arm.task)]) for program, arms in groups for arm in arms
+        },
         resumable=True,
         data=_summary(cells),
         versions=_versions(),
@@ -62,7 +67,7 @@ def _describe_recipe(arm: Arm) -> str:
     return f"Defaults for {name_of(arm.settings.task)}{with_optimizer}: {', '.join(phrases)}"
 
 
-def _describe_arm(arm: Arm, layout: Layout) -> dict[str, Any]:
+def _describe_arm(arm: Arm, layout: Layout, rows: StoredRows | None) -> dict[str, Any]:
     n_training_rows, _, n_test_rows = arm.example.sizes
     return {
         "settings": arm.description,
@@ -74,6 +79,7 @@ def _describe_arm(arm: Arm, layout: Layout) -> dict[str, Any]:
         "inputs": list(arm.task.inputs),
         "outputs": list(arm.task.outputs),
         "encoding": arm.task.encoding,
+        "rows": rows,
         "n_graphs": arm.settings.n_graphs,
         "graph_digests": list(arm.wiring.graph_digests),
     }

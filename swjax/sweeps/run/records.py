@@ -6,6 +6,7 @@ import numpy as np
 
 from swjax.results.folder import Arrays
 from swjax.results.packing import pack_links, pack_weights
+from swjax.results.row_parts import part_codes
 from swjax.sweeps.batched import host_device
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
@@ -40,6 +41,8 @@ def records_of(piece: Piece, start: Start, state: Trial) -> Arrays:
     records["parameters"] = records["links"] + program.schedule.net.n_fed
     records["link_source"], records["link_target"] = pack_links(links)
     records["weights"] = pack_weights(parameters, links)
+    if program.data.sampling == "resampled":
+        records["row_part"] = part_codes(start.splits)
     if program.data.is_scaled:
         records["scaling"] = np.stack([np.concatenate(split.scaling or ()) for split in start.splits])
     return records

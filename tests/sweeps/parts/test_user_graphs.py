@@ -17,11 +17,12 @@ from swjax.sweeps.parts.shapes import Shapes
 
 SETTINGS = {"patterns": 6, "optimizer": "sgd", "learning_rate": 0.5, "trials": 6, "epochs": 30, "progress": False}
 HIDDEN = slice(5, 17)
+HIDDEN_DEFAULTS = {"control": "none", "embedding": "direct", "ends": "all"}
 
 
 @pytest.fixture(autouse=True)
 def one_program(monkeypatch):
-    force_schedule(monkeypatch, "links", tile=6, most_links=200)
+    force_schedule(monkeypatch, "links", tile=6, room=200)
 
 
 def ring(seed, p):
@@ -124,7 +125,7 @@ def test_a_large_sparse_graph_needs_no_square_array():
 def test_a_generators_role_does_not_depend_on_trials():
     """Its first graph alone could be a whole network, but the next ones have other numbers of sources."""
     wirings = [resolved(wiring=random_dag, trials=trials) for trials in (1, 2, 20)]
-    assert [(wiring.sizes, wiring.used) for wiring in wirings] == [((5, 12, 5), {"ends": "all"})] * 3
+    assert [(wiring.sizes, wiring.used) for wiring in wirings] == [((5, 12, 5), HIDDEN_DEFAULTS)] * 3
 
 
 def test_a_generator_counts_by_what_it_draws():
@@ -138,11 +139,17 @@ def test_a_generator_counts_by_what_it_draws():
 def test_directed_is_used_by_files_alone(tmp_path):
     (path := tmp_path / "cells.txt").write_text("b c\nc a\nB a\n")
     undirected, directed = resolved(wiring=path), resolved(wiring=path, directed=True)
-    assert (undirected.sizes, undirected.used) == ((5, 4, 5), {"ends": "all"})
-    assert (directed.sizes, directed.used) == ((2, 1, 1), {"directed": True})
+    assert (undirected.sizes, undirected.used) == ((5, 4, 5), HIDDEN_DEFAULTS)
+    assert (directed.sizes, directed.used) == ((2, 1, 1), {"directed": True, "control": "none", "embedding": "direct"})
     assert "inputs are 'B', 'b', and its outputs 'a'" in directed.summary
     assert "differ only in case or spacing: 'B' and 'b'" in directed.summary
-    assert resolved(wiring=nx.path_graph(3), directed=True, density=0.5).used == {"ends": "all"}
+    assert (
+        resolved(
+            wiring=nx.path_graph(3),
+            directed=True,
+        ).used
+        == HIDDEN_DEFAULTS
+    )
 
 
 def test_a_survey_takes_several_wirings(tmp_path):
