@@ -54,5 +54,6 @@ from .training.pure.functions import apply as apply
 from .training.pure.functions import init_params as init_params
 from .training.pure.functions import train as train
 from .training.pure.functions import train_step as train_step
+from .training.pure.plastic import update_wiring as update_wiring
 from .training.schedules.options import jit as jit
 from .training.status import Status as Status

@@ -158,6 +158,22 @@ def best_step(state: optax.OptState) -> Int[Array, ""]:
     return _restart_states(state)[0].best_step
 
 
+def forget_best(state: optax.OptState, fresh: optax.OptState) -> optax.OptState:
+    """Gives every restarting optimiser in `state` the best weights and loss that it has in the `fresh` state.
+
+    Weights that were best on an earlier wiring mean nothing on a new one.
+    """
+
+    def forget(node: Any, fresh_node: Any) -> Any:
+        if not isinstance(node, RestartState):
+            return node
+        return node._replace(
+            best_value=fresh_node.best_value, best_params=fresh_node.best_params, best_step=node.n_updates
+        )
+
+    return jax.tree.map(forget, state, fresh, is_leaf=lambda node: isinstance(node, RestartState))
+
+
 def _restart_states(state: optax.OptState) -> list[RestartState]:
     nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, RestartState))
     return [node for node in nodes if isinstance(node, RestartState)]

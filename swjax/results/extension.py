@@ -18,6 +18,8 @@ _CHANGED_CONTENT = {
     "masks_fingerprint": "the graphs of wiring={wiring} have changed",
     "data_fingerprint": "the data of task={task} has changed",
     "optimizer_fingerprint": "what optimizer={optimizer} computes has changed",
+    "plasticity_fingerprint": "what plasticity={plasticity} computes has changed",
+    "track_fingerprint": "what the functions of track compute has changed",
 }
 
 

@@ -13,6 +13,7 @@ from swjax.optim.hashing import mix
 from swjax.training.batches import Patterns
 from swjax.training.objective import Evaluation, Objective
 from swjax.training.optimizer.rule import Rule
+from swjax.training.plasticity.rewiring import Rewirer
 from swjax.training.rates import RATE_SCHEDULES
 from swjax.training.schedules.base import Schedule, Wires
 from swjax.training.shuffling import shuffled_order
@@ -44,11 +45,21 @@ class Trainer:
     def steps_an_epoch(self) -> int:
         return ceil_div(self.patterns.size, self.protocol.batch_size or self.patterns.size)
 
+    @property
+    def n_steps(self) -> Count:
+        return self.limit * self.steps_an_epoch
+
+    @property
+    def rewirer(self) -> Rewirer:
+        assert self.protocol.plasticity
+        return Rewirer(self.schedule, self.rule, self.protocol.plasticity, self.problem)
+
     def train(self, learner: Learner, start: Count, stop: Count) -> Learner:
         """Runs the epochs from `start` up to `stop`."""
         if not self.protocol.has_target:  # No trial ends on the way, so no kernel need count in each epoch.
             learner = learner.counting(stop - start)
-        one_epoch = functools.partial(self._epoch, self.stepper(learner.wires))
+        changes_between_steps = self.protocol.plasticity and self.protocol.plasticity.changes_between_steps
+        one_epoch = functools.partial(self._epoch, None if changes_between_steps else self.stepper(learner.wires))
         stride = self.schedule.stride
         if stride == 1:
             return jax.lax.fori_loop(start, stop, one_epoch, learner)
@@ -61,38 +72,85 @@ class Trainer:
         learner = jax.lax.fori_loop(0, n_strides, one_stride, learner)
         return jax.lax.fori_loop(start + n_strides * stride, stop, one_epoch, learner)
 
-    def may_be_judged(self, epoch: Count) -> Bool[Array, ""] | bool:
-        """Whether the stopping rules apply. None may judge a trial on only some of its patterns."""
-        return self._first_epochs()[-1] <= epoch if self.protocol.add_patterns else True
+    def prune_before_training(self, learner: Learner, n_rounds_done: Count) -> Learner:
+        """Applies a rule that prunes before the first epoch, or after a round. It sees the trial's first batch."""
+        patterns = self._in_order(self._patterns_at(jnp.int32(0)), jnp.int32(0))
+        batch = self._batch(patterns, jnp.int32(0))
+        return self.rewirer.before_training(learner, self.objective(learner.wires), batch, n_rounds_done)
 
-    def _epoch(self, stepper: Stepper, epoch: Count, learner: Learner) -> Learner:
-        protocol, patterns = self.protocol, self._patterns_at(epoch)
+    def has_final_density(self, epoch: Count) -> Bool[Array, ""] | bool:
+        """Whether any rule that prunes has done so by the start of this epoch."""
+        timing = self.protocol.plasticity
+        if not (timing and timing.rule.prunes):
+            return True
+        if not timing.changes_between_steps:
+            return epoch >= 0
+        return (epoch * self.steps_an_epoch > timing.last_step(self.n_steps)) | (epoch == self.limit)
+
+    def may_be_judged(self, epoch: Count) -> Bool[Array, ""] | bool:
+        """Whether the stopping rules apply. They wait for all the patterns, and for the end of any pruning."""
+        has_all_patterns = self._first_epochs()[-1] <= epoch if self.protocol.add_patterns else True
+        return has_all_patterns & self.has_final_density(epoch)
+
+    def _epoch(self, stepper: Stepper | None, epoch: Count, learner: Learner) -> Learner:
+        """Runs one epoch. There is no one `stepper` for it if the wiring changes between its steps."""
+        protocol, is_judged = self.protocol, self.may_be_judged(epoch)
+        if protocol.plasticity and protocol.plasticity.rounds:
+            epoch %= jnp.maximum(self.limit, 1)  # Each round trains just as the trial itself will.
+        patterns = self._patterns_at(epoch)
         whole = self.objective(learner.wires).evaluate(learner.params, patterns)
         mse = whole.squares / (patterns.size * self.schedule.net.sizes[-1])
         if protocol.has_target:
-            reached = (mse <= self.problem.target_mse) & self.may_be_judged(epoch)
-            learner = learner.ended_if(reached, Status.TARGET_REACHED)
+            learner = learner.ended_if((mse <= self.problem.target_mse) & is_judged, Status.TARGET_REACHED)
 
-        if protocol.batch_size:
-            one_step = functools.partial(self._mini_batch, stepper, self._shuffled(patterns, epoch), epoch)
-            trained = jax.lax.fori_loop(0, self.steps_an_epoch, one_step, learner)
+        if stepper is None:
+            trained = self._steps_and_changes(learner, self._in_order(patterns, epoch), epoch)
+        elif protocol.batch_size:
+            trained = self._steps(stepper, learner, self._in_order(patterns, epoch), epoch, 0, self.steps_an_epoch)
         else:
             trained = self._step(stepper, learner, whole, epoch, 0)
         if protocol.keeps_state:
-            trained = trained._replace(
-                opt_state=optax.tree.where(learner.running, trained.opt_state, learner.opt_state)
-            )
+            opt_state = optax.tree.where(learner.running, trained.opt_state, learner.opt_state)
+            trained = trained._replace(opt_state=opt_state)
 
         if protocol.stops_early:
             trained = trained._replace(strip_sum=learner.strip_sum + mse, strip_min=jnp.minimum(learner.strip_min, mse))
         return trained.counting(1) if protocol.has_target else trained
 
-    def _mini_batch(
-        self, stepper: Stepper, shuffled: Patterns, epoch: Count, number: Count, learner: Learner
+    def _steps_and_changes(self, learner: Learner, patterns: Patterns, epoch: Count) -> Learner:
+        """Runs an epoch's steps in stretches, each of which may begin with a change of wiring."""
+        timing, first_step = self.rewirer.timing, epoch * self.steps_an_epoch
+
+        def one_stretch(carry: tuple[Count, Learner]) -> tuple[Count, Learner]:
+            start, learner = carry
+            step = first_step + start
+
+            def change(learner: Learner) -> Learner:
+                objective, batch = self.objective(learner.wires), self._batch(patterns, start)
+                return self.rewirer.between_steps(learner, objective, batch, step, self.n_steps)
+
+            learner = jax.lax.cond(timing.is_due(step, self.n_steps), change, lambda learner: learner, learner)
+            stop = jnp.minimum(timing.next_change(step, self.n_steps) - first_step, self.steps_an_epoch)
+            return stop, self._steps(self.stepper(learner.wires), learner, patterns, epoch, start, stop)
+
+        return jax.lax.while_loop(lambda carry: carry[0] < self.steps_an_epoch, one_stretch, (jnp.int32(0), learner))[1]
+
+    def _steps(
+        self,
+        stepper: Stepper,
+        learner: Learner,
+        patterns: Patterns,
+        epoch: Count,
+        start: Count | int,
+        stop: Count | int,
     ) -> Learner:
-        batch = self.schedule.materialize(shuffled.window(number, self.protocol.batch_size))
-        evaluation = self.objective(learner.wires).evaluate(learner.params, batch)
-        return self._step(stepper, learner, evaluation, epoch, number)
+        """Takes the epoch's steps from `start` up to `stop`."""
+
+        def one_step(number: Count, learner: Learner) -> Learner:
+            evaluation = self.objective(learner.wires).evaluate(learner.params, self._batch(patterns, number))
+            return self._step(stepper, learner, evaluation, epoch, number)
+
+        return jax.lax.fori_loop(start, stop, one_step, learner)
 
     def _step(
         self, stepper: Stepper, learner: Learner, evaluation: Evaluation, epoch: Count, number: Count | int
@@ -106,8 +164,17 @@ class Trainer:
         params, opt_state = stepper(learner.params, learner.opt_state, evaluation.grads, evaluation.loss, masks, factor)
         return learner._replace(params=params, opt_state=opt_state)
 
-    def _shuffled(self, patterns: Patterns, epoch: Count) -> Patterns:
+    def _in_order(self, patterns: Patterns, epoch: Count) -> Patterns:
+        """The patterns in the order of this epoch's mini-batches."""
+        if not self.protocol.batch_size:
+            return patterns
         return patterns.reordered(shuffled_order(mix(self.problem.seed, epoch), patterns.size))
+
+    def _batch(self, patterns: Patterns, number: Count) -> Patterns:
+        """The patterns of an epoch's step."""
+        if not self.protocol.batch_size:
+            return patterns
+        return self.schedule.materialize(patterns.window(number, self.protocol.batch_size))
 
     def _patterns_at(self, epoch: Count) -> Patterns:
         """The training patterns. Under sequential learning, those that have not come in yet do not count."""

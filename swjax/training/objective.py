@@ -5,12 +5,15 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float
+from jaxtyping import Array, ArrayLike, Bool, Float
 
 from swjax.arithmetic import ceil_div
 from swjax.training.batches import Batch, Patterns
 from swjax.training.losses import LOSSES
-from swjax.training.schedules.base import Params, Result, Schedule, Wires
+from swjax.training.schedules.base import NeuronRows, Params, Result, Schedule, Wires
+
+# The most values that `signals` holds for one trial.
+_MOST_SIGNALS = 2**25
 
 PerTrial = Float[Array, "*lanes"]
 PerOutput = Float[Array, "outputs *lanes"]
@@ -23,6 +26,13 @@ class Evaluation(NamedTuple):
     loss: PerTrial
     squares: PerTrial
     grads: Params
+
+
+class Signals(NamedTuple):
+    """Each neuron's value and delta for each pattern. Their products are the gradients of all links, present or not."""
+
+    values: Float[Array, "neurons patterns *lanes"]
+    deltas: Float[Array, "neurons patterns *lanes"]
 
 
 class Objective(NamedTuple):
@@ -78,6 +88,27 @@ class Objective(NamedTuple):
             "balanced_accuracy": total(hits / jnp.maximum(members, 1), 0) / n_classes_seen,
         }
 
+    def signals(self, params: Params, patterns: Patterns, turn: ArrayLike = 0) -> Signals:
+        """Runs both passes. Of a batch too large to hold, it takes the part whose `turn` it is."""
+        schedule, net = self.schedule, self.schedule.net
+        most_patterns = _MOST_SIGNALS // net.n_neurons
+        if patterns.size > most_patterns:
+            patterns = patterns.window(jnp.asarray(turn) % ceil_div(patterns.size, most_patterns), most_patterns)
+        size, share = schedule.block_size(patterns.size), self._share_of_a_pattern(patterns)
+
+        def of_block(number: Array) -> Signals:
+            block = patterns.window(number, size).gathered()
+            output, values = schedule.forward(params, self.wires, block)
+            _, delta = LOSSES[net.loss].function(output, block.y)
+            deltas = schedule.backward(params, self.wires, values, _if_counted(delta * share, block)).deltas
+            lanes = delta.shape[2:]
+            of_inputs = jnp.zeros((net.sizes[0], size, *lanes), delta.dtype)
+            all_deltas = jnp.concatenate([of_inputs, _by_neuron(deltas, net.n_fed, size, lanes)])
+            return Signals(_by_neuron(values, net.n_neurons, size, lanes), all_deltas)
+
+        blocks = jax.lax.map(of_block, jnp.arange(ceil_div(patterns.size, size)))
+        return jax.tree.map(lambda part: part.swapaxes(0, 1).reshape(net.n_neurons, -1, *part.shape[3:]), blocks)
+
     def _share_of_a_pattern(self, patterns: Patterns) -> Array | float:
         if not self.averages:
             return 1.0
@@ -103,6 +134,12 @@ class Objective(NamedTuple):
 
         zeros = jax.tree.map(jnp.zeros_like, of_block.eval_shape(jnp.int32(0)))
         return jax.lax.fori_loop(jnp.int32(0), jnp.int32(ceil_div(patterns.size, size)), add_block, zeros)
+
+
+def _by_neuron(layers: NeuronRows, n_neurons: int, n_patterns: int, lanes: tuple[int, ...]) -> Array:
+    """A schedule's values or deltas as one array, without the rows and columns that it added for itself."""
+    parts = [jnp.broadcast_to(layer, (*layer.shape[:2], *lanes)) for layer in jax.tree.leaves(layers)]
+    return jnp.concatenate(parts)[:n_neurons, :n_patterns]
 
 
 def _if_counted(terms: Terms, batch: Batch) -> Terms:

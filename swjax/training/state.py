@@ -5,7 +5,7 @@ Under `lanes`, every array here has a last axis for the trials of a tile.
 
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -18,6 +18,7 @@ from swjax.training.arrays import namespace
 from swjax.training.data import PARTS, Data
 from swjax.training.marks import MARKS
 from swjax.training.optimizer.rule import Arguments, OptState
+from swjax.training.plasticity.timing import Amounts, Timing
 from swjax.training.schedules.base import Params, Wires
 from swjax.training.status import Status
 
@@ -37,6 +38,7 @@ class Protocol:
         keeps_state: Whether the optimiser's state must stop changing when the trial ends.
         averages: Whether the loss is the mean over a batch, and not the sum.
         curve_rows: The number of training rows that the curves score, or 0 for all of them.
+        plasticity: How the wiring changes, if it does.
     """
 
     batch_size: int = 0
@@ -50,10 +52,15 @@ class Protocol:
     averages: bool = False
     rate_schedule: str = "constant"
     curve_rows: int = 0
+    plasticity: Timing | None = None
 
     @property
     def may_end_early(self) -> bool:
         return self.has_target or self.stops_early
+
+    def first_epoch(self, epochs: Any) -> Any:
+        """The epoch at which a trial of so many epochs begins: 0, or earlier if rounds of pruning come first."""
+        return self.plasticity.first_epoch(epochs) if self.plasticity else 0
 
     def score_names(self, parts: Container[str]) -> list[str]:
         """The names of a trial's scores, given the parts of the data that have rows."""
@@ -70,6 +77,7 @@ class Problem(NamedTuple):
         arguments: The optimiser's key and hyper-parameters.
         seed: The seed of the order of the mini-batches.
         unit: Each target's unit, where the network sees scaled targets.
+        amounts: What the rule that changes the wiring is given.
     """
 
     data: Data
@@ -79,6 +87,7 @@ class Problem(NamedTuple):
     max_generalization_loss: Float[Array, ""] | None = None
     l2: Float[Array, ""] | None = None
     unit: Float[Array, " outputs"] | None = None
+    amounts: Amounts | None = None
 
 
 class Learner(NamedTuple):
@@ -147,7 +156,7 @@ class Epochs(NamedTuple):
     limit: Int[ArrayLike, ""]
 
 
-def begin(params: Params, wires: Wires, opt_state: OptState, n_scores: int) -> Trial:
+def begin(protocol: Protocol, params: Params, wires: Wires, opt_state: OptState, n_scores: int) -> Trial:
     """The state of trials before they train. It takes NumPy arrays with a row for each, or one trial's JAX arrays."""
     xp, trials = namespace(params), wires.link_entries.shape[:-1]
     dtype = jax.tree.leaves(params)[0].dtype
@@ -160,7 +169,7 @@ def begin(params: Params, wires: Wires, opt_state: OptState, n_scores: int) -> T
 
     return Trial(
         learner=Learner(params, wires, opt_state, zero(np.int32), zero(np.int32), zero(dtype), infinite()),
-        kept=Kept(params, None, zero(np.int32)),
+        kept=Kept(params, wires if protocol.plasticity else None, zero(np.int32)),
         best_validation=infinite(),
         curves=infinite(len(MARKS), n_scores),
         scores=infinite(n_scores),

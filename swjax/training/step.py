@@ -61,13 +61,16 @@ class Stepper:
         if jax.tree.leaves(state):  # Plain descent reads each gradient once, so its sum is best fused with the update.
             grads = self.schedule.materialize(grads)
         step = functools.partial(self._step, loss=loss, factor=factor)
-        entries = params, state, grads, masks, self.places, self.penalties
+        changing, fixed = (params, state), (grads, masks, self.places, self.penalties)
         if self.rule.elementwise:
-            return self.schedule.over_entries(step, entries, (params, state), self.wires)
-        return step(entries)
+            return self.schedule.update_entries(step, changing, fixed, self.wires)
+        return step(changing, fixed)
 
-    def _step(self, entries: tuple, loss: PerTrial, factor: Array | None) -> tuple[Params, OptState]:
-        params, state, grads, masks, places, penalties = entries
+    def _step(
+        self, changing: tuple[Params, OptState], fixed: tuple, loss: PerTrial, factor: Array | None
+    ) -> tuple[Params, OptState]:
+        params, state = changing
+        grads, masks, places, penalties = fixed
         if penalties is not None:
             grads = jax.tree.map(lambda grad, l2, w: grad + l2 * w, grads, penalties, params)
         grads = keep(masks, grads)
@@ -98,9 +101,7 @@ class Stepper:
 
         scalars = update_shapes(self.rule, jax.tree.map(for_one_trial, self.arguments), scalar_like(params))
         given = self.arguments, grads, state, params, loss, places
-        results = call_on_arrays(self.rule.update, scalars, given, jax.tree.structure(params), has_lanes)
-        # A result that reads no parameter, such as a constant, comes back as one value for all the leaves.
-        return jax.tree.map(_spread_over, results, (params, state))
+        return call_on_arrays(self.rule.update, scalars, given, (params, state), jax.tree.structure(params), has_lanes)
 
 
 def restarts_refused(cause: str) -> InputError:
@@ -116,7 +117,3 @@ def _on_weights(schedule: Schedule, value: Array, wires: Wires) -> Params:
 
 def _sum_per_trial(tree: PyTree[Array], lanes: tuple[int, ...]) -> PerTrial:
     return jnp.concatenate([leaf.reshape(-1, *lanes) for leaf in jax.tree.leaves(tree)]).sum(0)
-
-
-def _spread_over(value: jax.typing.ArrayLike, tree: PyTree[Array]) -> PyTree[Array]:
-    return jax.tree.map(lambda leaf: jnp.broadcast_to(jnp.asarray(value, leaf.dtype), leaf.shape), tree)

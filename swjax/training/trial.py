@@ -55,6 +55,8 @@ class _TrialLoop:
 
     def advance(self, trial: Trial, start: Count, until: Count) -> Trial:
         marks = jnp.minimum(jnp.asarray(MARKS, jnp.int32), self.trainer.limit)
+        first_epoch, round_length = self.protocol.first_epoch(self.trainer.limit), jnp.maximum(self.trainer.limit, 1)
+        prunes_first = self.protocol.plasticity and not self.protocol.plasticity.changes_between_steps
 
         def goes_on(carry: tuple[Count, Trial]) -> Flag:
             epoch, trial = carry
@@ -65,8 +67,13 @@ class _TrialLoop:
             next_mark = (marks <= epoch).sum()
             stop = jnp.minimum(marks[next_mark], until)
             if self.protocol.keeps_best:
-                stop = jnp.minimum(stop, (epoch // STRIP + 1) * STRIP)
-            trial = trial._replace(learner=self.trainer.train(trial.learner, jnp.maximum(epoch, 0), stop))
+                stop = jnp.minimum(stop, _next_multiple(epoch, STRIP))
+            if prunes_first:
+                stop = jnp.minimum(stop, _next_multiple(epoch, round_length))
+            learner = self.trainer.train(trial.learner, jnp.maximum(epoch, first_epoch), stop)
+            if prunes_first:
+                learner = self._prune_if_due(learner, stop, round_length)
+            trial = trial._replace(learner=learner)
             if self.protocol.keeps_best:
                 trial = self._validate(trial, stop)
             recorded = jax.lax.cond(
@@ -76,13 +83,25 @@ class _TrialLoop:
 
         return jax.lax.while_loop(goes_on, to_next_stop, (start, trial))[1]
 
+    def _prune_if_due(self, learner: Learner, epoch: Count, round_length: Count) -> Learner:
+        """Prunes at the end of each round. The last ends at epoch 0, where a rule without rounds prunes too."""
+        n_rounds_done = (epoch - self.protocol.first_epoch(self.trainer.limit)) // round_length
+        ends_a_round = (epoch < 0) & (epoch % round_length == 0) & (n_rounds_done > 0)
+
+        def prune(learner: Learner) -> Learner:
+            # Weights that have diverged would pick links by chance.
+            learner = learner.ended_if(~_all_finite(learner.params, learner.status.shape), Status.NON_FINITE)
+            return self.trainer.prune_before_training(learner, n_rounds_done)
+
+        return jax.lax.cond(ends_a_round | (epoch == 0), prune, lambda learner: learner, learner)
+
     def _validate(self, trial: Trial, epoch: Count) -> Trial:
         """After each strip and at the end, keeps the network if it is the best so far; and applies early stopping."""
         learner, candidate = trial.learner, self._candidate(trial.learner)
         error = self.trainer.objective(learner.wires).scores(candidate.params, self.parts["validation"])["mse"]
         strip_ends = (epoch % STRIP == 0) & (epoch > 0)
         is_due = strip_ends | (epoch == self.trainer.limit) | ~learner.running
-        is_best = is_due & ~trial.closed & (error < trial.best_validation)
+        is_best = is_due & self.trainer.has_final_density(epoch) & ~trial.closed & (error < trial.best_validation)
         best = jnp.where(is_best, error, trial.best_validation)
         if self.protocol.stops_early:
             assert self.trainer.problem.max_generalization_loss is not None
@@ -154,8 +173,9 @@ class _TrialLoop:
         return Kept(params, learner.wires, jnp.minimum(best_step(learner.opt_state), learner.epochs_run))
 
     def _keep_if(self, condition: Flag, candidate: Kept, kept: Kept) -> Kept:
-        params, epoch = optax.tree.where(condition, (candidate.params, candidate.epoch), (kept.params, kept.epoch))
-        return Kept(params, kept.wires, epoch)
+        if kept.wires is None:
+            candidate = candidate._replace(wires=None)
+        return optax.tree.where(condition, candidate, kept)
 
     def _parts_for_curves(self) -> dict[str, Patterns]:
         train = self.parts["train"]
@@ -173,6 +193,10 @@ class _TrialLoop:
 
     def _stacked(self, scores: Scores) -> Float[Array, "scores *lanes"]:
         return jnp.stack([scores[name] for name in self.protocol.score_names(self.parts)])
+
+
+def _next_multiple(epoch: Count, period: Count | int) -> Count:
+    return (epoch // period + 1) * period
 
 
 def _any_in_tile(flags: Flag) -> Bool[Array, ""]:

@@ -6,11 +6,13 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
+from swjax.sweeps.parts.plasticity import ArmPlasticity, for_first_wiring, resolve_plasticity
 from swjax.sweeps.parts.shapes import Shapes
 from swjax.sweeps.parts.wirings import Wiring
 from swjax.sweeps.plan import identity
@@ -23,6 +25,7 @@ from swjax.sweeps.plan.defaults import (
 )
 from swjax.sweeps.plan.fairness import Cell, check_fair
 from swjax.sweeps.plan.sgd_rate import default_sgd_rate
+from swjax.sweeps.plan.tracking import fingerprint_of_tracking
 from swjax.sweeps.plan.unused import check_all_used
 from swjax.tasks.task import Split, Task
 from swjax.topology.allocation import RULES as ALLOCATION_RULES
@@ -46,15 +49,22 @@ class Arm:
     example: Split
     wiring: Wiring
     optimizer: Optimizer
+    plasticity: ArmPlasticity | None
     net: Architecture
     used: dict[str, Any]
     recipe: dict[str, Any]
     variant: int = 0
 
     @functools.cached_property
+    def training_description(self) -> dict[str, Any]:
+        """All that bears on how the arm trains, as JSON."""
+        return identity.describe_arm(self.settings, self.used, self.task, self.wiring, self.optimizer, self.plasticity)
+
+    @functools.cached_property
     def description(self) -> dict[str, Any]:
-        """All that bears on the arm's trials, as JSON."""
-        return identity.describe_arm(self.settings, self.used, self.task, self.wiring, self.optimizer)
+        """All that bears on the arm's trials and on what is recorded of them, as JSON."""
+        tracking = fingerprint_of_tracking(self) if self.settings.track else None
+        return self.training_description | {"track_fingerprint": tracking}
 
     @functools.cached_property
     def key(self) -> str:
@@ -78,7 +88,7 @@ def resolve_arms(grid: Grid) -> list[Arm]:
 
 
 def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
-    opened, wiring = shapes.resolve(with_general_defaults(given))
+    opened, wiring = shapes.resolve(for_first_wiring(with_general_defaults(given)))
     task, example = opened.task, opened.example
     n_training_rows, n_validation_rows, _ = example.sizes
     if given.max_generalization_loss is not None and not n_validation_rows:
@@ -87,9 +97,15 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
     settings = fill_defaults(given, task, example)
     recipe = recipe_for(given, task, n_training_rows)
     if recipe and callable(source_of(given.wiring)):
-        _, wiring = shapes.resolve(settings)  # The function may ask for a setting that the recipe has filled in.
+        _, wiring = shapes.resolve(for_first_wiring(settings))  # The function may ask for what the recipe filled in.
+    plasticity = resolve_plasticity(settings, wiring)
+    if plasticity:
+        steps_an_epoch = ceil_div(n_training_rows, settings.batch_size or n_training_rows)
+        plasticity.timing.check_length(settings.epochs, steps_an_epoch)
+    grows_shortcuts = plasticity and plasticity.timing.regrow == "forward"
+    span = len(wiring.sizes) - 1 if grows_shortcuts else wiring.span
     net = Architecture(
-        wiring.sizes, wiring.span, settings.activation, settings.output_activation, settings.loss, wiring.within
+        wiring.sizes, span, settings.activation, settings.output_activation, settings.loss, wiring.within
     )
     sgd_rate = functools.partial(default_sgd_rate, net, task, example, settings)
     optimizer, used_by_optimizer = optimizers.resolve(settings.optimizer, settings, net, sgd_rate)
@@ -97,10 +113,10 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
         if optimizer.restarts and 0 < getattr(settings, name) < n_training_rows:
             raise restarts_refused(f"{name}={getattr(settings, name)}")
 
-    used = {**wiring.used, **opened.used, **used_by_optimizer}
+    used = {**wiring.used, **opened.used, **used_by_optimizer, **(plasticity.used if plasticity else {})}
     if given.problem and callable(source_of(given.task)):
         used["problem"] = given.problem  # It says how to read the function's targets.
-    return Arm(settings, task, example, wiring, optimizer, net, used, recipe)
+    return Arm(settings, task, example, wiring, optimizer, plasticity, net, used, recipe)
 
 
 def _values_in_use(arm: Arm) -> dict[str, Any]:

@@ -55,6 +55,7 @@ def protocol_of(arm: Arm) -> Protocol:
         averages=settings.reduction == "mean",
         rate_schedule=settings.learning_rate_schedule,
         curve_rows=CURVE_ROWS if samples_rows else 0,
+        plasticity=arm.plasticity.timing if arm.plasticity else None,
     )
 
 
@@ -70,7 +71,16 @@ def _fixed_parts(arm: Arm) -> Hashable:
     # An optimiser that is not elementwise must see the same shapes as it would with its arm alone.
     net = arm.net if optimizer.view else dataclasses.replace(arm.net, span=1, within=False)
     room = arm.wiring.most_links if optimizer.view and not optimizer.sees_layers else None
-    return net, room, protocol_of(arm), optimizer, data, id(arm.task) if data.shares_rows else None
+    protocol = _with_most_fraction(protocol_of(arm), 1.0)  # Each trial has its fraction, so arms may differ in that.
+    return net, room, protocol, optimizer, data, id(arm.task) if data.shares_rows else None
+
+
+def _with_most_fraction(protocol: Protocol, most_fraction: float) -> Protocol:
+    if protocol.plasticity is None:
+        return protocol
+    return dataclasses.replace(
+        protocol, plasticity=dataclasses.replace(protocol.plasticity, most_fraction=most_fraction)
+    )
 
 
 def _layout_if_large(arm: Arm, hardware: Hardware) -> Hashable:
@@ -88,12 +98,12 @@ def _work(arms: list[Arm], hardware: Hardware) -> Work:
     span, within = max(arm.net.span for arm in arms), any(arm.net.within for arm in arms)
     return Work(
         net=dataclasses.replace(first.net, span=span, within=within),
-        mean_links=float(np.mean([arm.wiring.mean_links for arm in arms])),
+        mean_links=float(np.mean([(arm.plasticity or arm.wiring).mean_links for arm in arms])),
         room=max(1, *(arm.wiring.most_links for arm in arms)),
         n_rows=data.rows[0],
         batch=protocol.batch_size or data.rows[0],
         n_trials=first.settings.trials * len(arms),
-        epochs=first.settings.epochs,
+        epochs=first.settings.epochs - protocol.first_epoch(first.settings.epochs),
         hardware=hardware,
         update_cost=first.optimizer.cost,
         layered_update=first.optimizer.sees_layers,
@@ -109,9 +119,15 @@ def _program(arms: list[Arm], hardware: Hardware, stored: Layout | None) -> Prog
         net = dataclasses.replace(work.net, span=span, within=within)
         work = dataclasses.replace(work, net=net, room=max(work.room, stored["room"]))
     schedule = _schedule_as_stored(work, stored) if stored else choice.choose_schedule(work)
-    has_penalty = any(arm.settings.l2 for arm in arms)
+    most_fraction = max(arm.plasticity.timing.most_fraction if arm.plasticity else 0 for arm in arms)
     return Program(
-        schedule, protocol_of(first), first.optimizer, _data_plan(first), has_penalty, hardware.platform, work
+        schedule=schedule,
+        protocol=_with_most_fraction(protocol_of(first), most_fraction),
+        optimizer=first.optimizer,
+        data=_data_plan(first),
+        has_penalty=any(arm.settings.l2 for arm in arms),
+        platform=hardware.platform,
+        work=work,
     )
 
 

@@ -9,8 +9,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from swjax.settings.definitions import SETTINGS, Settings
-from swjax.settings.values import label_of, name_of
+from swjax.settings.values import label_of, name_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer
+from swjax.sweeps.parts.plasticity import ArmPlasticity
 from swjax.sweeps.parts.wirings import Wiring
 from swjax.tasks.task import Task
 from swjax.topology.layers import format_widths
@@ -23,12 +24,18 @@ _REPLACED_BY = {
     "masks_fingerprint": ("wiring",),
     "data_fingerprint": ("task", "test_file"),
     "optimizer_fingerprint": ("optimizer",),
+    "plasticity_fingerprint": ("plasticity",),
 }
 _KEY_DIGITS = 16
 
 
 def describe_arm(
-    settings: Settings, used: Mapping[str, Any], task: Task, wiring: Wiring, optimizer: Optimizer
+    settings: Settings,
+    used: Mapping[str, Any],
+    task: Task,
+    wiring: Wiring,
+    optimizer: Optimizer,
+    plasticity: ArmPlasticity | None,
 ) -> dict[str, Any]:
     """All that bears on an arm's trials, as JSON. `used` has the settings that its parts took."""
     counts_in_every_arm = [
@@ -36,6 +43,7 @@ def describe_arm(
         for name, setting in SETTINGS.items()
         if setting.part is None and setting.role != "run" and name not in _LEFT_OUT
     ]
+    is_users_rule = not isinstance(source_of(settings.plasticity), str)
     description = {name: getattr(settings, name) for name in counts_in_every_arm}
     description["n_rewire"] = None  # Readers of a result find this name in every arm.
     description |= used
@@ -44,6 +52,8 @@ def describe_arm(
         "wiring": name_of(settings.wiring),
         "task": name_of(settings.task),
         "optimizer": optimizer.label,
+        "plasticity": name_of(settings.plasticity),
+        "plasticity_fingerprint": plasticity.timing.fingerprint if plasticity and is_users_rule else None,
         "masks_fingerprint": wiring.fingerprint,
         "data_fingerprint": task.fingerprint or None,
         "optimizer_fingerprint": None if optimizer.built_in else optimizer.fingerprint,

@@ -34,6 +34,10 @@ class Piece:
         return self.arms[0].settings.epochs
 
     @property
+    def first_epoch(self) -> int:
+        return self.program.protocol.first_epoch(self.epochs)
+
+    @property
     def keys(self) -> np.ndarray:
         return np.array([arm.key for arm in self.arms], "S16")
 
@@ -45,7 +49,8 @@ class Piece:
     def seconds(self) -> float:
         """An estimate of the piece's time, if no trial ends before the last epoch."""
         program, n_trials = self.program, len(self.trials)
-        tile_seconds = self.epochs * program.epoch_seconds + program.scoring_seconds(len(marks_until(self.epochs)))
+        training = (self.epochs - self.first_epoch) * program.epoch_seconds
+        tile_seconds = training + program.scoring_seconds(len(marks_until(self.epochs)))
         return ceil_div(n_trials, program.schedule.tile) * tile_seconds + n_trials * program.trial_seconds
 
     def by_arm(self) -> Iterator[tuple[Arm, np.ndarray]]:
@@ -84,27 +89,27 @@ def cut(
                 )
 
         arm_numbers, trials = np.nonzero(wanted)
-        for part in _split(len(trials), program, arms[0].settings.epochs, n_workers):
+        for part in _split(len(trials), program, n_workers):
             pieces.append(Piece(program, [arms[number] for number in arm_numbers[part]], trials[part]))
     return pieces
 
 
-def _split(count: int, program: Program, epochs: int, n_workers: int) -> list[slice]:
+def _split(count: int, program: Program, n_workers: int) -> list[slice]:
     """Cuts `count` trials into nearly equal runs of whole tiles, as many for each worker."""
     if not count:
         return []
     tile = program.schedule.tile
     n_tiles = ceil_div(count, tile)
-    n_pieces = min(n_tiles, round_up(ceil_div(n_tiles, _most_tiles(program, epochs)), n_workers))
+    n_pieces = min(n_tiles, round_up(ceil_div(n_tiles, _most_tiles(program)), n_workers))
     ends = [tile * (n_tiles * piece // n_pieces) for piece in range(n_pieces + 1)]
     return [slice(*pair) for pair in itertools.pairwise(ends)]
 
 
-def _most_tiles(program: Program, epochs: int) -> int:
+def _most_tiles(program: Program) -> int:
     """Small pieces balance best. But where trials end early, a large one can pack its survivors in fewer tiles."""
     ends_early = program.protocol.may_end_early
     if program.platform != "cpu" and not ends_early:
         return 1  # One tile fills the device, while the host draws the next.
-    tiles_in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else epochs + 1))
+    tiles_in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else program.work.epochs + 1))
     tiles_in_memory = PIECE_BYTES / (program.trial_bytes * program.schedule.tile)
     return max(1, int(min(MAX_TILES, tiles_in_time, tiles_in_memory)))

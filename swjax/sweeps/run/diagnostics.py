@@ -5,10 +5,20 @@ import hashlib
 
 import numpy as np
 
-from swjax.topology.layers import Sizes
+from swjax.topology.layers import Sizes, layer_of
 from swjax.topology.links import Links
 from swjax.topology.measuring import recorded
-from swjax.topology.measuring.batches import Measures, measure_lists
+from swjax.topology.measuring.batches import Graphs, Measures, measure_lists
+
+CURVE_MEASURES = (
+    "links",
+    "live_links",
+    "shortcut_share",
+    "d_global",
+    "clustering",
+    "path_length",
+    "degree_heterogeneity",
+)
 
 # A graph's measures are remembered if several trials share it, or if it has at least this many neurons.
 _LEAST_REMEMBERED_NEURONS = 160
@@ -52,3 +62,27 @@ def _measure_rows(links: Links, rows: list[int]) -> np.ndarray:
     """The values [graph, measure] of these graphs."""
     measures = measure_lists(recorded.of_trial, Links(links.source[rows], links.target[rows], links.layers))
     return np.stack([measures[name] for name in recorded.TRIAL_NAMES], axis=1).astype(np.float32)
+
+
+def measure_for_curves(links: Links) -> Measures:
+    """The CURVE_MEASURES of each graph [graph, room]. They are the ones that are cheap enough for every mark."""
+    return measure_lists(_cheap_measures, links) | {"shortcut_share": shortcut_share(links)}
+
+
+def shortcut_share(links: Links) -> np.ndarray:
+    """For each graph, the share of its links that skip at least one layer."""
+    layer = layer_of(links.layers)
+    is_shortcut = layer[links.target] - layer[links.source] > 1
+    return (is_shortcut.sum(-1) / np.maximum(links.count, 1)).astype(np.float32)
+
+
+def _cheap_measures(graphs: Graphs) -> Measures:
+    counts, paths = graphs.counts(), graphs.paths()
+    return {
+        "links": counts.links,
+        "live_links": counts.live_links,
+        "d_global": 1 / paths.efficiency(graphs.n_neurons),
+        "clustering": graphs.clustering(),
+        "path_length": paths.mean_length(),
+        "degree_heterogeneity": recorded.degree_heterogeneity(graphs),
+    }

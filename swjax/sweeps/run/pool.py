@@ -1,6 +1,7 @@
 """Trains the trials of a piece in tiles on one device, a chunk of epochs at a time."""
 
 import time
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
@@ -9,6 +10,8 @@ from swjax.arithmetic import ceil_div
 from swjax.sweeps.batched import padded_runs, take
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
+from swjax.sweeps.run.observing import observe, observed_names
+from swjax.sweeps.run.preparation import Start
 from swjax.sweeps.run.trial_data import shared_data
 from swjax.training.marks import marks_until
 from swjax.training.state import Epochs, Problem, Trial
@@ -17,17 +20,29 @@ _CHUNK_SECONDS = 1.0  # How soon a pool answers an interruption.
 _SHORTEST_CALL_SECONDS = 2e-3  # Below this, calling a tile costs more than packing could save.
 
 
+class Progress(NamedTuple):
+    """All that a checkpoint holds, with a row for each trial: its state, and the curves [mark, name] of the host."""
+
+    trials: Trial
+    observed: np.ndarray
+
+    @classmethod
+    def at_start(cls, piece: Piece, start: Start) -> Self:
+        shape = len(piece.trials), len(marks_until(piece.epochs)), len(observed_names(piece))
+        return cls(start.state, np.full(shape, np.nan, np.float32))
+
+
 class Pool:
     """All live trials are at one epoch. Between chunks, those that have ended give up their lanes."""
 
-    def __init__(self, piece: Piece, problem: Problem, state: Trial, epoch: int, device: jax.Device) -> None:
+    def __init__(self, piece: Piece, start: Start, progress: Progress, epoch: int, device: jax.Device) -> None:
         self.epoch = epoch
-        self._piece, self._device = piece, device
-        self._state = jax.tree.map(np.array, state)  # It is written in place, so it may share no memory.
-        self._problem = problem
+        self._piece, self._start, self._device = piece, start, device
+        self._state, self._observed = jax.tree.map(np.array, progress)  # They are written in place.
         self._schedule = piece.program.schedule
         self._shared = shared_data(piece.program.data, piece.arms[0].example, device)
         self._epoch_seconds = piece.program.epoch_seconds
+        self._marks = marks_until(piece.epochs)
         self._tiles: list[tuple[Trial, Problem]] = []
         self._pack()
 
@@ -38,7 +53,9 @@ class Pool:
     @property
     def fraction_done(self) -> float:
         """The share of the piece's work that is done, were all its trials to take every epoch."""
-        return 1 - self._n_live / len(self._piece.trials) * (1 - max(self.epoch, 0) / max(self._piece.epochs, 1))
+        piece = self._piece
+        epochs_left = min((piece.epochs - self.epoch) / max(piece.epochs - piece.first_epoch, 1), 1)
+        return 1 - self._n_live / len(piece.trials) * epochs_left
 
     def advance(self) -> None:
         """Runs one chunk of epochs."""
@@ -51,12 +68,14 @@ class Pool:
         if warm:
             self._epoch_seconds = (time.perf_counter() - began) / len(self._tiles) / (until - self.epoch)
         self.epoch, self._n_live = until, int((~closed).sum())
+        if self._observed.size and until in self._marks:
+            self._observe()
         if ceil_div(self._n_live, self._schedule.tile) < len(self._tiles):
-            self.state()
+            self.progress()
             self._pack()
 
-    def state(self) -> Trial:
-        """Gives every trial's state as NumPy arrays, a row for each."""
+    def progress(self) -> Progress:
+        """Gives every trial's progress as NumPy arrays."""
 
         def store(rows: np.ndarray, *tiles: jax.Array) -> None:
             lanes = np.concatenate(tiles, self._schedule.trial_axis)
@@ -64,7 +83,15 @@ class Pool:
 
         if self._tiles:
             jax.tree.map(store, self._state, *(state for state, _ in self._tiles))
-        return self._state
+        return Progress(self._state, self._observed)
+
+    def _observe(self) -> None:
+        """Records the host's curves from this mark on, for the trials that had not closed before it."""
+        rows = np.flatnonzero(~self._state.closed)  # Trials close only at marks, where the state is fetched.
+        learner = take(self.progress().trials.learner, rows)
+        parameters = self._schedule.unpack(learner.params, learner.wires)
+        values = observe(self._piece, self._start.splits, rows, learner.wires.links, parameters)
+        self._observed[rows, np.searchsorted(self._marks, self.epoch) :] = values[:, None]
 
     def _pack(self) -> None:
         """Puts the trials that are still open into as few tiles as hold them."""
@@ -75,7 +102,7 @@ class Pool:
         def lay_out(leaf: np.ndarray) -> np.ndarray:
             return np.ascontiguousarray(np.moveaxis(leaf[runs], 1, -1)) if self._schedule.trial_axis else leaf[runs]
 
-        states, problems = jax.tree.map(lay_out, (self._state, self._problem))
+        states, problems = jax.tree.map(lay_out, (self._state, self._start.problem))
         states.closed.reshape(-1)[self._n_live :] = True  # The copies that fill the last tile need no training.
         self._tiles = [take((states, problems), number) for number in range(len(runs))]
         if self._piece.program.platform != "cpu":  # Or each chunk would send the problems there again.
@@ -85,8 +112,9 @@ class Pool:
         """The epoch at which the next chunk ends."""
         protocol, limit = self._piece.program.protocol, self._piece.epochs
         until = min(limit, self.epoch + max(1, int(_CHUNK_SECONDS / len(self._tiles) / self._epoch_seconds)))
+        if self._observed.size:
+            return int(self._marks[self._marks > self.epoch].min(initial=until))
         if protocol.may_end_early:  # Trials close at the marks of their curves.
-            marks = marks_until(limit)
-            worthwhile = marks[marks > self.epoch + _SHORTEST_CALL_SECONDS / self._epoch_seconds]
-            until = int(worthwhile.min(initial=until))
+            worthwhile = self._marks > self.epoch + _SHORTEST_CALL_SECONDS / self._epoch_seconds
+            return int(self._marks[worthwhile].min(initial=until))
         return until

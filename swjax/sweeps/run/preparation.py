@@ -13,9 +13,12 @@ from swjax.sweeps.run import kernels
 from swjax.sweeps.run.trial_data import separate_data
 from swjax.sweeps.streams import STREAMS, data_generator, key_words
 from swjax.tasks.task import Split
+from swjax.topology.draws.threefry import fold_in
 from swjax.topology.links import AnyArray, Links, with_room
 from swjax.training.initialization import draw_parameters, fan_in_ranges
 from swjax.training.parameters import Parameters
+from swjax.training.plasticity.timing import Amounts
+from swjax.training.plasticity.update import count_by_layer
 from swjax.training.state import Problem, Trial, begin
 
 
@@ -49,7 +52,7 @@ def prepare(piece: Piece) -> Start:
     wires = program.schedule.wire(links)
     params = program.schedule.pack(parameters, wires)
     opt_state, seeds = kernels.starter(program)((params, wires, arguments))
-    state = begin(params, wires, opt_state, len(program.score_names))
+    state = begin(program.protocol, params, wires, opt_state, len(program.score_names))
 
     def setting(name: str, is_used: bool) -> AnyArray | None:
         return _column(getattr(arm.settings, name) for arm in arms) if is_used else None
@@ -63,6 +66,7 @@ def prepare(piece: Piece) -> Start:
         max_generalization_loss=setting("max_generalization_loss", program.protocol.stops_early),
         l2=setting("l2", program.has_penalty),
         unit=_column(units) if units else None,
+        amounts=_amounts(piece, words, links, ranges, parameters),
     )
     return Start(links, parameters, splits, problem, state)
 
@@ -80,6 +84,22 @@ def _initial_ranges(piece: Piece, links: Links) -> np.ndarray:
         if arm.settings.init_scale is not None:
             ranges[rows] = arm.settings.init_scale
     return ranges
+
+
+def _amounts(piece: Piece, words: np.ndarray, links: Links, ranges: np.ndarray, first: Parameters) -> Amounts | None:
+    """What the rule that changes the trials' wirings is given, if they have one."""
+    timing = piece.program.protocol.plasticity
+    if timing is None:
+        return None
+    each = [arm.plasticity for arm in piece.arms if arm.plasticity]
+    other_keys = fold_in(words[:, STREAMS.index("weights")], 1)
+    return Amounts(
+        drop_fraction=_column(plasticity.timing.most_fraction for plasticity in each),
+        first_counts=count_by_layer(links),
+        allotted_counts=np.array([plasticity.allotted_counts for plasticity in each], np.int32),
+        first_parameters=first if timing.rounds else None,
+        final_parameters=draw_parameters(other_keys, links, ranges) if timing.rule.redraw else None,
+    )
 
 
 def _hyperparameter(arm: Arm, name: str) -> float:

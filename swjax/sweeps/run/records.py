@@ -10,7 +10,9 @@ from swjax.results.row_parts import part_codes
 from swjax.sweeps.batched import host_device
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
-from swjax.sweeps.run.diagnostics import measure_links
+from swjax.sweeps.run.diagnostics import measure_links, shortcut_share
+from swjax.sweeps.run.observing import observed_names, track
+from swjax.sweeps.run.pool import Progress
 from swjax.sweeps.run.preparation import Start
 from swjax.sweeps.run.references import reference_scores
 from swjax.sweeps.run.trial_data import shared_data
@@ -18,12 +20,11 @@ from swjax.topology.layers import layer_of
 from swjax.training.marks import marks_until
 from swjax.training.schedules.sparse import Sparse
 from swjax.training.schedules.work import Hardware
-from swjax.training.state import Trial
 
 
-def records_of(piece: Piece, start: Start, state: Trial) -> Arrays:
-    """The records of trials that began as `start` and ended as `state`."""
-    program = piece.program
+def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
+    """The records of trials that began as `start`, and have ended with this progress."""
+    program, state = piece.program, progress.trials
     records = {"arm": piece.keys, "trial": piece.trials}
 
     curves = np.asarray(state.curves)[:, : len(marks_until(piece.epochs))]
@@ -39,6 +40,12 @@ def records_of(piece: Piece, start: Start, state: Trial) -> Arrays:
     links, parameters = state.kept_wires.links, program.schedule.unpack(state.kept.params, state.kept_wires)
     records |= measure_links(links)
     records["parameters"] = records["links"] + program.schedule.net.n_fed
+    records["shortcut_share"] = shortcut_share(links)
+    records |= track(piece, start.splits, np.arange(len(piece.trials)), links, parameters)
+    for column, name in enumerate(observed_names(piece)):
+        records[f"{name}_curve"] = progress.observed[..., column]
+    if program.protocol.plasticity:
+        records["first_link_source"], records["first_link_target"] = pack_links(start.links)
     records["link_source"], records["link_target"] = pack_links(links)
     records["weights"] = pack_weights(parameters, links)
     if program.data.sampling == "resampled":

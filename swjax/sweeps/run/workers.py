@@ -18,10 +18,9 @@ import tqdm
 from swjax.results.folder import Arrays, Folder
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run.hardware import THREADS_PER_ACCELERATOR, TRAINERS_PER_ACCELERATOR
-from swjax.sweeps.run.pool import Pool
+from swjax.sweeps.run.pool import Pool, Progress
 from swjax.sweeps.run.preparation import Start, prepare
 from swjax.sweeps.run.records import records_of
-from swjax.training.state import Trial
 
 CHECKPOINT_SECONDS = 30.0
 
@@ -85,23 +84,24 @@ class _Workers:
     def _run(self, piece: Piece, station: _Station) -> None:
         start = prepare(piece)
         with station.turn:
-            state = self._train(piece, start, station.device)
-        if state is None:
+            progress = self._train(piece, start, station.device)
+        if progress is None:
             return
-        records = records_of(piece, start, state)
+        records = records_of(piece, start, progress)
         if self.folder:
             self.folder.write_piece(piece.name, records)
         else:
             self.finished.append(records)
 
-    def _train(self, piece: Piece, start: Start, device: jax.Device) -> Trial | None:
-        """The trials' last state, or None after an interruption."""
-        state, epoch = self._resumed(piece, start.state) or (start.state, -1)
-        pool, saved_at, reported = Pool(piece, start.problem, state, epoch, device), time.monotonic(), 0.0
+    def _train(self, piece: Piece, start: Start, device: jax.Device) -> Progress | None:
+        """The trials' progress at their end, or None after an interruption."""
+        fresh = Progress.at_start(piece, start)
+        progress, epoch = self._resumed(piece, fresh) or (fresh, piece.first_epoch - 1)
+        pool, saved_at, reported = Pool(piece, start, progress, epoch, device), time.monotonic(), 0.0
         while not pool.finished:
             stopping = self.stopping.is_set()
             if self.folder and pool.epoch > epoch and (stopping or time.monotonic() - saved_at > CHECKPOINT_SECONDS):
-                leaves = jax.tree.leaves(pool.state())
+                leaves = jax.tree.leaves(pool.progress())
                 self.folder.write_checkpoint(piece.name, piece.keys, piece.trials, pool.epoch, leaves)
                 saved_at = time.monotonic()
             if stopping:
@@ -109,10 +109,10 @@ class _Workers:
             pool.advance()
             self._report(piece.seconds * (pool.fraction_done - reported))
             reported = pool.fraction_done
-        return pool.state()
+        return pool.progress()
 
-    def _resumed(self, piece: Piece, fresh: Trial) -> tuple[Trial, int] | None:
-        """The state and the epoch in the piece's checkpoint, if it has one that fits."""
+    def _resumed(self, piece: Piece, fresh: Progress) -> tuple[Progress, int] | None:
+        """The progress and the epoch in the piece's checkpoint, if it has one that fits."""
         if not (self.folder and piece.checkpoint and (saved := self.folder.read_checkpoint(*piece.checkpoint))):
             return None
         epoch, saved_leaves = saved

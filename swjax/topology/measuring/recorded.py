@@ -39,8 +39,16 @@ def of_hidden_graph(graphs: Graphs) -> Measures:
     degrees, clustering, path_length = hidden.degrees(), hidden.clustering(), hidden.paths().mean_length()
     random_clustering, random_path_length = _random_graphs(hidden.n_neurons).means(degrees.sum(axis=1) // 2)
     sigma = (clustering / random_clustering) / (path_length / random_path_length)
-    values = clustering, path_length, sigma, degrees.std(axis=1) / degrees.mean(axis=1)
+    values = clustering, path_length, sigma, degree_heterogeneity(graphs)
     return {name: np.where(np.isfinite(value), value, np.nan) for name, value in zip(HIDDEN_NAMES, values, strict=True)}
+
+
+def degree_heterogeneity(graphs: Graphs) -> np.ndarray:
+    """The standard deviation of the degrees among the hidden neurons, over their mean."""
+    if len(graphs.sizes) == 2:
+        return np.full(graphs.n_graphs, np.nan)
+    degrees = graphs.undirected.hidden().degrees()
+    return degrees.std(axis=1) / degrees.mean(axis=1)
 
 
 def of_trial(graphs: Graphs) -> Measures:

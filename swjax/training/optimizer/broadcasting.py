@@ -34,13 +34,14 @@ def call_on_arrays(
     function: Callable[..., PyTree],
     scalars: tuple,
     arguments: tuple,
+    results_like: PyTree[Array],
     structure: jax.tree_util.PyTreeDef,
     has_lanes: bool,
 ) -> PyTree:
     """Computes `function(*arguments)`, where `function` is written for arguments shaped like `scalars`.
 
-    A tree of parameters with this `structure` may stand in the place of any leaf of `scalars`, and each result that
-    depends on one is such a tree too. With `has_lanes`, every array has a further last axis of trials.
+    A tree of parameters with this `structure` may stand in the place of any leaf of `scalars`. The results get the
+    shapes of `results_like`. With `has_lanes`, every array has a further last axis of trials.
     """
     inputs: list[Array | _PerLeaf] = []
     for scalar, counterpart in zip(jax.tree.leaves(scalars), counterparts(scalars, arguments), strict=True):
@@ -51,7 +52,12 @@ def call_on_arrays(
     operate = functools.partial(_operate_on_leaves, n_leaves=structure.num_leaves)
     outputs = interpret(trace, inputs, operate, constant=lambda value: value)
     results = [structure.unflatten(output.arrays) if isinstance(output, _PerLeaf) else output for output in outputs]
-    return jax.tree.unflatten(jax.tree.structure(shapes), results)
+    # A result that reads no parameter, such as a constant, is still one value for all the leaves.
+    return jax.tree.map(_spread_over, jax.tree.unflatten(jax.tree.structure(shapes), results), results_like)
+
+
+def _spread_over(value: jax.typing.ArrayLike, tree: PyTree[Array]) -> PyTree[Array]:
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(jnp.asarray(value, leaf.dtype), leaf.shape), tree)
 
 
 def _operate_on_leaves(

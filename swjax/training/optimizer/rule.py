@@ -11,7 +11,9 @@ from jaxtyping import Array, Float, PyTree
 from swjax.errors import InputError
 from swjax.optim.hashing import Places
 from swjax.optim.restarts import RestartState
+from swjax.training.optimizer.broadcasting import call_on_arrays
 from swjax.training.optimizer.elementwise import computes_elementwise
+from swjax.training.optimizer.tracing import shapes_of
 from swjax.training.optimizer.views import LayoutView, View
 
 Arguments = PyTree[Array]  # What differs between the optimisers of two trials, such as their keys and rates.
@@ -75,12 +77,20 @@ def optax_update(
     return update(grads, state, params)
 
 
+def first_state(rule: Rule, arguments: Arguments, params: PyTree, like: OptState) -> OptState:
+    """The state before a first step, for one trial's parameters in the rule's view. It has the shapes of `like`."""
+    if not rule.elementwise:
+        return jax.tree.map(lambda leaf, model: jnp.asarray(leaf, model.dtype), rule.init(arguments, params), like)
+    scalars = shapes_of(arguments), scalar_like(params)
+    return call_on_arrays(rule.init, scalars, (arguments, params), like, jax.tree.structure(params), has_lanes=False)
+
+
 def update_shapes(rule: Rule, arguments: Arguments, params: PyTree, with_places: bool = True) -> tuple:
     """The shapes of all that `rule.update` takes, for parameters like these."""
-    arguments, params = jax.eval_shape(lambda *trees: trees, arguments, params)
+    arguments, params = shapes_of((arguments, params))
     counters = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, jnp.uint32), params)
     places = Places(counters, counters) if with_places else None
-    state = jax.eval_shape(rule.init, arguments, params)
+    state = shapes_of(jax.eval_shape(rule.init, arguments, params))
     return arguments, params, state, params, scalar_like(params), places
 
 

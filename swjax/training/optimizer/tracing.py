@@ -52,10 +52,19 @@ def fingerprint(function: Callable[..., PyTree], *shapes: PyTree) -> str:
     def nameless(*arguments: PyTree) -> PyTree:
         return function(*arguments)
 
-    program = jax.jit(nameless, keep_unused=True).trace(*shapes).lower(lowering_platforms=("cpu",)).as_text()
+    # Inside `shard_map` a program cannot be lowered by itself, so it is traced as if outside.
+    with jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
+        traced = jax.jit(nameless, keep_unused=True).trace(*shapes_of(shapes))
+        program = traced.lower(lowering_platforms=("cpu",)).as_text()
     if "callback" in program:  # The text does not say what Python does there.
         program += str(id(function))
     return hashlib.sha256(program.encode()).hexdigest()[:16]
+
+
+def shapes_of(tree: PyTree) -> PyTree[jax.ShapeDtypeStruct]:
+    """Each array's shape and type, without its place on any device."""
+    described = jax.eval_shape(lambda given: given, tree)
+    return jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, leaf.dtype), described)
 
 
 def is_key(value: object) -> bool:

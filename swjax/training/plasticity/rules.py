@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from swjax.errors import InputError
 
@@ -17,6 +17,7 @@ REGROW = ("adjacent", "forward")
 DEFAULT_UPDATE_EVERY = 100
 DEFAULT_UPDATE_UNTIL = 0.75
 DEFAULT_DROP_FRACTION = 0.3
+DEFAULT_FRACTION_OF_A_ROUND = 0.2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +65,36 @@ class Plasticity:
     def prunes(self) -> bool:
         """Whether the rule only removes links."""
         return self.grow is None
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        """The names of the settings that bear on this rule, besides the density of one that prunes."""
+        if not self.prunes:
+            return "update_every", "update_until", "drop_fraction", "regrow"
+        return {"during": ("update_every", "update_until"), "rounds": ("drop_fraction",), "before": ()}[self.when]
+
+
+def with_default_options(
+    rule: Plasticity,
+    update_every: int | None,
+    update_until: float | None,
+    drop_fraction: float | None,
+    regrow: str | None,
+) -> dict[str, Any]:
+    """These settings by name, with the default for each that is None, or that does not bear on the rule."""
+    given = {
+        "update_every": update_every,
+        "update_until": update_until,
+        "drop_fraction": drop_fraction,
+        "regrow": regrow,
+    }
+    defaults = {
+        "update_every": DEFAULT_UPDATE_EVERY,
+        "update_until": DEFAULT_UPDATE_UNTIL,
+        "drop_fraction": DEFAULT_FRACTION_OF_A_ROUND if rule.when == "rounds" else DEFAULT_DROP_FRACTION,
+        "regrow": REGROW[0],
+    }
+    return defaults | {name: given[name] for name in rule.options if given[name] is not None}
 
 
 def magnitude(weight: Array, gradient: Array) -> Array:

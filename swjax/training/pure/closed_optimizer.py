@@ -2,9 +2,9 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 
 import jax
-import jax.numpy as jnp
 import optax
 from jaxtyping import Array, PyTree
 
@@ -13,10 +13,13 @@ from swjax.training.optimizer.tracing import fingerprint
 from swjax.training.optimizer.views import LayoutView, View
 from swjax.training.parameters import Parameters
 
+# The arrays that `init` and `update` close over, which `vmap` may be tracing.
+Constants = tuple[list[Array], list[Array]]
+
 
 @dataclasses.dataclass(frozen=True)
 class ClosedOptimizer:
-    """A rule whose arguments are the arrays that the transformation closes over, which `vmap` may be tracing.
+    """A rule whose arguments are the transformation's `Constants`.
 
     Two are equal if they compute the same, even if they were built apart, so `train` compiles once for both.
     """
@@ -27,22 +30,34 @@ class ClosedOptimizer:
 
 def close_optimizer(
     optimizer: optax.GradientTransformation, params: Parameters, view: View
-) -> tuple[ClosedOptimizer, list[Array]]:
+) -> tuple[ClosedOptimizer, Constants]:
     """The optimiser and its arguments. If it is not elementwise, it is shown the parameters in this view."""
     rule = optax_rule(lambda _: optimizer)
     elementwise = is_elementwise(rule, None, params)
     _, *shapes = update_shapes(rule, None, scalar_like(params) if elementwise else params, with_places=elementwise)
-    trace, result_shapes = jax.make_jaxpr(functools.partial(rule.update, None), return_shape=True)(*shapes)
-    program, structure, state_shapes = trace.jaxpr, jax.tree.structure(result_shapes), result_shapes[1]
+    closed_init, init_constants = _closed(functools.partial(rule.init, None), shapes[0])
+    closed_update, update_constants = _closed(functools.partial(rule.update, None), *shapes)
 
-    def update(constants: list[Array], *arguments: PyTree) -> PyTree:
+    def init(constants: Constants, params: PyTree) -> OptState:
+        return closed_init(constants[0], params)
+
+    def update(constants: Constants, *arguments: PyTree) -> PyTree:
+        return closed_update(constants[1], *arguments)
+
+    def init_and_update(constants: Constants, grads: PyTree, *rest: PyTree) -> PyTree:
+        return init(constants, grads), update(constants, grads, *rest)
+
+    constants = init_constants, update_constants
+    digest = fingerprint(init_and_update, constants, *shapes)
+    return ClosedOptimizer(digest, Rule(init, update, LayoutView() if elementwise else view)), constants
+
+
+def _closed(function: Callable[..., PyTree], *shapes: PyTree) -> tuple[Callable[..., PyTree], list[Array]]:
+    """A function that takes first the arrays that this one closes over; and those arrays."""
+    trace, result_shapes = jax.make_jaxpr(function, return_shape=True)(*shapes)
+    program, structure = trace.jaxpr, jax.tree.structure(result_shapes)
+
+    def closed(constants: list[Array], *arguments: PyTree) -> PyTree:
         return jax.tree.unflatten(structure, jax.core.eval_jaxpr(program, constants, *jax.tree.leaves(arguments)))
 
-    def init(_constants: list[Array], _params: PyTree) -> OptState:
-        """Only its shapes are asked for."""
-        return jax.tree.map(jnp.zeros_like, state_shapes)
-
-    constants = list(trace.consts)
-    constant_shapes = [jax.ShapeDtypeStruct(jnp.shape(value), jax.typeof(value).dtype) for value in constants]
-    closed = Rule(init, update, LayoutView() if elementwise else view)
-    return ClosedOptimizer(fingerprint(update, constant_shapes, *shapes), closed), constants
+    return closed, list(trace.consts)

@@ -4,6 +4,7 @@ Each takes a mask or `Links`. Parameters are {"w": weights, "b": [N] biases}, wh
 mask, and one for each slot beside links. Absent links, and the inputs' biases, hold 0.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -12,6 +13,7 @@ import numpy as np
 import optax
 from jaxtyping import Array, ArrayLike, Float, Int, PRNGKeyArray
 
+from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
 from swjax.optim.hashing import seed_of
 from swjax.topology.layers import Layers, parse_layers
@@ -23,9 +25,12 @@ from swjax.training.marks import MAX_EPOCHS, marks_until
 from swjax.training.optimizer.rule import optax_update, restarts
 from swjax.training.optimizer.views import DenseView, LinkView
 from swjax.training.parameters import Parameters, existing, keep, link_form_to_dense
+from swjax.training.plasticity.rules import Plasticity
 from swjax.training.pure import passes
+from swjax.training.pure.bounds import Wiring
 from swjax.training.pure.checks import check_network, check_patterns, check_rows, check_wiring
 from swjax.training.pure.closed_optimizer import close_optimizer
+from swjax.training.pure.plastic import plan_plasticity
 from swjax.training.pure.whole_trials import Given, Setup, train_trial
 from swjax.training.state import Protocol
 from swjax.training.step import restarts_refused
@@ -41,6 +46,7 @@ class Training(NamedTuple):
         error_curve, mse_curve: The mean absolute and the mean squared error of the weights of those epochs.
         opt_state: The optimiser's last state. To train on, give it to `train` or `train_step` with `params`.
         error, mse: The errors of `params`.
+        wiring: The mask or the links that `params` go with. Only plasticity changes them.
 
     Example:
         >>> import jax, swjax
@@ -59,6 +65,7 @@ class Training(NamedTuple):
     opt_state: optax.OptState
     error: Float[Array, ""]
     mse: Float[Array, ""]
+    wiring: Wiring
 
 
 def init_params(
@@ -176,10 +183,21 @@ def train(
     output_activation: str | None = None,
     loss: str = "squared",
     opt_state: optax.OptState | None = None,
+    plasticity: str | Plasticity = "static",
+    density: float | None = None,
+    allocation: str | Sequence[float] | None = None,
+    update_every: int | None = None,
+    update_until: float | None = None,
+    drop_fraction: float | None = None,
+    regrow: str | None = None,
+    control_params: Parameters | None = None,
 ) -> Training:
     """Runs one whole trial, as a sweep does. `key` orders the mini-batches, and `opt_state` continues an earlier call.
 
     Under `vmap`, the trials train in tiles on the schedule that a sweep would choose. See `train_step` for `loss`.
+
+    `plasticity` and the settings after it mean what they do in a sweep. Here `density` is only what a rule prunes down
+    to, since you give the first wiring. "lottery_control" takes its fresh weights from `control_params`.
 
     Example:
         >>> import jax, swjax
@@ -199,11 +217,25 @@ def train(
     inputs, targets = check_patterns(x, y, network)
     opt_state = optimizer.init(params) if opt_state is None else opt_state  # type: ignore[arg-type]
 
+    timing, amounts = plan_plasticity(
+        plasticity,
+        network,
+        density=density,
+        allocation=allocation,
+        control_params=control_params,
+        update_every=update_every,
+        update_until=update_until,
+        drop_fraction=drop_fraction,
+        regrow=regrow,
+    )
+    if timing:
+        timing.check_length(epochs, ceil_div(len(inputs), batch_size or len(inputs)))
     protocol = Protocol(
         batch_size=int(batch_size) if batch_size < len(inputs) else 0,
         has_target=target_mse is not None,
         keeps_state=target_mse is not None,
         restarts=restarts(opt_state),
+        plasticity=timing,
     )
     if protocol.batch_size and protocol.restarts:
         raise restarts_refused(f"batch_size={batch_size}")
@@ -211,8 +243,11 @@ def train(
     closed_optimizer, constants = close_optimizer(optimizer, params, view)
 
     target = None if target_mse is None else jnp.asarray(target_mse, targets.dtype)
-    given = Given(params, opt_state, wiring, seed_of(key), target, constants)
-    done = train_trial(given, inputs, targets, Setup(net, guesses, protocol, closed_optimizer, int(epochs)))
+    given = Given(params, opt_state, wiring, seed_of(key), target, constants, amounts)
+    final_links = int(amounts.allotted_counts.sum()) if amounts else 0
+    done = train_trial(
+        given, inputs, targets, Setup(net, guesses, protocol, closed_optimizer, int(epochs), final_links)
+    )
 
     marks, names = marks_until(epochs), protocol.score_names(())
     curves = dict(zip(names, done.curves[: len(marks)].T, strict=True))
@@ -227,4 +262,5 @@ def train(
         opt_state=done.opt_state,
         error=scores["error"],
         mse=scores["mse"],
+        wiring=done.wiring,
     )

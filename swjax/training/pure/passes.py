@@ -17,7 +17,7 @@ from swjax.arithmetic import ceil_div
 from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
 from swjax.training.batches import Batch
-from swjax.training.objective import Objective
+from swjax.training.objective import Objective, Signals
 from swjax.training.parameters import Parameters, dense_to_layers, layers_to_dense
 from swjax.training.pure.bounds import Bounds, Wiring, choose_schedules, run_first_that_fits, work_within
 from swjax.training.pure.stacks import in_tiles, over_all_trials, unshared
@@ -33,7 +33,7 @@ _MOST_LAYERS_APART = 16
 
 Outputs = Float[Array, "outputs patterns"]
 # What a schedule computes for one trial, from its parameters, wires and batch.
-Pass = Callable[[Schedule, Params, Wires | None, Batch], tuple[Array, Params | None]]
+Pass = Callable[[Schedule, Params, Wires | None, Batch], tuple[PyTree, Params | None]]
 
 
 def guesses_for_passes(guesses: tuple[Bounds, ...], wiring: Wiring) -> tuple[Bounds, ...]:
@@ -59,6 +59,19 @@ def loss_and_gradient(
 ) -> tuple[Array, Parameters]:
     """The summed loss, and its gradient in the parameters' form. That may hold anything for absent links."""
     return _quickly(_both_passes, net, guesses, _STEPS_OF_A_LOOP, (params, wiring, batch))
+
+
+@functools.partial(jax.jit, static_argnames=("net", "guesses"))
+def signals_and_gradient(
+    params: Parameters, wiring: Wiring, batch: Batch, net: Architecture, guesses: tuple[Bounds, ...]
+) -> tuple[Signals, Parameters]:
+    """All that a change of wiring may look at."""
+    return _quickly(_signals, net, guesses, 1, (params, wiring, batch))
+
+
+def _signals(schedule: Schedule, params: Params, wires: Wires | None, batch: Batch) -> tuple[Signals, Params]:
+    objective = Objective(schedule, wires)  # type: ignore[arg-type]
+    return objective.signals(params, batch), objective.evaluate(params, batch).grads
 
 
 def _forward(schedule: Schedule, params: Params, wires: Wires | None, batch: Batch) -> tuple[Outputs, None]:

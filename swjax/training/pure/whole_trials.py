@@ -1,23 +1,25 @@
 """The work behind `train`: all the trials of a user's `vmap`, on a sweep's schedules and in its trial loop."""
 
+import dataclasses
 import functools
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree, UInt32
 
-from swjax.topology.links import Links, to_links
+from swjax.topology.links import Links, to_links, to_mask
 from swjax.training import state
 from swjax.training.architecture import Architecture
 from swjax.training.batches import Batch
 from swjax.training.data import Data, is_worth_gathering
 from swjax.training.optimizer.rule import OptState, update_cost
 from swjax.training.parameters import Parameters, dense_to_link_form, existing, link_form_to_dense
+from swjax.training.plasticity.timing import Amounts
+from swjax.training.plasticity.update import count_by_layer
 from swjax.training.pure.bounds import Bounds, Wiring, choose_schedules, run_first_that_fits, work_within
-from swjax.training.pure.closed_optimizer import ClosedOptimizer
+from swjax.training.pure.closed_optimizer import ClosedOptimizer, Constants
 from swjax.training.pure.stacks import in_tiles, over_all_trials, unshared
 from swjax.training.schedules import choice
 from swjax.training.schedules.base import Params, Schedule, Wires
@@ -32,13 +34,15 @@ class Given(NamedTuple):
     wiring: Wiring
     seed: UInt32[Array, ""]
     target_mse: Float[Array, ""] | None
-    constants: list[Array]  # What the optimiser closes over.
+    constants: Constants
+    amounts: Amounts | None
 
 
 class Outcome(NamedTuple):
     """One trial's result, with its parameters in the form that they were given in."""
 
     params: Parameters
+    wiring: Wiring
     opt_state: OptState
     status: Int[Array, ""]
     epochs_run: Int[Array, ""]
@@ -46,7 +50,7 @@ class Outcome(NamedTuple):
     scores: Float[Array, " scores"]
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Setup:
     """All that a call of `train` fixes in its program. Calls with equal setups and shapes share one."""
 
@@ -55,6 +59,7 @@ class Setup:
     protocol: state.Protocol
     optimizer: ClosedOptimizer
     epochs: int
+    final_links: int  # The number that a rule which prunes ends with.
 
 
 @functools.partial(jax.jit, static_argnames="setup")
@@ -81,11 +86,16 @@ def _train_stack(setup: Setup, count: int, stack: tuple[Given, Array, Array]) ->
             n_rows=n_rows,
             batch=setup.protocol.batch_size or n_rows,
             n_trials=count,
-            epochs=setup.epochs,
+            epochs=setup.epochs - setup.protocol.first_epoch(setup.epochs),
             update_cost=update_cost(given.opt_state, given.params),
             layered_update=not setup.optimizer.rule.elementwise,
             gathers_rows=gathers_rows,
         )
+        timing = setup.protocol.plasticity
+        if timing and timing.regrow == "forward":
+            work = dataclasses.replace(work, net=dataclasses.replace(work.net, span=len(setup.net.sizes) - 1))
+        if timing:
+            work = dataclasses.replace(work, mean_links=timing.mean_links(work.mean_links, setup.final_links))
         return choice.choose_schedule(work)
 
     run = functools.partial(_train_on, setup, given, data, shared)
@@ -99,50 +109,69 @@ def _as_data(gathers_rows: bool, x: Array, y: Array) -> Data:
 
 
 def _train_on(setup: Setup, given: Given, data: Data, shared: Data, schedule: Schedule) -> Outcome:
-    epochs = state.Epochs(jnp.int32(-1), jnp.int32(setup.epochs), jnp.int32(setup.epochs))
+    epochs = state.Epochs(
+        *jnp.array([setup.protocol.first_epoch(setup.epochs) - 1, setup.epochs, setup.epochs], jnp.int32)
+    )
 
     def advance(tile: tuple[state.Trial, state.Problem]) -> state.Trial:
         return advance_tile(schedule, setup.protocol, setup.optimizer.rule, *tile, shared, epochs)
 
-    trials = schedule.map_trials(functools.partial(_begin, setup, schedule), given)
-    problems = state.Problem(data, given.constants, given.seed, given.target_mse)
+    trials, amounts = schedule.map_trials(functools.partial(_begin, setup, schedule), given)
+    problems = state.Problem(data, given.constants, given.seed, given.target_mse, amounts=amounts)
     ended = in_tiles(schedule, advance, (trials, problems))
     return jax.vmap(functools.partial(_outcome, setup, schedule))(given, ended)
 
 
-def _begin(setup: Setup, schedule: Schedule, given: Given) -> state.Trial:
-    """One trial's first state, in the schedule's layout."""
+def _begin(setup: Setup, schedule: Schedule, given: Given) -> tuple[state.Trial, Amounts | None]:
+    """One trial's first state in the schedule's layout, and what its plasticity is given."""
     has_mask = not isinstance(given.wiring, Links)
     links = to_links(given.wiring, setup.net.sizes, schedule.room) if has_mask else given.wiring
     wires = schedule.wire(links)
 
+    def in_link_form(parameters: Parameters) -> Parameters:
+        return dense_to_link_form(parameters, links) if has_mask else parameters
+
     def lay_out(parameters: Parameters) -> Params:
-        return schedule.pack(dense_to_link_form(parameters, links) if has_mask else parameters, wires)
+        return schedule.pack(in_link_form(parameters), wires)
 
     opt_state = given.opt_state
     if setup.optimizer.rule.elementwise:
         opt_state = _map_parameter_trees(lay_out, opt_state)
-    return state.begin(lay_out(given.params), wires, opt_state, len(setup.protocol.score_names(())))
+    trial = state.begin(setup.protocol, lay_out(given.params), wires, opt_state, len(setup.protocol.score_names(())))
+
+    timing, amounts = setup.protocol.plasticity, given.amounts
+    if timing and amounts:
+        amounts = amounts._replace(
+            first_counts=count_by_layer(links),
+            first_parameters=in_link_form(given.params) if timing.rounds else None,
+            final_parameters=amounts.final_parameters and in_link_form(amounts.final_parameters),
+        )
+    return trial, amounts
 
 
 def _outcome(setup: Setup, schedule: Schedule, given: Given, trial: state.Trial) -> Outcome:
     """One trial's last state, in the user's form again."""
-    learner = trial.learner
+    learner, has_mask = trial.learner, not isinstance(given.wiring, Links)
+
+    def wiring_of(wires: Wires) -> Wiring:
+        if not setup.protocol.plasticity:
+            return given.wiring
+        return to_mask(wires.links) if has_mask else wires.links
 
     def in_users_form(params: Params, wires: Wires) -> Parameters:
         parameters = schedule.unpack(params, wires)
-        return parameters if isinstance(given.wiring, Links) else link_form_to_dense(parameters, wires.links)
+        return link_form_to_dense(parameters, wires.links) if has_mask else parameters
 
     def restore(before: Parameters, after: Params) -> Parameters:
         """The state of what is absent stays as it was given."""
-        is_present = existing(given.wiring, setup.net.sizes)
+        is_present = existing(wiring_of(learner.wires), setup.net.sizes)
         return jax.tree.map(jnp.where, is_present, in_users_form(after, learner.wires), before)
 
     opt_state = learner.opt_state
     if setup.optimizer.rule.elementwise:
         opt_state = _map_parameter_trees(restore, given.opt_state, opt_state)
-    params = in_users_form(trial.kept.params, trial.kept_wires)
-    return Outcome(params, opt_state, learner.status, learner.epochs_run, trial.curves, trial.scores)
+    params, wiring = in_users_form(trial.kept.params, trial.kept_wires), wiring_of(trial.kept_wires)
+    return Outcome(params, wiring, opt_state, learner.status, learner.epochs_run, trial.curves, trial.scores)
 
 
 def _map_parameter_trees(function: Callable[..., PyTree], opt_state: OptState, *others: OptState) -> OptState:

@@ -20,7 +20,7 @@ from swjax.training.parameters import Layered, Parameters, keep
 from swjax.training.schedules.work import Work
 
 Params = PyTree[Shaped[Array, "..."]]  # Parameters, or values beside them, laid out as the schedule likes.
-Signals = PyTree[Float[Array, "neurons patterns *lanes"]]  # Values or deltas: the leaves hold the neurons in order.
+NeuronRows = PyTree[Float[Array, "neurons patterns *lanes"]]  # Values or deltas, with the neurons in order.
 Result = TypeVar("Result")
 
 
@@ -44,7 +44,7 @@ class Backward(NamedTuple):
     """The loss's gradient, and its derivative by the net input of each neuron after the inputs."""
 
     grads: Params
-    deltas: Signals
+    deltas: NeuronRows
 
 
 @dataclasses.dataclass(frozen=True)
@@ -139,21 +139,25 @@ class Schedule(abc.ABC):
         """The inverse of `as_layers`."""
         return None
 
-    def over_entries(
-        self, function: Callable[[PyTree], Result], arguments: PyTree, results_like: Result, wires: Wires
+    def move(self, values: Array, before: Wires, after: Wires) -> Array:
+        """Takes one leaf of values beside the parameters from one wiring's layout to the next's, slot by slot."""
+        return self.pack(self.unpack(values, before), after)
+
+    def update_entries(
+        self, step: Callable[[Result, PyTree], Result], changing: Result, fixed: PyTree, wires: Wires
     ) -> Result:
-        """`function(arguments)`, for a function that treats each entry by itself, and may skip the empty ones."""
-        return function(arguments)
+        """Computes `step(changing, fixed)`, for a step that treats each entry by itself and may skip the empty ones."""
+        return step(changing, fixed)
 
     # The passes.
 
     @abc.abstractmethod
-    def forward(self, params: Params, wires: Wires, batch: Batch) -> tuple[Output, Signals]:
+    def forward(self, params: Params, wires: Wires, batch: Batch) -> tuple[Output, NeuronRows]:
         """The outputs, and the values of all the neurons."""
 
     @abc.abstractmethod
     def backward(
-        self, params: Params, wires: Wires, values: Signals, delta: Float[Array, "outputs patterns *lanes"]
+        self, params: Params, wires: Wires, values: NeuronRows, delta: Float[Array, "outputs patterns *lanes"]
     ) -> Backward:
         """Backpropagates `delta`, the loss's derivative by each output neuron's net input."""
 

@@ -5,7 +5,7 @@ import math
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Array, Int
 
 from swjax.optim.hashing import Places
 from swjax.topology.links import AnyArray, Links
@@ -45,6 +45,10 @@ class DenseSchedule(Schedule):
         places = Places(*(self.from_layers(jax.tree.unflatten(tree, part), self.net) for part in (leaves, indices)))
         # They are the same in every trial.
         return jax.tree.map(lambda leaf: leaf[..., None], places) if self.trial_axis else places
+
+    def move(self, values: Array, before: Wires, after: Wires) -> Array:
+        """Every link has its entry, whatever the wiring."""
+        return values
 
     def as_layers(self, params: Params, net: Architecture) -> Layered | None:
         return flat_to_layers(params, net) if self._has_layers_of(net) else None

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -31,6 +32,7 @@ _VECTOR = 8
 _LEAST_VECTORS = 2
 # A large network's values must stay near the second-level cache, so it takes fewer patterns at a time.
 _MOST_SMALL_NEURONS, _BLOCK_WHEN_SMALL, _BLOCK_WHEN_LARGE = 400, 384, 128
+_CHUNK = 4096
 # Long groups spare work on a neuron's running sum, but leave more entries empty.
 _SHORT_GROUP, _LONG_GROUP, _FAN_IN_FOR_LONG_GROUPS = 4, 8, 24
 
@@ -41,12 +43,15 @@ class Sparse(Schedule):
 
     Attributes:
         group: The number of links that the kernels take at a time.
+        chunk: Where much of the room is empty, the optimiser takes so many entries at a time, and stops after the last
+            link. With 0 it takes all entries at once.
     """
 
     name = "links"
     holds_any_link = True
 
     group: int = _SHORT_GROUP
+    chunk: int = 0
 
     @classmethod
     def propose(cls, work: Work) -> Self | None:
@@ -55,15 +60,16 @@ class Sparse(Schedule):
         if work.net.n_neurons <= _MOST_SMALL_NEURONS:
             return cls(work.net, work.equal_tiles(8), _BLOCK_WHEN_SMALL, room=work.room)
         has_long_lists = work.mean_links / work.net.n_fed >= _FAN_IN_FOR_LONG_GROUPS
+        is_roomy = work.room - work.mean_links > 2 * _CHUNK
         group = _LONG_GROUP if has_long_lists else _SHORT_GROUP
-        return cls(work.net, 1, _BLOCK_WHEN_LARGE, room=work.room, group=group)
+        return cls(work.net, 1, _BLOCK_WHEN_LARGE, room=work.room, group=group, chunk=_CHUNK if is_roomy else 0)
 
     def step_seconds(self, work: Work) -> float:
         net = self.net
         entries = work.mean_links + (self.group + 1) / 2 * net.n_fed
         arithmetic = _width(work.batch) * (8.4e-11 * entries + 5e-10 * net.n_neurons)
         indexing = 4e-9 * entries * ceil_div(work.batch, self.block)
-        update = 1e-10 * self.n_parameters * work.update_cost
+        update = 1e-10 * (entries if self.chunk else self.n_parameters) * work.update_cost
         unpacking = 3e-9 * net.n_weights if work.layered_update else 0
         return self.tile * ((arithmetic + update) * work.hardware.vector_time + indexing + unpacking + 4e-7)
 
@@ -74,7 +80,8 @@ class Sparse(Schedule):
     @property
     def n_parameters(self) -> int:
         """Each neuron may leave a group nearly empty. The last entry always is empty, for absent links to point to."""
-        return self.group * (self.room // self.group + self.net.n_fed + 1)
+        n_groups = self.room // self.group + self.net.n_fed + 1
+        return round_up(n_groups * self.group, self.chunk or 1)
 
     def wire(self, links: Links) -> Wires:
         xp, n_inputs, n_fed, bias_row = namespace(links), self.net.sizes[0], self.net.n_fed, self.net.n_neurons
@@ -108,6 +115,32 @@ class Sparse(Schedule):
         source = wires.tables.incoming.other.astype(jnp.int32)
         target = jnp.repeat(wires.tables.owners, self.group).astype(jnp.int32) + self.net.sizes[0]
         return Places(*(place.astype(jnp.uint32) for place in place_in_layers(self.net.sizes, source, target)))
+
+    def update_entries(
+        self, step: Callable[[Result, PyTree], Result], changing: Result, fixed: PyTree, wires: Wires
+    ) -> Result:
+        if not self.chunk:
+            return step(changing, fixed)
+
+        def is_per_entry(leaf: Array) -> bool:
+            return jnp.shape(leaf) == (self.n_parameters,)
+
+        def update_chunk(number: Array, updated: Result) -> Result:
+            start = number * self.chunk
+
+            def cut(leaf: Array) -> Array:
+                return lax.dynamic_slice_in_dim(leaf, start, self.chunk) if is_per_entry(leaf) else leaf
+
+            def paste(leaf: Array, part: Array) -> Array:
+                return lax.dynamic_update_slice_in_dim(leaf, part, start, 0) if is_per_entry(leaf) else part
+
+            # Each chunk starts from the same counts and keys, and gives the same new ones.
+            current = jax.tree.map(lambda new, old: new if is_per_entry(old) else old, updated, changing)
+            parts = step(*lax.optimization_barrier(jax.tree.map(cut, (current, fixed))))
+            return jax.tree.map(paste, updated, parts)
+
+        n_entries_in_use = wires.tables.incoming.first[-1].astype(jnp.int32) * self.group
+        return lax.fori_loop(0, ceil_div(n_entries_in_use, self.chunk), update_chunk, changing)
 
     def map_trials(self, function: Callable[[PyTree], Result], trials: PyTree) -> Result:
         """Runs one trial after another, each in the cache by itself."""

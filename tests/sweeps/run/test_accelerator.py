@@ -188,7 +188,8 @@ def test_tiles_fit_the_device_and_the_host(monkeypatch, layers, free, host):
     cells = Sweep(check(SMALL | {"layers": layers})).cells
     arm = dataclasses.replace(cells[0], settings=dataclasses.replace(cells[0].settings, trials=2**17))
     monkeypatch.setattr(memory, "host_memory", lambda: host)
-    machine = hardware.describe_hardware([SimpleNamespace(platform="gpu", memory_stats=lambda: stats)])
+    device = SimpleNamespace(platform="tpu", memory_stats=lambda: stats)  # A GPU's driver would be asked too.
+    machine = hardware.describe_hardware([device])._replace(platform="gpu")
     groups = group_arms([arm], machine, {})
     program, pieces = groups[0].program, cut(groups, 2**17, {}, [], (0, 1), 1)
     largest = max(len(piece.trials) for piece in pieces)

@@ -1,0 +1,160 @@
+"""Changes a learner's wiring between two steps. It goes through the link form, so it serves every schedule."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jaxtyping import Array, Bool, PyTree
+
+from swjax.optim.hashing import mix
+from swjax.optim.restarts import forget_best
+from swjax.training.batches import Patterns
+from swjax.training.objective import Objective, Signals
+from swjax.training.optimizer.rule import OptState, Rule, first_state
+from swjax.training.parameters import Parameters, keep
+from swjax.training.plasticity import timing
+from swjax.training.plasticity.timing import Amounts, Step, Timing
+from swjax.training.plasticity.update import Change, keep_scores, move_links, prune_all_layers, prune_each_layer
+from swjax.training.schedules.base import Params, Schedule, Wires
+from swjax.training.state import Learner, Problem
+
+_STREAM_OF_GROWTH = 2**31 - 1  # The seeds of the epochs' orders use the numbers below this.
+
+
+class _Network(NamedTuple):
+    """The parts of a learner that a change of wiring touches."""
+
+    params: Params
+    wires: Wires
+    opt_state: OptState
+
+
+class _Evidence(NamedTuple):
+    """What a rule may look at, from one batch. XLA computes only what the rule reads."""
+
+    grads: Params
+    signals: Signals
+
+
+@dataclass(frozen=True)
+class Rewirer:
+    """A trial's rule on its schedule."""
+
+    schedule: Schedule
+    rule: Rule
+    timing: Timing
+    problem: Problem
+
+    def between_steps(
+        self, learner: Learner, objective: Objective, batch: Patterns, step: Step, n_steps: Step
+    ) -> Learner:
+        """Moves or prunes links just before `step`, which will train on this batch."""
+        progress = self.timing.progress(step, n_steps)
+
+        def change(network: _Network, evidence: _Evidence, problem: Problem) -> _Network:
+            amounts, links = _amounts_of(problem), network.wires.links
+            parameters, scores = self._scored(network, evidence)
+            if self.timing.rule.prunes:
+                changed = prune_each_layer(links, scores, timing.counts_while_pruning(amounts, progress))
+            else:
+                changed = move_links(
+                    self.timing.rule,
+                    links,
+                    scores,
+                    evidence.signals,
+                    share=timing.moved_share(amounts, progress),
+                    most_share=self.timing.most_fraction,
+                    regrow=self.timing.regrow,
+                    seed=mix(mix(problem.seed, _STREAM_OF_GROWTH), step),
+                )
+            return self._carried_over(network, parameters, changed, problem)
+
+        return self._apply(change, learner, objective, batch, step)
+
+    def before_training(self, learner: Learner, objective: Objective, batch: Patterns, n_rounds_done: Step) -> Learner:
+        """Prunes all layers together, before the first epoch or after a round, and starts the training afresh."""
+
+        def change(network: _Network, evidence: _Evidence, problem: Problem) -> _Network:
+            amounts = _amounts_of(problem)
+            parameters, scores = self._scored(network, evidence)
+            count = timing.count_after_rounds(amounts, n_rounds_done, self.timing.rounds)
+            wires = self.schedule.wire(prune_all_layers(network.wires.links, scores, count).links)
+
+            parameters = amounts.first_parameters or parameters
+            if amounts.final_parameters:
+                parameters = optax.tree.where(n_rounds_done >= self.timing.rounds, amounts.final_parameters, parameters)
+            params = self.schedule.pack(parameters, wires)
+            return _Network(params, wires, self._first_state(params, wires, network.opt_state, problem))
+
+        learner = self._apply(change, learner, objective, batch, n_rounds_done)
+        return learner._replace(
+            epochs_run=jnp.zeros_like(learner.epochs_run),
+            strip_sum=jnp.zeros_like(learner.strip_sum),
+            strip_min=jnp.full_like(learner.strip_min, jnp.inf),
+        )
+
+    def _apply(
+        self,
+        change: Callable[[_Network, _Evidence, Problem], _Network],
+        learner: Learner,
+        objective: Objective,
+        batch: Patterns,
+        step: Step,
+    ) -> Learner:
+        """Applies a change to each trial that is still running."""
+        network = _Network(learner.params, learner.wires, learner.opt_state)
+        grads = objective.evaluate(learner.params, batch).grads
+        evidence = _Evidence(grads, objective.signals(learner.params, batch, turn=step // self.timing.update_every))
+        changed = self.schedule.per_trial(change)(network, evidence, self.problem._replace(data=None))
+        return learner._replace(**optax.tree.where(learner.running, changed, network)._asdict())
+
+    def _scored(self, network: _Network, evidence: _Evidence) -> tuple[Parameters, Array]:
+        """The parameters in link form, and the rule's score for keeping each link."""
+        parameters, grads = (self.schedule.unpack(tree, network.wires) for tree in (network.params, evidence.grads))
+        return parameters, keep_scores(self.timing.rule, parameters["w"], grads["w"])
+
+    def _carried_over(self, before: _Network, parameters: Parameters, change: Change, problem: Problem) -> _Network:
+        """The network on its new wiring. A new link has a weight of 0, and the optimiser's state for a first step."""
+        schedule, view = self.schedule, self.rule.view
+        wires = schedule.wire(change.links)
+        params = schedule.pack(parameters | {"w": keep(~change.is_new, parameters["w"])}, wires)
+
+        no_biases = jnp.zeros(schedule.net.n_neurons, bool)
+        is_new = view.show(schedule, wires, schedule.pack({"w": change.is_new, "b": no_biases}, wires))
+        # A view of its own keeps the state in place. The layout's entries may move when links do.
+        move = functools.partial(schedule.move, before=before.wires, after=wires) if self.rule.elementwise else None
+        fresh = self._first_state(params, wires, before.opt_state, problem)
+        opt_state = refresh_state(before.opt_state, fresh, is_new, move)
+        return _Network(params, wires, opt_state)
+
+    def _first_state(self, params: Params, wires: Wires, like: OptState, problem: Problem) -> OptState:
+        return first_state(self.rule, problem.arguments, self.rule.view.show(self.schedule, wires, params), like)
+
+
+def refresh_state(
+    state: OptState, fresh: OptState, is_new: PyTree[Bool[Array, "..."]], move: Callable[[Array], Array] | None = None
+) -> OptState:
+    """An optimiser's state after a change of wiring, with `fresh` values for the new links.
+
+    `is_new` is shaped like the parameters that the optimiser sees. A leaf of the state lies beside one of its leaves if
+    their shapes are equal and its path ends in that leaf's, whatever the optimiser has wrapped around it. `move` takes
+    such a leaf to the new wiring's layout.
+    """
+    flags_by_path = jax.tree.leaves_with_path(is_new)
+
+    def refresh(path: tuple, leaf: Array, fresh_leaf: Array) -> Array:
+        for ending, flags in flags_by_path:
+            if path[len(path) - len(ending) :] == ending and jnp.shape(leaf) == flags.shape:
+                return jnp.where(flags, fresh_leaf, move(leaf) if move else leaf)
+        return leaf
+
+    return forget_best(jax.tree.map_with_path(refresh, state, fresh), fresh)
+
+
+def _amounts_of(problem: Problem) -> Amounts:
+    assert problem.amounts is not None
+    return problem.amounts

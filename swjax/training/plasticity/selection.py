@@ -1,0 +1,45 @@
+"""Picks exactly so many entries of an array, without sorting it, which XLA does slowly on a CPU."""
+
+import jax
+import jax.numpy as jnp
+from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
+
+from swjax.training.arrays import put
+
+_SIGN_BIT = 2**31
+
+
+def lowest(scores: Float[Array, " size"], among: Bool[Array, " size"], count: ArrayLike) -> Bool[Array, " size"]:
+    """Marks the `count` lowest scores among those allowed. NaN counts as lowest, and of equal ones the first go."""
+    ranks = _as_ordered_integers(scores)
+
+    def refine(n_bits_found: Array, threshold: Array) -> Array:
+        raised = threshold | (jnp.uint32(_SIGN_BIT) >> n_bits_found.astype(jnp.uint32))
+        return jnp.where((among & (ranks < raised)).sum() < count, raised, threshold)
+
+    # Bit by bit, this finds the highest threshold that fewer than `count` scores lie below.
+    threshold = jax.lax.fori_loop(0, 32, refine, jnp.uint32(0))
+    is_below = among & (ranks < threshold)
+    return is_below | first(among & (ranks == threshold), count - is_below.sum())
+
+
+def first(flags: Bool[Array, " size"], count: ArrayLike) -> Bool[Array, " size"]:
+    """Keeps only the first `count` flags that are set."""
+    return flags & (places_among(flags) < count)
+
+
+def places_among(flags: Bool[Array, " size"]) -> Int[Array, " size"]:
+    """For each flag that is set, how many set ones come before it."""
+    return jnp.cumsum(flags, dtype=jnp.int32) - 1
+
+
+def packed_to_front(values: Shaped[Array, " size"], flags: Bool[Array, " size"], length: int) -> Array:
+    """The flagged values in their order, followed by zeros up to `length`, which must hold them all."""
+    return put(values, jnp.where(flags, places_among(flags), length), length)
+
+
+def _as_ordered_integers(scores: Float[Array, " size"]) -> UInt32[Array, " size"]:
+    """Integers that are in the same order as the scores."""
+    scores = jnp.where(jnp.isnan(scores), -jnp.inf, scores).astype(jnp.float32)
+    bits = jnp.where(scores == 0, 0, scores).view(jnp.uint32)  # Zero has two signs.
+    return jnp.where(scores < 0, ~bits, bits | jnp.uint32(_SIGN_BIT))

@@ -1,0 +1,152 @@
+"""Each rule, step by step, against dense float64 NumPy."""
+
+import dataclasses
+
+import dense_rules
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+import pytest
+
+import swjax
+from swjax.optim.hashing import mix, seed_of
+from swjax.topology.allocation import allocate
+from swjax.training.parameters import link_form_to_dense
+from swjax.training.pure.whole_trials import train_trial
+from swjax.training.schedules import choice
+from swjax.training.schedules.plain import Plain
+from swjax.training.schedules.work import Hardware
+from swjax.training.shuffling import shuffled_order
+
+SIZES, KEY, EPOCHS, RATE, EPSILON = (7, 6, 6, 3), jax.random.key(3), 4, 0.05, 1e-3
+RNG = np.random.default_rng(0)
+X, Y = RNG.normal(size=(12, 7)).astype(np.float32), RNG.random((12, 3), np.float32)
+FULL = np.asarray(swjax.regular(SIZES))
+SPARSE = FULL & (RNG.random(FULL.shape) < 0.55)
+ADAM = optax.adam(RATE, eps=EPSILON)
+
+
+def batches(batch_size=4):
+    """The batches of `train`, in its order."""
+    orders = [np.asarray(shuffled_order(mix(seed_of(KEY), epoch), len(X))) for epoch in range(EPOCHS)]
+    return [(X[rows], Y[rows]) for order in orders for rows in order.reshape(-1, batch_size)]
+
+
+def learner_on(mask, key=KEY):
+    return dense_rules.Learner(swjax.init_params(key, mask, SIZES, 1.0), mask, SIZES, RATE, EPSILON)
+
+
+def train(mask, optimizer=ADAM, batch_size=4, **plasticity):
+    links = swjax.to_links(mask, SIZES)
+    params = swjax.init_params(KEY, links, SIZES, 1.0)
+    return swjax.train(KEY, params, links, X, Y, SIZES, optimizer, epochs=EPOCHS, batch_size=batch_size, **plasticity)
+
+
+def assert_agree(done, expected):
+    np.testing.assert_array_equal(swjax.to_mask(done.wiring), expected.mask)
+    for name, values in link_form_to_dense(done.params, done.wiring).items():
+        np.testing.assert_allclose(values, expected.params[name], atol=2e-5)
+
+
+@pytest.fixture
+def on_schedule(monkeypatch):
+    def force(name):
+        def choose(work):
+            kind = Plain if name == "plain" else choice.SCHEDULES[name]
+            hardware = Hardware("gpu" if name == "accelerator" else "cpu")
+            return kind.propose(dataclasses.replace(work, hardware=hardware))
+
+        monkeypatch.setattr(choice, "choose_schedule", choose)
+        train_trial.clear_cache()
+
+    yield force
+    train_trial.clear_cache()
+
+
+@pytest.mark.parametrize("name", ["plain", "lanes", "matmul", "links", "accelerator"])
+def test_rigl_grows_shortcuts_alike_on_every_schedule(name, on_schedule):
+    on_schedule(name)
+    expected = learner_on(SPARSE)
+    dense_rules.rigl(expected, batches(), every=2, forward=True)
+    assert (expected.mask & ~FULL).any()
+    assert_agree(train(SPARSE, plasticity="rigl", update_every=2, regrow="forward"), expected)
+
+
+def test_a_users_rule_on_full_batches_and_an_optimiser_that_is_not_elementwise():
+    mine = swjax.Plasticity(keep=lambda gradient, weight: abs(weight * gradient), grow=lambda gradient: abs(gradient))
+    never_clips = optax.chain(optax.clip_by_global_norm(1e9), ADAM)
+    expected = learner_on(SPARSE)
+    dense_rules.rigl(expected, [(X, Y)] * EPOCHS, every=1, keep=lambda weight, gradient: abs(weight * gradient))
+    assert_agree(train(SPARSE, never_clips, batch_size=0, plasticity=mine, update_every=1), expected)
+
+
+def test_gradual_pruning():
+    expected = learner_on(FULL)
+    dense_rules.prune(expected, batches(), every=2, final_counts=np.array(allocate(SIZES, 0.3)))
+    assert expected.mask.sum() == round(0.3 * FULL.sum())
+    assert_agree(train(FULL, plasticity="prune", density=0.3, update_every=2), expected)
+
+
+def test_snip():
+    expected = learner_on(FULL)
+    dense_rules.snip(expected, batches(), round(0.3 * FULL.sum()))
+    assert_agree(train(FULL, plasticity="snip", density=0.3), expected)
+
+
+def test_a_lottery_ticket_and_its_control_share_their_mask():
+    ticket, control, other_key = learner_on(FULL), learner_on(FULL), jax.random.key(4)
+    dense_rules.lottery(ticket, batches(), FULL.sum() // 2)
+    dense_rules.lottery(control, batches(), FULL.sum() // 2, learner_on(FULL, other_key).params)
+    fresh = swjax.init_params(other_key, swjax.to_links(FULL, SIZES), SIZES, 1.0)
+    done = train(FULL, plasticity="lottery", density=0.5)
+    assert_agree(done, ticket)
+    assert_agree(train(FULL, plasticity="lottery_control", density=0.5, control_params=fresh), control)
+    np.testing.assert_array_equal(ticket.mask, control.mask)
+    assert done.epochs_run == done.opt_state[0].count / 3 == EPOCHS
+
+
+def test_set_in_a_users_loop_drops_the_least_weights_and_starts_new_links_afresh():
+    @jax.jit
+    def step(key, params, state, mask):
+        params, state, _ = swjax.train_step(params, state, mask, X, Y, SIZES, ADAM)
+        return swjax.update_wiring(key, params, state, mask, X, Y, SIZES, ADAM, "set")
+
+    expected, params, mask = learner_on(SPARSE), swjax.init_params(KEY, SPARSE, SIZES, 1.0), SPARSE
+    state = ADAM.init(params)
+    for key in jax.random.split(KEY, 4):
+        params, state, mask = step(key, params, state, mask)
+        expected.step(X, Y)
+        # The random growth is taken as it came; all else must follow from the rule.
+        expected.move(abs(expected.params["w"]), np.asarray(mask, float), 0.3)
+        np.testing.assert_array_equal(mask, expected.mask)
+        np.testing.assert_allclose(params["w"], expected.params["w"], atol=2e-5)
+    assert (mask != SPARSE).any()
+
+
+def test_a_new_link_gets_the_first_step_size_of_the_rprop_family():
+    links, tx = swjax.to_links(SPARSE, SIZES), swjax.esla_restart(KEY, 0.25)
+    done = train(SPARSE, tx, batch_size=0)
+    params, state, moved = swjax.update_wiring(KEY, done.params, done.opt_state, links, X, Y, SIZES, tx, "rigl")
+    is_new = (moved.source != links.source) | (moved.target != links.target)
+    before, after = done.opt_state.inner_state.step_sizes["w"], state.inner_state.step_sizes["w"]
+    assert is_new.any()
+    np.testing.assert_array_equal(after, jnp.where(is_new, 0.25, before))
+    np.testing.assert_array_equal(state.best_params["w"], params["w"])
+
+
+@pytest.mark.parametrize(
+    ("plasticity", "message"),
+    [
+        ({"plasticity": "rigel"}, "one of static, set"),
+        ({"plasticity": "prune"}, "give density"),
+        ({"plasticity": "set", "density": 0.5}, "density is given"),
+        ({"plasticity": "set"}, "would never change"),
+        ({"plasticity": "lottery_control", "density": 0.5}, "control_params"),
+        ({"plasticity": swjax.Plasticity(keep=lambda weight, gradient: weight.sum()), "density": 0.5}, "each link"),
+        ({"plasticity": swjax.Plasticity(keep=lambda weight, gradient: np.abs(weight)), "density": 0.5}, "in JAX"),
+    ],
+)
+def test_what_cannot_work_is_refused(plasticity, message):
+    with pytest.raises(swjax.InputError, match=message):
+        train(FULL, **plasticity)

@@ -1,0 +1,84 @@
+"""What holds after any update, whatever the scores."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+import swjax
+from swjax.topology.layers import forward_pairs, spans
+from swjax.topology.links import check_links
+from swjax.training.objective import Signals
+from swjax.training.plasticity import growth
+from swjax.training.plasticity.rules import RULES
+from swjax.training.plasticity.selection import lowest
+from swjax.training.plasticity.timing import Amounts
+from swjax.training.plasticity.update import count_by_layer, move_links
+
+SIZES, N, ROOM = (5, 3, 3, 2), 13, 70
+AWKWARD = st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.5, np.inf, -np.inf, np.nan])
+
+
+@functools.cache
+def mover(rule, regrow):
+    def move(links, scores, signals, share, seed):
+        return move_links(RULES[rule], links, scores, signals, share=share, most_share=1.0, regrow=regrow, seed=seed)
+
+    return jax.jit(move)
+
+
+@given(st.lists(AWKWARD, min_size=9, max_size=9), st.lists(st.booleans(), min_size=9, max_size=9), st.integers(0, 9))
+def test_the_lowest_are_those_of_a_stable_sort(scores, among, count):
+    scores, among, count = np.float32(scores), np.array(among), min(count, sum(among))
+    order = np.argsort(np.nan_to_num(scores, nan=-np.inf, posinf=np.inf, neginf=-np.inf), kind="stable")
+    assert np.flatnonzero(jax.jit(lowest)(scores, among, count)).tolist() == sorted(order[among[order]][:count])
+
+
+@pytest.mark.parametrize(("rule", "regrow"), [("set", "forward"), ("rigl", "adjacent")])
+@given(st.integers(0, 999), st.floats(0, 1), st.floats(0, 1), AWKWARD)
+def test_counts_are_exact_and_links_are_sound_even_if_all_scores_tie(rule, regrow, seed, density, share, value):
+    mask = forward_pairs(SIZES) & (np.random.default_rng(seed).random((N, N)) < density)
+    links, signals = swjax.to_links(mask, SIZES, ROOM), Signals(*np.full((2, N, 2), value, np.float32))
+    change = mover(rule, regrow)(links, np.full(ROOM, value, np.float32), signals, share, np.uint32(seed))
+    moved = jax.tree.map(np.asarray, change.links)
+
+    check_links(moved, "the wiring")
+    np.testing.assert_array_equal(count_by_layer(moved), count_by_layer(links))
+    allowed = spans(SIZES) == 1 if regrow == "adjacent" else spans(SIZES) > 0
+    is_new = ~mask[moved.source, moved.target] & moved.present
+    np.testing.assert_array_equal(change.is_new, is_new)
+    assert allowed[moved.source, moved.target][is_new].all()
+    np.testing.assert_array_equal(moved.source[~is_new], links.source[~is_new])
+    if not (allowed & ~mask).any():
+        assert not is_new.any()
+
+
+def test_random_growth_is_uniform_over_the_links_that_are_not_kept():
+    mask = np.zeros((N, N), bool)
+    mask[[0, 1, 2, 3], [5, 5, 6, 7]] = True
+    links, scores = swjax.to_links(mask, SIZES, ROOM), np.arange(ROOM, dtype=np.float32)
+    move = jax.vmap(mover("set", "forward"), (None, None, None, None, 0))
+    grown = swjax.to_mask(move(links, scores, Signals(None, None), 0.5, jnp.arange(3000, dtype=jnp.uint32)).links)
+    counts = np.asarray(grown.sum(0))[:5, 5:8]
+    assert counts[2, 1] == counts[3, 2] == 3000
+    assert stats.chisquare(counts[counts < 3000]).pvalue > 0.001
+
+
+def test_growth_in_blocks_finds_what_one_product_does(monkeypatch):
+    rng = np.random.default_rng(0)
+    links = swjax.to_links((spans(SIZES) == 1) & (rng.random((N, N)) < 0.5), SIZES, ROOM)
+    arguments = links, rng.random(ROOM, np.float32), Signals(*rng.normal(size=(2, N, 4))), 0.6, np.uint32(0)
+    expected = mover("rigl", "adjacent")(*arguments)
+    monkeypatch.setattr(growth, "_CELLS_SCORED_AT_ONCE", 6)
+    jax.tree.map(np.testing.assert_array_equal, mover.__wrapped__("rigl", "adjacent")(*arguments), expected)
+    assert expected.is_new.any()
+
+
+def test_a_layer_with_less_than_its_share_passes_the_rest_on():
+    amounts = Amounts(0, first_counts=np.array([12, 3, 20]), allotted_counts=np.array([10, 8, 5]))
+    assert amounts.final_counts().tolist() == [12, 3, 8]
