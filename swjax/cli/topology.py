@@ -13,9 +13,8 @@ from swjax.settings.definitions import GRAPH_SETTINGS
 if TYPE_CHECKING:
     import xarray as xr
 
+    from swjax.analysis.figures.drawing import Example
     from swjax.sweeps.parts.wirings import Wiring
-    from swjax.topology.layers import Sizes
-    from swjax.topology.links import Links
 
 USAGE = "[--layers=5x5] [--n_rewire=0,10,20,50,100] [flags]"
 _SHOWN = ("d_global", "d_local", "clustering", "path_length", "no_input_neurons", "no_output_neurons")
@@ -56,19 +55,23 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     print("Wrote", *paths, folder / "topology.csv", sep="\n  ")
 
 
-def _examples(measures: "xr.Dataset", wirings: "list[Wiring]") -> "list[tuple[str, Links, Sizes]]":
-    """The title, the first graph and the layers of a few evenly spread arms."""
+def _examples(measures: "xr.Dataset", wirings: "list[Wiring]") -> "list[Example]":
+    """The first graphs of a few evenly spread arms."""
     import numpy as np
 
     from swjax.analysis.arms import list_arms
+    from swjax.analysis.figures.drawing import Example
+    from swjax.topology.embedding_names import names_of_neurons
     from swjax.topology.links import Links
 
     arms, examples = list_arms(measures), []
     for number in np.unique(np.linspace(0, len(arms) - 1, _EXAMPLES).round().astype(int)):
-        arm, first = arms[number], wirings[number].links(np.arange(1))
+        arm, wiring = arms[number], wirings[number]
+        first = wiring.links(np.arange(1))
+        names = names_of_neurons(wiring.node_names[0], wiring.sizes, wiring.used) if wiring.node_names else ()
         parts = [arm.name([name]) for name in arm.index if name != "n_rewire"]
         if "n_rewire" in arm.index:
             parts.append(f"{arm.labels['n_rewire']:,} rewirings")
         title = ", ".join(filter(None, parts))
-        examples.append((title, Links(first.source[0], first.target[0], first.layers), first.layers))
+        examples.append(Example(title, Links(first.source[0], first.target[0], first.layers), first.layers, names))
     return examples

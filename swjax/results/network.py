@@ -20,6 +20,7 @@ from swjax.settings.values import suggestion
 from swjax.tasks.tables.recipe import Ingredient, Recipe, recipe_from_json, recipe_from_names
 from swjax.tasks.tables.table import MAX_MAGNITUDE
 from swjax.tasks.task import Kind, Scaling, standardised
+from swjax.topology.embedding_names import names_of_neurons
 from swjax.topology.graphs import to_networkx
 from swjax.topology.layers import Sizes, parse_layers
 from swjax.topology.links import Links, to_mask, with_room
@@ -249,10 +250,7 @@ def _node_names(description: dict[str, Any], graph: int | None) -> tuple[str, ..
     if not lists or number is None:
         return ()
     sizes = parse_layers(description["layers"])
-    if len(lists[number]) == sum(sizes):  # The graph is a whole network.
-        return tuple(lists[number])
-    one_round = [name for name in lists[number] for _ in range(description.get("node_width", 1))]
-    return (*[""] * sizes[0], *one_round * description.get("rounds", 1), *[""] * sizes[-1])
+    return names_of_neurons(lists[number], sizes, description)
 
 
 def _first_links(trial: xr.Dataset, sizes: Sizes) -> Links | None:

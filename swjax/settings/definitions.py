@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from swjax.arithmetic import ceil_div
 from swjax.settings import values
 from swjax.settings.values import Choice, Number, Part
+from swjax.topology.draws.revival import DEAD_NEURON_RULES
 from swjax.topology.embedding_names import CONTROLS, DEFAULT_NODE_WIDTH, DEFAULT_ROUNDS, EMBEDDINGS
 from swjax.topology.ends import ends_as_text
 from swjax.topology.layers import ENDS, MAX_NEURONS
@@ -103,7 +104,7 @@ class Settings:
     rewire_fraction: float | None = _setting(
         Number(float, 0, 1000),
         "Instead of n_rewire: the steps for each link of the regular network. For watts_strogatz it is the "
-        "probability p, which is 0.1 if unset.",
+        "probability p, and for modular the share of links between modules; both are 0.1 if unset.",
         part="wiring",
     )
     wiring_options: Mapping[str, Any] = _setting(
@@ -114,7 +115,7 @@ class Settings:
         part="wiring",
     )
     dead_neurons: str | None = _setting(
-        Choice(("revive", "keep")),
+        Choice(DEAD_NEURON_RULES),
         "Whether a built-in wiring moves links so that every neuron lies on a path from an input to an output. Unset: "
         "revive for the families of graphs, and keep for the others.",
         part="wiring",

@@ -5,7 +5,13 @@ neurons it draws an undirected graph with as many links as the regular network h
 lower number to the higher. Networks of one shape therefore differ in nothing but that graph.
 
 `density` and `allocation` thin that regular network, as in `sparse`, and `as_links=True` gives `Links`, not a mask.
+`dead_neurons="revive"` moves a few links so that every neuron lies on a path from an input to an output, as sweeps do.
 """
+
+import functools
+import numbers
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import numpy as np
@@ -13,8 +19,18 @@ from jaxtyping import ArrayLike, PRNGKeyArray
 
 from swjax.errors import InputError
 from swjax.topology.allocation import Allocation
-from swjax.topology.draws.hidden_graphs import DEFAULT_P, draw_barabasi_albert, draw_erdos_renyi, draw_watts_strogatz
+from swjax.topology.draws.hidden_graphs import (
+    DEFAULT_MODULES,
+    DEFAULT_P,
+    draw_barabasi_albert,
+    draw_erdos_renyi,
+    draw_modular,
+    draw_watts_strogatz,
+)
+from swjax.topology.draws.pairs import Cells
 from swjax.topology.draws.regular import Regular
+from swjax.topology.draws.revival import DEAD_NEURON_RULES, revived
+from swjax.topology.draws.threefry import Keys
 from swjax.topology.layers import Layers, count_hidden
 from swjax.topology.wirings import MaskOrLinks, draw_from_regular
 
@@ -26,6 +42,7 @@ def watts_strogatz(
     *,
     density: float | None = None,
     allocation: Allocation | None = None,
+    dead_neurons: str = "keep",
     as_links: bool = False,
 ) -> MaskOrLinks:
     """A small world: a ring of hidden neurons, each linked to its nearest, in which a link moves with probability `p`.
@@ -41,10 +58,9 @@ def watts_strogatz(
     Reference:
         Watts and Strogatz, Collective dynamics of 'small-world' networks, 1998.
     """
-    if np.ndim(p) or not (isinstance(p, jax.core.Tracer) or 0 <= np.asarray(p) <= 1):
-        raise InputError(f"p={p} must be one probability, from 0 to 1")
+    _check_probability(p)
     start = _start(layers, density, allocation)
-    return draw_from_regular(draw_watts_strogatz, key, start, as_links, p)
+    return draw_from_regular(_with_rule(draw_watts_strogatz, dead_neurons), key, start, as_links, p)
 
 
 def barabasi_albert(
@@ -53,6 +69,7 @@ def barabasi_albert(
     *,
     density: float | None = None,
     allocation: Allocation | None = None,
+    dead_neurons: str = "keep",
     as_links: bool = False,
 ) -> MaskOrLinks:
     """A scale-free graph: each hidden neuron in turn links to m earlier ones, chosen in proportion to their degrees.
@@ -67,7 +84,9 @@ def barabasi_albert(
     Reference:
         Barabási and Albert, Emergence of scaling in random networks, 1999.
     """
-    return draw_from_regular(draw_barabasi_albert, key, _start(layers, density, allocation), as_links)
+    return draw_from_regular(
+        _with_rule(draw_barabasi_albert, dead_neurons), key, _start(layers, density, allocation), as_links
+    )
 
 
 def erdos_renyi(
@@ -76,6 +95,7 @@ def erdos_renyi(
     *,
     density: float | None = None,
     allocation: Allocation | None = None,
+    dead_neurons: str = "keep",
     as_links: bool = False,
 ) -> MaskOrLinks:
     """A random graph, G(n, M): every set of that many links among the hidden neurons is equally likely.
@@ -84,7 +104,55 @@ def erdos_renyi(
         >>> int(erdos_renyi(jax.random.key(0), "5-6x6-5").sum())
         240
     """
-    return draw_from_regular(draw_erdos_renyi, key, _start(layers, density, allocation), as_links)
+    return draw_from_regular(
+        _with_rule(draw_erdos_renyi, dead_neurons), key, _start(layers, density, allocation), as_links
+    )
+
+
+def modular(
+    key: PRNGKeyArray,
+    layers: Layers,
+    p: ArrayLike = DEFAULT_P,
+    *,
+    n_modules: int = DEFAULT_MODULES,
+    density: float | None = None,
+    allocation: Allocation | None = None,
+    dead_neurons: str = "keep",
+    as_links: bool = False,
+) -> MaskOrLinks:
+    """A modular graph: random links, of which the share `p` join two modules, and the rest lie within one.
+
+    Hidden neuron i is in module i mod `n_modules`, so each module runs from the inputs to the outputs. Links that do
+    not fit within the modules go between them, and the other way round. The key and `p` may be traced.
+
+    Example:
+        >>> int(modular(jax.random.key(0), "5-6x6-5").sum())
+        240
+
+    Reference:
+        Holland, Laskey and Leinhardt, Stochastic blockmodels: first steps, 1983.
+    """
+    _check_probability(p)
+    if not isinstance(n_modules, numbers.Integral) or n_modules < 1:
+        raise InputError(f"n_modules={n_modules} must be a whole number, at least 1")
+    draw = _with_rule(functools.partial(draw_modular, n_modules=n_modules), dead_neurons)
+    return draw_from_regular(draw, key, _start(layers, density, allocation), as_links, p)
+
+
+def _check_probability(p: ArrayLike) -> None:
+    if np.ndim(p) or not (isinstance(p, jax.core.Tracer) or 0 <= np.asarray(p) <= 1):
+        raise InputError(f"p={p} must be one probability, from 0 to 1")
+
+
+def _with_rule(draw: Callable[..., Cells], dead_neurons: str) -> Callable[..., Cells]:
+    """A family's draw, followed by this rule for its dead neurons."""
+    if dead_neurons not in DEAD_NEURON_RULES:
+        raise InputError(f"dead_neurons={dead_neurons!r} is not one of {', '.join(DEAD_NEURON_RULES)}")
+
+    def draw_revived(keys: Keys, regular: Regular, *arguments: Any) -> Cells:
+        return revived(keys, draw(keys, regular, *arguments), regular.sizes, "within")
+
+    return draw_revived if dead_neurons == "revive" else draw
 
 
 def _start(layers: Layers, density: float | None, allocation: Allocation | None) -> Regular:

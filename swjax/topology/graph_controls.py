@@ -7,7 +7,7 @@ import numpy as np
 from swjax.topology.draws.pairs import between_layers, unordered, with_span
 from swjax.topology.draws.sampling import choose, numpy_generator
 from swjax.topology.draws.shortcuts import choose_links
-from swjax.topology.draws.shuffles import _occurs_once, degree_shuffled
+from swjax.topology.draws.shuffles import degree_shuffled, occurs_once
 from swjax.topology.draws.threefry import Keys, fold_in
 from swjax.topology.embedding import PlacedGraph
 from swjax.topology.links import Links, from_cells
@@ -82,7 +82,7 @@ def _shuffled_links(graph: PlacedGraph, keys: Keys) -> tuple[np.ndarray, np.ndar
         is_allowed = source < new_target if graph.kind == "forward" else source != new_target
         is_tried = is_allowed.all(axis=0) & (generator.rand(n_links // 2) < _SHARE_OF_SWAPS_TRIED)
         partners, proposed = partners[:, is_tried], np.stack([source, new_target])[..., is_tried]
-        is_new = _occurs_once(np.concatenate([cells(proposed), cells(links)]))[: partners.size]
+        is_new = occurs_once(np.concatenate([cells(proposed), cells(links)]))[: partners.size]
         is_made = is_new.reshape(partners.shape).all(axis=0)
         links[1, partners[:, is_made]] = proposed[1][:, is_made]
     return np.divmod(cells(links), n_nodes)

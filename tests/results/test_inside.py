@@ -101,3 +101,16 @@ def test_a_static_arm_gets_first_links_and_flat_curves():
     _complete_static_arms(tables)
     assert tables["links_curve"].tolist() == [[[3, 3]], [[2, 1]]]
     assert tables["first_link_source"].tolist() == tables["first_link_target"].tolist() == [[[1, 2, 3]], [[4, 5, 0]]]
+
+
+def test_nodes_keep_their_names(net):
+    one_round = ("$DD$", "$DD$", "AVAL", "AVAL", "RIML", "RIML")
+    assert net.names[6:] == (*one_round, *one_round, "0", "1", "2")
+    graph = net.graph()
+    named = {(graph.nodes[a]["name"], graph.nodes[b]["name"]) for a, b in graph.subgraph(range(6, 18)).edges}
+    assert named == {*WORM.edges, *((node, node) for node in WORM)}
+    assert net.neurons("AVAL").tolist() == [8, 9, 14, 15]
+    assert not net.without(neurons=["AVAL"]).mask[[8, 9, 14, 15]].any()
+    assert net.without(links=[("AVAL", "RIML")]).links.count == net.links.count - 4
+    texts = {text.get_text() for text in swjax.draw_network(net.links, names=net.names).texts}
+    assert {"AVAL", r"\$DD\$"} <= texts

@@ -31,6 +31,7 @@ def test_it_opens_whole_from_its_results_and_from_its_pieces(enter, name):
     stored, plain = swjax.load("."), xr.load_dataset("results.nc", engine="h5netcdf")
     xr.testing.assert_identical(stored.drop_vars("status"), plain.drop_vars("status"))
     Path("results.nc").unlink()
+    del stored.attrs["resumable"]  # A result no longer has this attribute.
     xr.testing.assert_identical(swjax.load(".").drop_vars("arm_settings"), stored.drop_vars("arm_settings"))
 
 

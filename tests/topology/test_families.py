@@ -8,6 +8,7 @@ from scipy import stats
 
 import swjax
 from swjax.topology.draws import hidden_graphs as drawing
+from swjax.topology.families import modular
 from swjax.topology.layers import forward_pairs, hidden_slice, parse_layers
 
 KEYS = jax.random.split(jax.random.key(0), 150)
@@ -15,6 +16,7 @@ FAMILIES = {
     "watts_strogatz": functools.partial(swjax.watts_strogatz, p=0.7),
     "barabasi_albert": swjax.barabasi_albert,
     "erdos_renyi": swjax.erdos_renyi,
+    "modular": modular,
 }
 RING, GROWN = "2-6x6-2", "2-3x12-2"  # 36 hidden neurons, with 36 * 5 links and with 3 * (36 - 3).
 
@@ -111,3 +113,9 @@ def test_a_thinned_family_keeps_the_ends_and_the_count(family, density):
     assert mask.sum() == thin.sum()
     mask[8:44, 8:44] = thin[8:44, 8:44]
     np.testing.assert_array_equal(mask, thin)
+
+
+@pytest.mark.parametrize(("layers", "n_between"), [("2-4x10-2", 14), (RING, 180 - 4 * 36)])
+def test_modules_hold_all_links_but_the_share_p_if_those_fit(layers, n_between):
+    (graph,) = hidden_graphs(modular(KEYS[0], layers)[None], layers)
+    assert sum(a % 4 != b % 4 for a, b in graph.edges) == n_between

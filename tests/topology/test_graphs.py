@@ -101,7 +101,10 @@ def test_dags_of_different_depths_share_a_shape():
 @pytest.mark.parametrize(
     ("graph", "message"),
     [
-        (nx.DiGraph([("a", "b"), ("b", "c"), ("c", "b")]), r"cycle, b -> c -> b, .*embedding=unroll.*embedding=break_cycles"),
+        (
+            nx.DiGraph([("a", "b"), ("b", "c"), ("c", "b")]),
+            r"cycle, b -> c -> b, .*embedding=unroll.*embedding=break_cycles",
+        ),
         (nx.cycle_graph(500, nx.DiGraph), r"7 -> \.\.\. -> 0,"),
         (nx.path_graph(3), "undirected"),
         (nx.DiGraph(), "0 nodes"),

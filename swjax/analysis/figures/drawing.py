@@ -1,6 +1,7 @@
 """The figure of a survey: example networks, and how the graph measures change with the wiring."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -32,8 +33,17 @@ MEASURE_TITLES = {
 }
 
 
-def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLike | Links, Layers]]) -> Figure:
-    """Draws example networks, each a (title, mask or links, layers), above the graph measures of the arms."""
+class Example(NamedTuple):
+    """A network to draw, with its title and any names of its neurons."""
+
+    title: str
+    wiring: ArrayLike | Links
+    layers: Layers
+    names: Sequence[str] = ()
+
+
+def topology_figure(measures: xr.Dataset, examples: Sequence[Example]) -> Figure:
+    """Draws example networks above the graph measures of the arms."""
     arms = list_arms(measures)
     names = [name for name in MEASURE_TITLES if any(arm.has(name) for arm in arms)]
     columns = 3 if len(names) <= 6 else 4
@@ -41,9 +51,10 @@ def topology_figure(measures: xr.Dataset, examples: Sequence[tuple[str, ArrayLik
     caption = f"Shortcuts are orange, and links on a ring blue. Measures are {what_means_are_over(arms)}."
     figure = new_figure(3 * PANEL_WIDTH + 2 * (columns - 3), ROW_HEIGHT * (1 + rows), caption)
     networks, charts = np.asarray(figure.subfigures(2, height_ratios=(1, rows)))
-    for i, (title, mask, layers) in enumerate(examples):
-        ax = draw_network(mask, layers, networks.add_subplot(1, len(examples), i + 1))
-        ax.set_title(plain(title), fontsize=11, fontweight="bold", color=INK)
+    for i, example in enumerate(examples):
+        ax = networks.add_subplot(1, len(examples), i + 1)
+        draw_network(example.wiring, example.layers, ax, names=example.names)
+        ax.set_title(plain(example.title), fontsize=11, fontweight="bold", color=INK)
     axes = [charts.add_subplot(rows, columns, i + 1) for i in range(len(names))]
     for ax, name in zip(axes, names, strict=True):
         _draw_measure(ax, measures, name)

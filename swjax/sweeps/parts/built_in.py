@@ -5,12 +5,13 @@ Like a user's own part, each is a function that names what it wants to be given.
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from swjax.tasks import synthetic
 from swjax.topology.draws import hidden_graphs, shortcuts
 from swjax.topology.draws.pairs import Cells
 from swjax.topology.draws.regular import Regular, draw_regular
+from swjax.topology.draws.revival import Reach
 from swjax.topology.draws.rewiring import draw_small_world
 from swjax.topology.draws.shuffles import degree_shuffled, span_shuffled
 from swjax.topology.draws.threefry import Keys
@@ -32,11 +33,16 @@ class BuiltInWiring(NamedTuple):
     """
 
     draw: Callable[..., Cells]
-    reach: Literal["next", "after_next", "later", "within"] = "later"
+    reach: Reach = "later"
     is_random: bool = True
     links_per_step: int = 0
     added_links: Callable[[Regular], int] = lambda regular: 0
     default_fraction: float = 0.0
+
+    @property
+    def is_family(self) -> bool:
+        """Whether it draws a graph among the hidden neurons, whatever their layers."""
+        return self.reach == "within"
 
 
 def _shuffled_small_world(shuffle: Callable[[Keys, Cells, Sizes], Cells]) -> Callable[..., Cells]:
@@ -44,6 +50,10 @@ def _shuffled_small_world(shuffle: Callable[[Keys, Cells, Sizes], Cells]) -> Cal
         return shuffle(shuffle_keys, draw_small_world(keys, regular, n_rewire), regular.sizes)
 
     return draw
+
+
+def _draw_modular(keys: Keys, regular: Regular, rewire_fraction: float) -> Cells:
+    return hidden_graphs.draw_modular(keys, regular, rewire_fraction)
 
 
 WIRINGS = {
@@ -68,6 +78,7 @@ WIRINGS = {
     ),
     "barabasi_albert": BuiltInWiring(hidden_graphs.draw_barabasi_albert, "within"),
     "erdos_renyi": BuiltInWiring(hidden_graphs.draw_erdos_renyi, "within"),
+    "modular": BuiltInWiring(_draw_modular, "within", default_fraction=hidden_graphs.DEFAULT_P),
 }
 
 

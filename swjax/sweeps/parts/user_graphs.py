@@ -114,6 +114,7 @@ class UserGraphs:
             fingerprinted=True,
             used=source.used | self._used(is_embedded),
             summary=self._summary(sizes, is_embedded, n_self_links, n_repeated),
+            node_names=_names_to_store(names),
         )
         if not (source.is_endless or is_redrawn):
             return wiring

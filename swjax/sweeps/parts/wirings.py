@@ -18,6 +18,7 @@ from swjax.topology.allocation import describe_thinning
 from swjax.topology.callbacks import draw_links
 from swjax.topology.draws.pairs import Cells
 from swjax.topology.draws.regular import Regular
+from swjax.topology.draws.revival import Reach, revived
 from swjax.topology.draws.shortcuts import count_shortcuts
 from swjax.topology.layers import Sizes, check_link_limit, count_hidden, count_regular_links, format_widths
 from swjax.topology.links import Links, from_pairs, reach_of, stack_links
@@ -37,6 +38,7 @@ class Wiring:
         used: The settings that bear on the graphs, with their values.
         fingerprint: A hash of all the graphs that the user gave.
         graph_digests: A short hash of each graph that the user gave.
+        node_names: The names of a user's nodes, in their neurons' order: one list for all graphs, or one for each.
         summary: What was understood of the wiring, for the user to check.
     """
 
@@ -50,6 +52,7 @@ class Wiring:
     used: Mapping[str, Any] = field(default_factory=dict)
     fingerprint: str | None = None
     graph_digests: tuple[str, ...] = ()
+    node_names: tuple[tuple[str, ...], ...] = ()
     summary: str = ""
 
     def batches(self, n_graphs: int) -> Iterator[Links]:
@@ -129,15 +132,21 @@ def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
     is_unrewired = amounts.get("n_rewire") == 0
     is_fixed = regular.is_full and (is_unrewired or not kind.is_random)
     drawn_as = WIRINGS["mlp"] if is_fixed and is_unrewired else kind
-    reach = "next" if is_unrewired else kind.reach
+    reach: Reach = "next" if is_unrewired else kind.reach
+
+    dead_neurons = settings.dead_neurons or ("revive" if kind.is_family else "keep")
+
+    def draw(words: np.ndarray) -> Cells:
+        cells = _draw(drawn_as, words, regular, amounts)
+        return revived(words[:, STREAMS.index("wiring")], cells, sizes, reach) if dead_neurons == "revive" else cells
 
     def links(graphs: np.ndarray) -> Links:
         distinct, places = np.unique(np.zeros_like(graphs) if is_fixed else graphs, return_inverse=True)
         words = np.array([key_words(settings.seed, graph) for graph in distinct.tolist()])
-        drawn = draw_links(lambda batch: _draw(drawn_as, batch, regular, amounts), words, sizes)
+        drawn = draw_links(draw, words, sizes)
         return Links(drawn.source[places], drawn.target[places], sizes)
 
-    thinning = {"density": settings.density, "allocation": settings.allocation}
+    options = {"density": settings.density, "allocation": settings.allocation, "dead_neurons": dead_neurons}
     return Wiring(
         sizes=sizes,
         links=links,
@@ -146,7 +155,7 @@ def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
         mean_links=n_links,
         most_links=n_links,
         most_rewire_fraction=_most_steps(kind, regular) / regular.n_links,
-        used=amounts | {setting: value for setting, value in thinning.items() if value is not None},
+        used=amounts | {setting: value for setting, value in options.items() if value is not None},
         summary=_summary(name, settings, regular, amounts),
     )
 
@@ -161,7 +170,7 @@ def _draw(kind: BuiltInWiring, words: np.ndarray, regular: Regular, amounts: dic
 def _check_fits(name: str, regular: Regular, amounts: dict[str, Any]) -> None:
     """Refuses a shape, or an amount of rewiring, that this wiring cannot have."""
     kind = WIRINGS[name]
-    if kind.reach == "within":
+    if kind.is_family:
         count_hidden(regular.sizes)
     if amounts.get("n_rewire", 0) > _most_steps(kind, regular):
         raise InputError(

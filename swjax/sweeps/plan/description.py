@@ -80,6 +80,7 @@ def _describe_arm(arm: Arm, layout: Layout, rows: StoredRows | None) -> dict[str
         "outputs": list(arm.task.outputs),
         "encoding": arm.task.encoding,
         "rows": rows,
+        "node_names": label_of(arm.wiring.node_names),
         "n_graphs": arm.settings.n_graphs,
         "graph_digests": list(arm.wiring.graph_digests),
     }

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from swjax.topology.draws.pairs import Cells, unordered
+from swjax.topology.draws.pairs import Cells, Pairs, unordered
 from swjax.topology.draws.regular import Regular, draw_layers
 from swjax.topology.draws.sampling import MOST_LISTED, numpy_generator
 from swjax.topology.draws.shortcuts import choose_links
-from swjax.topology.draws.threefry import Keys, Words, bits, uniform
+from swjax.topology.draws.threefry import Keys, Purpose, Words, bits, fold_in, uniform
 from swjax.topology.layers import count_hidden
 
 DEFAULT_P = 0.1
+DEFAULT_MODULES = 4
 
 
 def draw_watts_strogatz(keys: Keys, regular: Regular, rewire_fraction: float) -> Cells:
@@ -39,6 +40,23 @@ def draw_erdos_renyi(keys: Keys, regular: Regular) -> Cells:
     """A uniform sample of the pairs of hidden neurons."""
     n_neurons, n_links = _hidden_size(regular)
     return _with_regular_ends(keys, regular, *np.divmod(choose_links(keys, unordered(n_neurons), n_links), n_neurons))
+
+
+def draw_modular(keys: Keys, regular: Regular, rewire_fraction: float, n_modules: int = DEFAULT_MODULES) -> Cells:
+    """Random links within modules, and the share `rewire_fraction` of them between. Each module spans all layers."""
+    n_neurons, n_links = _hidden_size(regular)
+    # The pairs are drawn among places, where the neurons of a module follow each other.
+    module_of_neuron = np.arange(n_neurons) % n_modules
+    neuron_at = np.argsort(module_of_neuron, kind="stable")
+    module_stop = np.cumsum(np.bincount(module_of_neuron))[module_of_neuron[neuron_at]]
+    within, between = Pairs(np.arange(n_neurons) + 1, module_stop), Pairs(module_stop, n_neurons)
+    n_between = int(np.clip(round(float(rewire_fraction) * n_links), n_links - len(within), len(between)))
+    cells = [
+        choose_links(fold_in(keys, 0, Purpose.MODULES), within, n_links - n_between),
+        choose_links(fold_in(keys, 1, Purpose.MODULES), between, n_between),
+    ]
+    first, second = np.divmod(np.hstack(cells), n_neurons)
+    return _with_regular_ends(keys, regular, neuron_at[first], neuron_at[second])
 
 
 def _hidden_size(regular: Regular) -> tuple[int, int]:

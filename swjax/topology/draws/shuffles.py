@@ -101,13 +101,13 @@ def _swap_in_rounds(key: Words, cells: np.ndarray, pairs: Pairs) -> np.ndarray:
         sources, new_targets = source[partners], target[partners[::-1]]
         allowed = np.flatnonzero(pairs.holds(sources, new_targets).all(axis=0))
         proposed = (sources * n + new_targets).take(allowed, axis=1)
-        is_new = _occurs_once(np.concatenate([proposed.ravel(), source * n + target]))[: proposed.size]
+        is_new = occurs_once(np.concatenate([proposed.ravel(), source * n + target]))[: proposed.size]
         made = allowed[is_new.reshape(proposed.shape).all(axis=0)]
         target[partners.take(made, axis=1)] = new_targets.take(made, axis=1)
     return source * n + target
 
 
-def _occurs_once(cells: np.ndarray) -> np.ndarray:
+def occurs_once(cells: np.ndarray) -> np.ndarray:
     """Which of the cells equal no other."""
     order = sorting_order(cells)
     twins = np.flatnonzero(np.diff(cells[order]) == 0)

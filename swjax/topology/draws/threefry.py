@@ -25,6 +25,8 @@ class Purpose(enum.IntEnum):
     FEISTEL_ROUND = 3
     SPAN = 4
     WITHIN_LAYERS = 5
+    REVIVAL = 6
+    MODULES = 7
 
 
 def threefry(keys: Words, counters: np.ndarray | int, purpose: Purpose = Purpose.AS_IN_JAX) -> tuple[Words, Words]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from swjax.analysis.figures.drawing import topology_figure
+from swjax.analysis.figures.drawing import Example, topology_figure
 from swjax.analysis.figures.wiring_diagram import draw_network
 from swjax.errors import InputError
 from swjax.topology.links import Links, to_links
@@ -33,7 +33,7 @@ def test_of_many_links_some_are_drawn_and_the_picture_says_so():
 
 def test_an_infinite_length_is_explained(made_up):
     measures = made_up(n_rewire=[0, 10])[["d_global", "d_local"]]
-    figure = topology_figure(measures, [("regular", np.eye(3, k=1, dtype=bool), (1, 1, 1))])
+    figure = topology_figure(measures, [Example("regular", np.eye(3, k=1, dtype=bool), (1, 1, 1))])
     assert [ax.get_title("left") for ax in figure.axes[1:]] == [
         "Global connectivity length",
         "Local connectivity length",

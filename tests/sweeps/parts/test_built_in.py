@@ -32,6 +32,7 @@ DIGESTS = {
     "watts_strogatz": "80fb9e7222e3",
     "barabasi_albert": "986e95499ea4",
     "erdos_renyi": "d001383d0542",
+    "modular": "c0c67c51cbf2",
 }
 
 
@@ -42,7 +43,7 @@ def resolve(**settings):
 @pytest.mark.parametrize("name", WIRINGS)
 def test_a_wiring_draws_the_graphs_that_it_always_has(name):
     for thinning in ({}, {"density": 1}):
-        links = resolve(layers="3x4", n_rewire=4, wiring=name, **thinning).links(np.arange(16))
+        links = resolve(layers="3x4", n_rewire=4, wiring=name, dead_neurons="keep", **thinning).links(np.arange(16))
         assert hashlib.sha256(swjax.to_mask(links).tobytes()).hexdigest()[:12] == DIGESTS[name]
 
 
@@ -88,10 +89,10 @@ def test_the_arms_of_a_trial_share_their_thinned_start():
 
 def test_watts_strogatz_says_its_default_p_and_keeps_a_given_zero():
     default = resolve(layers="5-6x6-5", wiring="watts_strogatz")
-    assert default.used == {"rewire_fraction": 0.1}
+    assert default.used == {"rewire_fraction": 0.1, "dead_neurons": "revive"}
     assert "p = 0.1" in default.summary
     for zero in ({"rewire_fraction": 0}, {"n_rewire": 0}):
-        assert resolve(layers="5-6x6-5", wiring="watts_strogatz", **zero).used == {"rewire_fraction": 0}
+        assert resolve(layers="5-6x6-5", wiring="watts_strogatz", **zero).used["rewire_fraction"] == 0
 
 
 @pytest.mark.parametrize("settings", [{"layers": "5000x3"}, {"layers": "2000x5", "wiring": "all_forward"}])
