@@ -18,5 +18,6 @@ def names_of_neurons(node_names: Sequence[str], sizes: Sizes, settings: Mapping[
     is_whole_network = len(node_names) == sum(sizes)
     if is_whole_network:
         return tuple(node_names)
-    one_round = [name for name in node_names for _ in range(settings.get("node_width", 1))]
-    return (*[""] * sizes[0], *one_round * settings.get("rounds", 1), *[""] * sizes[-1])
+    rounds, node_width = (settings["rounds"], settings["node_width"]) if settings["embedding"] == "unroll" else (1, 1)
+    one_round = [name for name in node_names for _ in range(node_width)]
+    return (*[""] * sizes[0], *one_round * rounds, *[""] * sizes[-1])
