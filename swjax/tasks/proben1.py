@@ -22,7 +22,7 @@ def fetch(name: str) -> Path:
     file = f"{name}.dt"
     problem = "heart" if name.startswith("heart") else name[:-1]  # The four heart problems share a folder.
     if folder := data_folder():
-        for subfolder in ("", problem, name[:-1]):
+        for subfolder in ("", "proben1", problem, name[:-1]):
             if (path := folder / subfolder / file).is_file():
                 return path
     server = os.environ.get("SWJAX_PROBEN1_URL") or _URL

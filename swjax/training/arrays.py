@@ -1,6 +1,7 @@
-"""Indexing along the last axis, for NumPy and JAX alike, with any leading axes of trials.
+"""Indexing along the last axis, for one trial's JAX arrays, or for NumPy arrays with leading axes of trials.
 
-A sweep lays out its trials in NumPy, which needs no compiling. The same code runs traced when a wiring changes.
+A sweep lays out its trials in NumPy, which needs no compiling. The same code runs traced, on one trial, when a wiring
+changes.
 """
 
 from types import ModuleType
@@ -20,23 +21,24 @@ def namespace(*trees: PyTree) -> ModuleType:
 
 def take(values: Shaped[AnyArray, "*trials size"], entries: Int[AnyArray, "*trials count"]) -> AnyArray:
     """Each trial's values at its entries."""
-    return namespace(values, entries).take_along_axis(values, entries, axis=-1)
+    if namespace(values, entries) is np:
+        return np.take_along_axis(values, entries, axis=-1)
+    return jnp.take_along_axis(values, entries, axis=-1, mode="promise_in_bounds")
 
 
 def put(
     values: Shaped[AnyArray, "*trials count"], entries: Int[AnyArray, "*trials count"], size: int, fill: ArrayLike = 0
 ) -> Shaped[AnyArray, "*trials size"]:
     """An array of `fill` with each trial's values at its entries. An entry of `size` throws its value away."""
-    xp = namespace(values, entries)
-    filled = xp.full((*entries.shape[:-1], size + 1), fill, values.dtype)
-    if xp is np:
-        np.put_along_axis(filled, entries, values, axis=-1)
-        return filled[..., :size]
-    return jnp.put_along_axis(filled, entries, values, axis=-1, inplace=False)[..., :size]
+    if namespace(values, entries) is jnp:
+        return jnp.full(size, fill, values.dtype).at[entries].set(values, mode="drop", wrap_negative_indices=False)
+    filled = np.full((*entries.shape[:-1], size + 1), fill, values.dtype)
+    np.put_along_axis(filled, entries, values, axis=-1)
+    return filled[..., :size]
 
 
 def count_each(numbers: Int[AnyArray, "*trials count"], size: int) -> Int[AnyArray, "*trials size"]:
-    """How often each number below `size` occurs in each trial. JAX's arrays are one trial's."""
+    """How often each number below `size` occurs in each trial."""
     if namespace(numbers) is jnp:
         return jnp.bincount(numbers, length=size)
     rows = numbers.reshape(-1, numbers.shape[-1])

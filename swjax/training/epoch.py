@@ -52,7 +52,7 @@ class Trainer:
     @property
     def rewirer(self) -> Rewirer:
         assert self.protocol.plasticity
-        return Rewirer(self.schedule, self.rule, self.protocol.plasticity, self.problem)
+        return Rewirer(self.schedule, self.rule, self.protocol.plasticity, self.problem, self.protocol.may_end_early)
 
     def train(self, learner: Learner, start: Count, stop: Count) -> Learner:
         """Runs the epochs from `start` up to `stop`."""

@@ -4,7 +4,6 @@ The absent links are never listed. A layer's possible links form a grid, with a 
 and a link is known by its cell in that grid. A link that has just been dropped may grow again.
 """
 
-import dataclasses
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -13,10 +12,10 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, UInt32
 
 from swjax.arithmetic import ceil_div
-from swjax.topology.links import Links
+from swjax.topology.links import AnyArray, Links
 from swjax.training.arrays import put
 from swjax.training.objective import Signals
-from swjax.training.plasticity.selection import first, packed_to_front
+from swjax.training.plasticity.selection import packed_to_front
 from swjax.training.shuffling import shuffle
 
 # What a cell may hold, besides the slot of the dropped link that was there.
@@ -25,23 +24,16 @@ NEVER_LINKED, STILL_LINKED = -1, -2
 _CELLS_SCORED_AT_ONCE = 2**22
 
 
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class Grid:
-    """The links that may grow into one layer. Layers of one shape share a program, so the numbers may be traced.
+class Grid(NamedTuple):
+    """The links that may grow into one layer. One program serves all the layers, so these numbers are traced."""
 
-    Attributes:
-        most_sources: A bound on `n_sources`.
-    """
-
-    first_source: Int[Array, ""]
-    n_sources: Int[Array, ""]
-    first_target: Int[Array, ""]
-    width: int = dataclasses.field(metadata={"static": True})
-    most_sources: int = dataclasses.field(metadata={"static": True})
+    first_source: Int[AnyArray, ""]
+    n_sources: Int[AnyArray, ""]
+    first_target: Int[AnyArray, ""]
+    width: Int[AnyArray, ""]
 
     @property
-    def n_cells(self) -> Int[Array, ""]:
+    def n_cells(self) -> Int[AnyArray, ""]:
         return self.n_sources * self.width
 
     def ends_here(self, links: Links) -> Bool[Array, " room"]:
@@ -72,26 +64,25 @@ class Candidates(NamedTuple):
 
 
 def at_random(
-    seed: UInt32[Array, ""], grid: Grid, links: Links, dropped: Bool[Array, " room"], most: int
+    seed: UInt32[Array, ""], most_cells: int, grid: Grid, links: Links, dropped: Bool[Array, " room"], most: int
 ) -> Candidates:
-    """The first `most` cells in a random order of the grid that are not linked.
+    """The first `most` cells that are not linked, in a random order of a grid that has at most `most_cells`.
 
     A shuffle draws each cell once, so only those that are linked must be rejected. Those are found by undoing it.
     """
-    most_cells = grid.most_sources * grid.width
     n_drawn = min(links.room + most, most_cells)  # Enough are left even if every link is among them.
     turns = shuffle(seed, grid.cells_of(links), grid.n_cells, most_cells, inverse=True)
     former_slots = _contents(turns, n_drawn, grid.holds(links), dropped)
 
     drawn = jnp.arange(n_drawn, dtype=jnp.int32)
-    is_taken = first((former_slots != STILL_LINKED) & (drawn < grid.n_cells), most)
-    taken_turns = packed_to_front(drawn, is_taken, most)
+    taken_turns = packed_to_front(drawn, (former_slots != STILL_LINKED) & (drawn < grid.n_cells), most)
     return Candidates(shuffle(seed, taken_turns, grid.n_cells, most_cells), former_slots[taken_turns])
 
 
 def by_score(
     score: Callable[[Array], Array],
     signals: Signals,
+    shape: tuple[int, int],
     grid: Grid,
     links: Links,
     dropped: Bool[Array, " room"],
@@ -99,31 +90,36 @@ def by_score(
 ) -> Candidates:
     """The `most` cells that are not linked and score highest. Of equal ones, the first in the grid come first.
 
-    The gradient of all the cells is one matrix product. It is taken in blocks of rows, beside a running best.
+    The gradient of all the cells is one matrix product. It is taken in blocks of rows, beside a running best. `shape`
+    has the grid's width, and at least its rows.
     """
-    n_blocks = ceil_div(grid.most_sources * grid.width, _CELLS_SCORED_AT_ONCE)
-    n_rows = ceil_div(grid.most_sources, n_blocks)
-    n_cells = n_rows * grid.width
+    most_rows, width = shape
+    n_blocks = ceil_div(most_rows * width, _CELLS_SCORED_AT_ONCE)
+    n_rows = ceil_div(most_rows, n_blocks)
+    n_cells = n_rows * width
     values = jnp.pad(signals.values, ((0, n_rows * n_blocks), (0, 0)))  # A last block may reach past the neurons.
-    deltas = jax.lax.dynamic_slice_in_dim(signals.deltas, grid.first_target, grid.width)
+    deltas = jax.lax.dynamic_slice_in_dim(signals.deltas, grid.first_target, width)
     link_cells, is_held = grid.cells_of(links), grid.holds(links)
 
-    def score_block(block: Array | int) -> tuple[Array, Candidates]:
+    def add_block(block: Array, best: tuple[Array, Candidates]) -> tuple[Array, Candidates]:
         sources = jax.lax.dynamic_slice_in_dim(values, grid.first_source + block * n_rows, n_rows)
         gradient = jnp.matmul(sources, deltas.T, precision="highest").ravel()
-        cells = block * n_cells + jnp.arange(n_cells, dtype=jnp.int32)
-        former_slots = _contents(link_cells - block * n_cells, n_cells, is_held, dropped)
-        is_free = (former_slots != STILL_LINKED) & (cells < grid.n_cells)
-        return jnp.where(is_free, _finite(score(gradient)), -jnp.inf), Candidates(cells, former_slots)
+        first_cell = block * n_cells
+        former_slots = _contents(link_cells - first_cell, n_cells, is_held, dropped)
+        is_free = (former_slots != STILL_LINKED) & (first_cell + jnp.arange(n_cells) < grid.n_cells)
+        scores = jnp.where(is_free, _finite(score(gradient)), -jnp.inf)
 
-    def add_block(block: Array, best: tuple[Array, Candidates]) -> tuple[Array, Candidates]:
-        return _highest(*jax.tree.map(lambda *parts: jnp.concatenate(parts), best, score_block(block)), most)
+        best_scores, so_far = best
+        best_scores, places = jax.lax.top_k(jnp.concatenate([best_scores, scores]), most)
+        is_earlier, in_block = places < most, places - most
+        cells = jnp.where(is_earlier, so_far.cells[places], first_cell + in_block)
+        return best_scores, Candidates(
+            cells, jnp.where(is_earlier, so_far.former_slots[places], former_slots[in_block])
+        )
 
-    if n_blocks == 1:
-        return _highest(*score_block(0), most)[1]
     no_cells = jnp.zeros(most, jnp.int32)
     none_yet = jnp.full(most, -jnp.inf, jnp.float32), Candidates(no_cells, no_cells)
-    return jax.lax.fori_loop(0, n_blocks, add_block, none_yet)[1]
+    return jax.lax.fori_loop(jnp.int32(0), jnp.int32(n_blocks), add_block, none_yet)[1]
 
 
 def _contents(
@@ -133,11 +129,6 @@ def _contents(
     is_here = is_held & (places >= 0) & (places < size)
     contents = jnp.where(dropped, jnp.arange(len(dropped), dtype=jnp.int32), STILL_LINKED)
     return put(contents, jnp.where(is_here, places, size), size, fill=NEVER_LINKED)
-
-
-def _highest(scores: Float[Array, " cells"], candidates: Candidates, count: int) -> tuple[Array, Candidates]:
-    best_scores, best = jax.lax.top_k(scores, count)
-    return best_scores, jax.tree.map(lambda part: part[best], candidates)
 
 
 def _finite(scores: Array) -> Float[Array, " cells"]:

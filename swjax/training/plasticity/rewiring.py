@@ -48,6 +48,7 @@ class Rewirer:
     rule: Rule
     timing: Timing
     problem: Problem
+    may_end_early: bool
 
     def between_steps(
         self, learner: Learner, objective: Objective, batch: Patterns, step: Step, n_steps: Step
@@ -110,7 +111,9 @@ class Rewirer:
         grads = objective.evaluate(learner.params, batch).grads
         evidence = _Evidence(grads, objective.signals(learner.params, batch, turn=step // self.timing.update_every))
         changed = self.schedule.per_trial(change)(network, evidence, self.problem._replace(data=None))
-        return learner._replace(**optax.tree.where(learner.running, changed, network)._asdict())
+        if self.may_end_early:
+            changed = optax.tree.where(learner.running, changed, network)
+        return learner._replace(**changed._asdict())
 
     def _scored(self, network: _Network, evidence: _Evidence) -> tuple[Parameters, Array]:
         """The parameters in link form, and the rule's score for keeping each link."""

@@ -20,12 +20,8 @@ def lowest(scores: Float[Array, " size"], among: Bool[Array, " size"], count: Ar
     # Bit by bit, this finds the highest threshold that fewer than `count` scores lie below.
     threshold = jax.lax.fori_loop(0, 32, refine, jnp.uint32(0))
     is_below = among & (ranks < threshold)
-    return is_below | first(among & (ranks == threshold), count - is_below.sum())
-
-
-def first(flags: Bool[Array, " size"], count: ArrayLike) -> Bool[Array, " size"]:
-    """Keeps only the first `count` flags that are set."""
-    return flags & (places_among(flags) < count)
+    is_tied = among & (ranks == threshold)
+    return is_below | (is_tied & (places_among(is_tied) < count - is_below.sum()))
 
 
 def places_among(flags: Bool[Array, " size"]) -> Int[Array, " size"]:
@@ -34,8 +30,8 @@ def places_among(flags: Bool[Array, " size"]) -> Int[Array, " size"]:
 
 
 def packed_to_front(values: Shaped[Array, " size"], flags: Bool[Array, " size"], length: int) -> Array:
-    """The flagged values in their order, followed by zeros up to `length`, which must hold them all."""
-    return put(values, jnp.where(flags, places_among(flags), length), length)
+    """The flagged values in their order, cut or filled with zeros to `length`."""
+    return put(values, jnp.where(flags, jnp.minimum(places_among(flags), length), length), length)
 
 
 def _as_ordered_integers(scores: Float[Array, " size"]) -> UInt32[Array, " size"]:

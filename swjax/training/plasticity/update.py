@@ -4,7 +4,7 @@ A link belongs to the layer that it leads into. Moving links leaves each layer a
 competes only with the other links into its layer.
 """
 
-import collections
+import functools
 import inspect
 import math
 from collections.abc import Callable
@@ -81,40 +81,46 @@ def move_links(
     A layer moves no more links than it has absent ones to choose from, so a full layer is left alone. `share` may be
     traced, and is at most `most_share`.
     """
+    grids = _grids(links.layers, regrow)
+    most_cells = int(grids.n_cells.max())
+    most = min(math.ceil(most_share * links.room) + 1, most_cells)
+    # A matrix product needs a fixed shape, so like layers share one, and the others each have theirs.
+    layer_shapes = [_padded_shape(grids, layer) for layer in range(len(grids.width))]
+    shapes = list(dict.fromkeys(layer_shapes))
 
-    def move_in(grid: Grid, change: Change) -> Change:
+    def move_in_layer(change: Change, layer: tuple[Grid, Array]) -> tuple[Change, None]:
+        grid, shape_number = layer
         ends_here = grid.ends_here(links)
         n_absent = grid.n_cells - grid.holds(links).sum()
-        most = min(math.ceil(most_share * links.room) + 1, grid.most_sources * grid.width)
         n_moved = jnp.minimum(jnp.round(share * ends_here.sum()).astype(jnp.int32), jnp.minimum(n_absent, most))
         dropped = lowest(scores, ends_here, n_moved)
         if callable(rule.grow):
-            candidates = growth.by_score(rule.grow, signals, grid, links, dropped, most)
+            for_each_shape = [
+                functools.partial(growth.by_score, rule.grow, signals, shape, grid, links, dropped, most)
+                for shape in shapes
+            ]
+            candidates = jax.lax.switch(shape_number, for_each_shape)
         else:
-            candidates = growth.at_random(mix(seed, grid.first_target), grid, links, dropped, most)
-        return _replace_dropped(change, grid, dropped, candidates, n_moved)
+            candidates = growth.at_random(mix(seed, grid.first_target), most_cells, grid, links, dropped, most)
+        return _replace_dropped(change, grid, dropped, candidates, n_moved), None
 
-    change = Change(jax.tree.map(jnp.asarray, links), jnp.zeros(links.room, bool))
-    for grids in _grids_by_shape(links.layers, regrow):
-        change, _ = jax.lax.scan(lambda change, grid: (move_in(grid, change), None), change, grids)
-    return change
+    unchanged = Change(jax.tree.map(jnp.asarray, links), jnp.zeros(links.room, bool))
+    shape_numbers = np.array([shapes.index(shape) for shape in layer_shapes], np.int32)
+    return jax.lax.scan(move_in_layer, unchanged, (grids, shape_numbers))[0]
 
 
-def _grids_by_shape(sizes: Sizes, regrow: str) -> list[Grid]:
-    """The layers' grids, stacked in groups that can share a program."""
-    starts = np.cumsum([0, *sizes])
-    groups = collections.defaultdict(list)
-    for layer in range(1, len(sizes)):
-        first_source = starts[layer - 1] if regrow == "adjacent" else 0
-        n_sources = int(starts[layer] - first_source)
-        # The grids of a group are padded to the tallest, which is at most twice as tall as any.
-        groups[sizes[layer], n_sources.bit_length()].append((first_source, n_sources, starts[layer]))
+def _grids(sizes: Sizes, regrow: str) -> Grid:
+    """The grids of the layers after the input, as NumPy arrays with an entry for each."""
+    starts = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
+    first_sources = starts[:-1] if regrow == "adjacent" else np.zeros_like(starts[:-1])
+    return Grid(first_sources, starts[1:] - first_sources, starts[1:], np.array(sizes[1:], np.int32))
 
-    stacks = []
-    for (width, _), numbers in groups.items():
-        first_sources, n_sources, first_targets = np.array(numbers, np.int32).T
-        stacks.append(Grid(first_sources, n_sources, first_targets, width, most_sources=int(n_sources.max())))
-    return stacks
+
+def _padded_shape(grids: Grid, layer: int) -> tuple[int, int]:
+    """The rows and columns of the tallest grid that is as wide as this layer's, and about as tall."""
+    height_class = np.floor(np.log2(grids.n_sources))
+    is_alike = (grids.width == grids.width[layer]) & (height_class == height_class[layer])
+    return int(grids.n_sources[is_alike].max()), int(grids.width[layer])
 
 
 def _replace_dropped(change: Change, grid: Grid, dropped: Slots, candidates: Candidates, count: Array) -> Change:

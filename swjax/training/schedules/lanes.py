@@ -19,6 +19,7 @@ from swjax.training.schedules.layered import ByLayer
 from swjax.training.schedules.work import Work
 
 _USUAL_TILE, _WIDE_TILE = 16, 64
+_PATTERNS_THAT_DWARF_THE_UPDATE = 1000
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,13 @@ class Lanes(ByLayer):
             return None
         # One vector of trials keeps the sums' factors in registers. But LLVM leaves so short a loop scalar in a
         # stateful optimiser's update, and anywhere at its default level. Wide tiles spread the cost of each call.
-        least = work.hardware.simd if work.has_options and work.update_cost == 1 else _USUAL_TILE
+        is_update_negligible = work.update_cost == 1 or work.batch >= _PATTERNS_THAT_DWARF_THE_UPDATE
+        least = work.hardware.simd if work.has_options and is_update_negligible else _USUAL_TILE
         best_tile = _WIDE_TILE if net.n_weights * work.batch < 1500 else least
         return cls(
             net,
             tile=min(best_tile, round_up(work.n_trials, least)),
-            block=42 if net.n_neurons > 10 else 126,
+            block=_block(net.n_neurons, work.batch, best_tile),
             room=work.room,
             terms_per_kernel=10 if best_tile <= 8 else 21,
         )
@@ -88,6 +90,13 @@ class Lanes(ByLayer):
                 result, n_terms = self.materialize(result), 0
             result, n_terms = result + _sum(part), n_terms + len(part)
         return result
+
+
+def _block(n_neurons: int, batch: int, tile: int) -> int:
+    """The number of patterns whose values stay in the first-level cache, and that whole kernels of a sum cover."""
+    if n_neurons <= 10:
+        return 126
+    return 80 if tile <= 8 and batch >= _PATTERNS_THAT_DWARF_THE_UPDATE else 42
 
 
 def _sum(terms: Array) -> Array:

@@ -12,7 +12,7 @@ from jaxtyping import Array, Bool, Int, UInt32
 from swjax.arithmetic import ceil_div
 from swjax.topology.links import AnyArray
 from swjax.training.arrays import count_each, namespace, put, take
-from swjax.training.schedules.native import for_each, get_row, in_one_kernel, set_row
+from swjax.training.schedules.native import for_each, get_row, in_one_kernel, index, set_row
 
 PerLink = Int[AnyArray, "*trials links"]
 
@@ -71,10 +71,12 @@ def _count_in_order(owner: PerLink, n_owners: int) -> tuple[Int[AnyArray, "*tria
 
 
 def _count_one_by_one(n_owners: int, owner: UInt32[Array, " links"]) -> tuple[Array, Array]:
-    def count(link: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-        counts, ranks = state
-        neuron = get_row(owner, link)
-        so_far = get_row(counts, neuron)
-        return set_row(counts, so_far + 1, neuron), set_row(ranks, so_far, link)
+    """The counts and the ranks share one array, since XLA would copy one of two arrays at each turn."""
 
-    return for_each(0, len(owner), count, (jnp.zeros(n_owners, jnp.int32), jnp.zeros(len(owner), jnp.int32)))
+    def count(link: Array, tally: Array) -> Array:
+        neuron = get_row(owner, link)
+        tally = set_row(tally, get_row(tally, neuron), index(n_owners) + link)
+        return set_row(tally, get_row(tally, neuron) + 1, neuron)
+
+    tally = for_each(0, len(owner), count, jnp.zeros(n_owners + len(owner), jnp.int32))
+    return tally[:n_owners], tally[n_owners:]

@@ -74,10 +74,13 @@ def test_rigl_grows_shortcuts_alike_on_every_schedule(name, on_schedule):
 
 
 def test_a_users_rule_on_full_batches_and_an_optimiser_that_is_not_elementwise():
-    mine = swjax.Plasticity(keep=lambda gradient, weight: abs(weight * gradient), grow=lambda gradient: abs(gradient))
+    def keep(gradient, weight):
+        return abs(weight) * (0.01 + abs(gradient))
+
+    mine = swjax.Plasticity(keep=keep, grow=lambda gradient: abs(gradient))
     never_clips = optax.chain(optax.clip_by_global_norm(1e9), ADAM)
     expected = learner_on(SPARSE)
-    dense_rules.rigl(expected, [(X, Y)] * EPOCHS, every=1, keep=lambda weight, gradient: abs(weight * gradient))
+    dense_rules.rigl(expected, [(X, Y)] * EPOCHS, every=1, keep=lambda weight, gradient: keep(gradient, weight))
     assert_agree(train(SPARSE, never_clips, batch_size=0, plasticity=mine, update_every=1), expected)
 
 
