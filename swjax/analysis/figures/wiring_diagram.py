@@ -154,8 +154,9 @@ def _draw_ring(ax: Axes, links: np.ndarray, layer: np.ndarray, names: Sequence[s
         for members, angle in ((is_input, 180), (is_output, 0)):
             for neuron in _evenly_spaced(members, MAX_NAMES_IN_A_COLUMN):
                 _draw_name(ax, names[neuron], places[neuron], angle)
-    reach = 1.1 if is_hidden.all() else ENDS_FROM_CENTRE + 0.1
-    ax.set(xlim=(-reach, reach), ylim=(-1.1, 1.1), aspect="equal")
+    height = 1.4 if len(names) else 1.1  # Names stand outside the ring.
+    reach = height if is_hidden.all() else ENDS_FROM_CENTRE + 0.1
+    ax.set(xlim=(-reach, reach), ylim=(-height, height), aspect="equal")
 
 
 def _evenly_spaced(members: np.ndarray, most: int) -> np.ndarray:

@@ -89,7 +89,7 @@ class GraphSource:
         """What the user's function returns for the graph with this number."""
         function = source_of(self._settings.wiring)
         words = key_words(self._settings.seed, number)
-        offered = {"seed": int(words[0, 0]), "layers": self._sizes} | self.used
+        offered: dict[str, Any] = {"seed": int(words[0, 0]), "layers": self._sizes} | self.used
         options = offered.pop("wiring_options", {})
         with on_host():
             if "key" in named_parameters(function):
@@ -107,7 +107,7 @@ class GraphSource:
     def _from_mask(self, given: Any) -> Numbered:
         is_sparse = scipy.sparse.issparse(given)
         mask = given.tocsr() if is_sparse else np.asarray(given)
-        entries = mask.data if is_sparse else mask
+        entries = np.asarray(mask.data) if is_sparse else mask
         is_square = mask.ndim == 2 and mask.shape[0] == mask.shape[1]
         if not is_square or not (entries.dtype == bool or np.isin(entries, (0, 1)).all()):
             raise not_a_mask(self.what, self._sizes, f"{mask.dtype} of shape {mask.shape}")
