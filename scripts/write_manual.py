@@ -3,6 +3,8 @@
     swjax reproduce --out=runs/papers
     python scripts/write_manual.py runs/papers
 
+It takes any number of runs, which may have been made with --only. A block that none of them holds is left as it is.
+The blocks that count the papers' claims need one run with all the papers' experiments.
 The tables of the presets `optimizers` and `prechelt` are rewritten too if their runs are given.
 """
 
@@ -29,7 +31,6 @@ sys.path.append(str(ROOT / "benchmarks"))
 from manual import write_block  # noqa: E402
 
 PAGES = ("replication.md", "studies.md")
-FURTHER_PRESETS = ("optimizers", "prechelt")
 # The test classification errors in % of Prechelt (1994), as the mean and standard deviation of 60 runs.
 PRECHELT = {
     "cancer1": {"all_forward": (1.47, 0.60), "mlp": (1.38, 0.49)},
@@ -39,15 +40,26 @@ PRECHELT = {
 
 
 def read_contents(run: Path) -> dict[str, Any]:
-    """The contents of the run's report. Anything but a whole, full run is refused."""
+    """The contents of the run's report. A quick run is refused, and so is one that lacked a data set."""
     if not (run / CONTENTS_FILE).is_file():
         raise SystemExit(f"{run} holds no finished run of swjax reproduce")
     contents = json.loads((run / CONTENTS_FILE).read_text("utf-8"))
-    if contents["quick"] or set(contents["experiments"]) != set(select()):
-        raise SystemExit("the manual reports a full run, made with neither --quick nor --only")
+    if contents["quick"]:
+        raise SystemExit(f"the manual reports full runs, and {run} was made with --quick")
     if contents["skipped"]:
         raise SystemExit(f"the manual needs every data set. {contents['skipped'][0]}")
     return contents
+
+
+def blocks_of(run: Path, contents: dict[str, Any]) -> dict[str, str]:
+    """The text of each block that this run can fill, by its name."""
+    blocks = {name: table for name, table in contents["tables"].items() if not name.startswith("claims: ")}
+    blocks |= {f"{name}: Answer": answer for name, answer in contents["answers"].items()}
+    for name, about in contents["experiments"].items():
+        blocks[f"{name}: Figure"] = f"![{about['title']}](figures/{name}.png)"
+    if set(select("papers")) <= set(contents["experiments"]):
+        blocks |= contents["tables"] | {"findings": findings(run), "experiments": experiments(contents)}
+    return blocks
 
 
 def findings(run: Path) -> str:
@@ -73,8 +85,8 @@ def findings(run: Path) -> str:
 
 
 def experiments(contents: dict[str, Any]) -> str:
-    """The table of the experiments and their numbers of trials, with what they ran on."""
-    rows = [{"preset": f"`{name}`"} | about for name, about in contents["experiments"].items()]
+    """The table of the papers' experiments and their numbers of trials, with what they ran on."""
+    rows = [{"preset": f"`{name}`"} | contents["experiments"][name] for name in select("papers")]
     facts = ", ".join(f"{name} {value}" for name, value in contents["facts"].items())
     return Table(pd.DataFrame(rows).rename(columns={"title": "experiment"}), [f"This run: {facts}."]).markdown()
 
@@ -108,37 +120,39 @@ def prechelt(run: Path) -> str:
     return Table(pd.DataFrame(rows)).markdown()
 
 
-def write_pages(docs: Path, blocks: dict[str, str], figures: Path) -> None:
-    """Fills the blocks of both pages, and copies the figures that they show. Nothing is written if one is lacking."""
-    texts = {docs / name: (docs / name).read_text("utf-8") for name in PAGES}
-    wanted = [(page, name) for page, text in texts.items() for name in re.findall(r"<!-- begin (.+) -->", text)]
-    images = [image for text in texts.values() for image in re.findall(r"\]\(figures/([\w.]+)\)", text)]
-    lacking = [name for _, name in wanted if name not in blocks and name not in FURTHER_PRESETS]
-    lacking += [image for image in images if not (figures / image).is_file()]
-    if lacking:
-        raise SystemExit(f"the manual asks for what this run did not make: {', '.join(lacking)}")
-    for page, name in wanted:
+def write_page(page: Path, blocks: dict[str, str], figures: dict[str, Path]) -> None:
+    """Fills the page's blocks, copies those of the figures that it then shows, and says which blocks it left."""
+    names = re.findall(r"<!-- begin (.+) -->", page.read_text("utf-8"))
+    for name in names:
         if name in blocks:
             write_block(page, name, blocks[name])
-    for image in images:
-        shutil.copyfile(figures / image, docs / "figures" / image)
+    for image in re.findall(r"\]\(figures/([\w.]+)\)", page.read_text("utf-8")):
+        if image in figures:
+            shutil.copyfile(figures[image], page.parent / "figures" / image)
+    left = [name for name in names if name not in blocks]
+    print(f"{page.name}: wrote {len(names) - len(left)} blocks. Left as they were: {'; '.join(left) or 'none'}.")
 
 
 def main(words: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("run", type=Path, help="the folder of swjax reproduce")
+    parser.add_argument("runs", type=Path, nargs="*", help="folders of swjax reproduce; a later one wins")
     parser.add_argument("--optimizers", type=Path, help="the folder of swjax sweep --config=optimizers")
     parser.add_argument("--prechelt", type=Path, help="the folder of swjax sweep --config=prechelt")
     parser.add_argument("--docs", type=Path, default=ROOT / "docs", help="the folder of the manual")
     arguments = parser.parse_args(words)
 
-    contents = read_contents(arguments.run)
-    blocks = contents["tables"] | {"findings": findings(arguments.run), "experiments": experiments(contents)}
+    blocks: dict[str, str] = {}
+    figures: dict[str, Path] = {}
+    for run in arguments.runs:
+        contents = read_contents(run)
+        blocks |= blocks_of(run, contents)
+        figures |= {f"{name}.png": run / "figures" / f"{name}.png" for name in contents["experiments"]}
     if arguments.optimizers:
         blocks["optimizers"] = optimizers(arguments.optimizers)
     if arguments.prechelt:
         blocks["prechelt"] = prechelt(arguments.prechelt)
-    write_pages(arguments.docs.resolve(), blocks, arguments.run / "figures")
+    for page in PAGES:
+        write_page(arguments.docs.resolve() / page, blocks, figures)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The command `swjax reproduce`, which runs both papers' experiments and judges their claims."""
+"""The command `swjax reproduce`, which runs the papers' experiments, the checks of sparse training and the studies."""
 
 import functools
 from pathlib import Path
@@ -20,7 +20,7 @@ def define_flags(flag_values: flags.FlagValues) -> None:
     flags.DEFINE_boolean(
         "quick",
         False,
-        "Fewer trials, epochs and shapes: a minute or two instead of about 15, and not to be cited.",
+        "Fewer trials, epochs and shapes: a few minutes in all, and not to be cited.",
         flag_values=flag_values,
         module_name="swjax",
     )

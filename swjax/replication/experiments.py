@@ -7,6 +7,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from swjax.analysis.text_tables import Table
+from swjax.replication import sparse
 from swjax.replication.esla import benchmark_tables as esla_tables
 from swjax.replication.esla import claims as esla_claims
 from swjax.replication.esla import figures as esla_figures
@@ -17,18 +18,24 @@ from swjax.replication.jobs import (
     Tuning,
     plan_connectivity,
     plan_landscape,
+    plan_on_connectome,
     plan_survey,
     plan_sweeps,
 )
 from swjax.replication.scores import Results
 from swjax.replication.small_world import claims, figures, scaling
 from swjax.replication.small_world.readings import OF_LEARNING, OF_PATHS, OF_PATHS_AND_SUBGRAPHS, Reading
-from swjax.replication.studies import controls, depth, families, rates
+from swjax.replication.studies import controls, depth, questions, rates, shortcuts
 from swjax.replication.verdicts import Claim
 
 
 class Experiment(NamedTuple):
-    """An experiment of a paper, or a study. `quick` drops shapes too, since compiling is most of a quick run."""
+    """An experiment of a paper, or a study.
+
+    Attributes:
+        quick: The cuts of a quick run. They drop shapes too, since compiling is most of such a run.
+        answer: Gives the outcome in a few sentences, for an experiment that has no claims to judge.
+    """
 
     source: str
     subject: str
@@ -38,6 +45,7 @@ class Experiment(NamedTuple):
     plan: Callable[[Request], Plan] = plan_sweeps
     quick: Cuts = None
     readings: Sequence[Reading] = ()
+    answer: Callable[[Results], str] | None = None
 
 
 _FEWER = {"trials": 16}
@@ -45,7 +53,29 @@ _SHORTER = _FEWER | {"epochs": 3000}
 _SHORTEST = _FEWER | {"epochs": 1000}
 _TWO_PROBLEMS = dict.fromkeys(("cancer1", "parity3"), _FEWER)
 _AT_REPORTED_Q = partial(plan_sweeps, tuning=Tuning("q", esla_tables.run_at_reported_q))
-_AT_BEST_RATES = partial(plan_sweeps, tuning=Tuning(rates.RATE, rates.run_at_best_rates))
+_BEST_RATES = Tuning(rates.RATE, rates.run_at_best_rates)
+_AT_BEST_RATES = partial(plan_sweeps, tuning=_BEST_RATES)
+_ONE_EPOCH = {"trials": 2, "epochs": 1}
+_OF_HIDDEN_GRAPH = {
+    "hidden_clustering": "clustering",
+    "hidden_path_length": "path length",
+    "small_world_index": "σ",
+    "degree_heterogeneity": "spread of degrees",
+}
+
+
+def _question(preset: str, source: str, subject: str) -> Experiment:
+    """A study on MNIST and Fashion-MNIST, whose preset lists the comparisons that answer it."""
+    return Experiment(
+        source,
+        subject,
+        partial(questions.figure, preset),
+        tables=partial(questions.tables, preset),
+        plan=_AT_BEST_RATES,
+        quick={"mnist": _ONE_EPOCH | {"learning_rate": [0.01]}},
+        answer=partial(questions.answer, preset),
+    )
+
 
 EXPERIMENTS = {
     "small_world_fig1": Experiment("Small-world Fig. 1", "from regular to random", figures.networks, plan=plan_survey),
@@ -132,16 +162,29 @@ EXPERIMENTS = {
     "esla_ablation": Experiment(
         "ESLA ablation", "no decay, no kick", esla_figures.ablation, (), esla_tables.ablation, quick=_TWO_PROBLEMS
     ),
-    "study_families": Experiment(
-        "Study 1",
-        "does a true small world learn better?",
-        families.figure,
-        tables=families.tables,
-        plan=_AT_BEST_RATES,
-        quick={"random_patterns": _FEWER | {"epochs": 300, "hidden": "4x6", "optimizer": ["esla"]}},
+    "sparse_published": Experiment(
+        "SNIP and RigL",
+        "our errors beside the published ones",
+        sparse.figure,
+        tables=sparse.tables,
+        plan=partial(plan_sweeps, complete=sparse.with_nesterov),
+        quick=dict.fromkeys(("dense", "snip", "rigl"), _ONE_EPOCH),
+        answer=sparse.answer,
+    ),
+    "study_rewiring": _question("study_rewiring", "Study 1", "does the paper's rewiring help a sparse network?"),
+    "study_small_world": _question("study_small_world", "Study 2", "does a true small world win?")._replace(
+        tables=partial(questions.tables, "study_small_world", measures=_OF_HIDDEN_GRAPH)
+    ),
+    "study_shortcuts": _question("study_shortcuts", "Study 3", "do SET and RigL gain by shortcuts?")._replace(
+        plan=partial(plan_sweeps, tuning=Tuning(rates.RATE, shortcuts.run_and_measure)),
+        tables=shortcuts.tables,
+        answer=shortcuts.answer,
+    ),
+    "study_worm": _question("study_worm", "Study 4", "does the worm beat its own shuffles?")._replace(
+        plan=partial(plan_on_connectome, tuning=_BEST_RATES)
     ),
     "study_controls": Experiment(
-        "Study 2",
+        "Study 5",
         "small-worldness, or shorter paths?",
         controls.figure,
         tables=controls.tables,
@@ -149,7 +192,7 @@ EXPERIMENTS = {
         quick=dict.fromkeys(("paper_rate", "best_rate"), _SHORTEST),
     ),
     "study_depth": Experiment(
-        "Study 3",
+        "Study 6",
         "does the gain survive other optimisers?",
         depth.figure,
         tables=depth.tables,

@@ -1,7 +1,6 @@
 """Turns a preset into jobs, each of which gives one Dataset: sweeps, measures of graphs, or the landscape."""
 
 import functools
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -10,18 +9,23 @@ import xarray as xr
 
 from swjax.errors import InputError
 from swjax.replication.esla.landscape import descend
+from swjax.replication.presets import reproduce_table
 from swjax.replication.small_world.connectivity import measure_connectivity
 from swjax.replication.small_world.readings import Reading
 from swjax.results.dataset import load
 from swjax.settings.checking import Given, override
-from swjax.settings.config import PRESETS, read_config
+from swjax.settings.config import read_config
 from swjax.sweeps.survey import survey
 from swjax.sweeps.sweep import Sweep
-from swjax.tasks import proben1
+from swjax.tasks import connectome, images, proben1
 
 # The cuts of a quick run name the jobs to keep, each with the settings that it changes. None keeps them all.
 Cuts = Mapping[str, Given] | None
 Job = Callable[[], xr.Dataset]
+# This adds to a sweep, given by its name and its settings, what a config cannot hold.
+Completion = Callable[[str, Given], Given]
+
+CONNECTOME = "the connectome"
 
 
 class Request(NamedTuple):
@@ -35,7 +39,7 @@ class Request(NamedTuple):
 
     def reproduce_table(self) -> Given:
         """The preset's table `[reproduce]`, which holds the settings that are not a sweep's."""
-        return tomllib.loads((PRESETS / f"{self.preset}.toml").read_text("utf-8"))["reproduce"]
+        return reproduce_table(self.preset)
 
     def adjust(self, named: dict[str, Given]) -> dict[str, Given]:
         """The jobs' settings after the cuts of a quick run, and under the request's reading."""
@@ -58,10 +62,12 @@ class Tuning(NamedTuple):
     run_best: Callable[[Given, xr.Dataset], xr.Dataset]
 
 
-def plan_sweeps(request: Request, tuning: Tuning | None = None) -> Plan:
+def plan_sweeps(request: Request, tuning: Tuning | None = None, complete: Completion | None = None) -> Plan:
     """Plans a stored sweep for each one in the preset, after its tuning if it has one."""
     plan = Plan({}, {})
     for name, settings in request.adjust(read_config(request.preset, {})).items():
+        if complete:
+            settings = complete(name, settings)
         task = settings.get("task", "")
         if _is_missing(task, request.missing):
             plan.skipped[task] = request.missing[task]
@@ -70,6 +76,14 @@ def plan_sweeps(request: Request, tuning: Tuning | None = None) -> Plan:
         else:
             plan.jobs[name] = Sweep(settings | {"out": str(request.folder / name)}).run
     return plan
+
+
+def plan_on_connectome(request: Request, tuning: Tuning) -> Plan:
+    """Plans the preset's sweeps with the wiring of C. elegans."""
+    if _is_missing(CONNECTOME, request.missing):
+        return Plan({}, {CONNECTOME: request.missing[CONNECTOME]})
+    wiring = {"wiring": str(connectome.fetch())}
+    return plan_sweeps(request, tuning, lambda _, settings: settings | wiring)
 
 
 def plan_connectivity(request: Request) -> Plan:
@@ -93,14 +107,23 @@ def plan_landscape(request: Request) -> Plan:
     return Plan({"": functools.partial(descend, **request.adjust({"": request.reproduce_table()})[""])}, {})
 
 
-def _is_missing(task: str, missing: dict[str, str]) -> bool:
-    """Whether the task is a PROBEN1 set that cannot be fetched. The reason is added to `missing`."""
-    if task in proben1.NAMES and task not in missing:
+def _is_missing(name: str, missing: dict[str, str]) -> bool:
+    """Whether this is a public data set that cannot be fetched. The reason is added to `missing`."""
+    if name not in missing:
         try:
-            proben1.fetch(task)
+            _fetch(name)
         except InputError as problem:
-            missing[task] = str(problem)
-    return task in missing
+            missing[name] = str(problem)
+    return name in missing
+
+
+def _fetch(name: str) -> None:
+    if name in proben1.NAMES:
+        proben1.fetch(name)
+    elif name in images.NAMES:
+        images.fetch(name)
+    elif name == CONNECTOME:
+        connectome.fetch()
 
 
 def _tuned_jobs(request: Request, name: str, settings: Given, tuning: Tuning) -> dict[str, Job]:

@@ -1,13 +1,14 @@
 """The report of `swjax reproduce`: one page, the figures, and the tables as Markdown, CSV and JSON."""
 
 import json
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from swjax.analysis.figures.canvas import add_warning
 from swjax.analysis.page import Section, save_figure, write_page
 from swjax.analysis.run_report import Report
-from swjax.analysis.text_tables import Table
+from swjax.analysis.text_tables import NOTE_WIDTH, Table
 from swjax.replication.claims_table import claim_tables, claims_frame, claims_text
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.scores import Results
@@ -36,6 +37,7 @@ def write_report(
     paths = [page, folder / "figures", _write_markdown(folder / "tables.md", details, warning)]
 
     sections = [Section("Skipped", listing="\n".join(skipped))] if skipped else []
+    answers = {name: answer(sweeps) for name, sweeps in results.items() if (answer := EXPERIMENTS[name].answer)}
     if judgements:
         tables["claims"] = claim_tables(judgements)
         sections += _table_sections(tables["claims"], "Claims")
@@ -45,17 +47,22 @@ def write_report(
     else:
         text = "\n\n".join(f"{section.title}\n\n{section.table}" for section in details if section.table)
 
+    summaries = [Section(_describe_experiment(name, results[name])["title"], answers[name]) for name in answers]
+    printed_answers = [f"{each.title}\n{textwrap.fill(each.text, NOTE_WIDTH)}" for each in summaries]
+
     facts = _facts(results)
-    write_page(page, "swjax reproduce", sections + details, warning=warning, facts=facts)
+    write_page(page, "swjax reproduce", summaries + sections + details, warning=warning, facts=facts)
     contents = {
         "quick": quick,
         "skipped": list(skipped),
         "facts": facts,
         "experiments": {name: _describe_experiment(name, sweeps) for name, sweeps in results.items()},
+        "answers": answers,
         "tables": {f"{name}: {title}": table.markdown() for name in tables for title, table in tables[name].items()},
     }
     (folder / CONTENTS_FILE).write_text(json.dumps(contents, indent=1), "utf-8")
-    return Report("\n\n".join(filter(None, [warning, text, *skipped, warning])), [*paths, folder / CONTENTS_FILE])
+    paragraphs = [warning, text, *printed_answers, *skipped, warning]
+    return Report("\n\n".join(filter(None, paragraphs)), [*paths, folder / CONTENTS_FILE])
 
 
 def _describe_experiment(name: str, results: Results) -> dict[str, str]:

@@ -11,6 +11,7 @@ from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.jobs import Job, Request
 from swjax.replication.replication_report import write_report
 from swjax.replication.scores import Results
+from swjax.replication.selection import describe_durations
 from swjax.replication.verdicts import FAILS, Judgement, judge
 
 Announce = Callable[[str], None]
@@ -19,8 +20,11 @@ Announce = Callable[[str], None]
 def reproduce(names: Collection[str], folder: Path, quick: bool, announce: Announce = print) -> Report:
     """Runs these experiments, and writes their report to `folder`.
 
-    The presets are checked before any trains. Each sweep is stored under `folder`, so the same call resumes.
+    The presets are checked, and the data sets found, before any trains. Each sweep is stored under `folder`, so the
+    same call resumes.
     """
+    if not quick:
+        announce(describe_durations(names))
     missing: dict[str, str] = {}
     plans = {
         name: experiment.plan(Request(name, folder / "sweeps" / name, missing, experiment.quick if quick else None))
@@ -31,6 +35,9 @@ def reproduce(names: Collection[str], folder: Path, quick: bool, announce: Annou
         f"Skipped {task} in {', '.join(name for name, plan in plans.items() if task in plan.skipped)}: {reason}"
         for task, reason in missing.items()
     ]
+    plans = {name: plan for name, plan in plans.items() if plan.jobs}
+    if not plans:
+        raise InputError(f"there is nothing to run. {skipped[0]}")
     for line in skipped:
         announce(line)
     try:

@@ -1,22 +1,32 @@
 """Finds the experiments that a name stands for. This module imports no JAX."""
 
+from collections.abc import Collection
+
 from swjax.errors import InputError
 from swjax.settings.config import preset_names
 from swjax.settings.values import suggestion
 
-# An experiment is a preset whose name starts with its group's prefix.
-GROUPS = {"small_world": "small_world_", "esla": "esla_", "studies": "study_"}
+# An experiment is a preset whose name starts with a prefix of its group.
+GROUPS = {
+    "papers": ("small_world_", "esla_"),
+    "small_world": ("small_world_",),
+    "esla": ("esla_",),
+    "sparse": ("sparse_",),
+    "studies": ("study_",),
+}
+# Each experiment is in just one of these groups. A whole group takes about so many minutes on two cores.
+MINUTES = {"papers": 15, "sparse": 11, "studies": 20}
 
 
 def select(only: str | None = None) -> list[str]:
     """The experiments that a comma-separated list of experiments and groups names; by default all.
 
     Example:
-        >>> select("studies,esla_fig1")
-        ['esla_fig1', 'study_controls', 'study_depth', 'study_families']
+        >>> select("sparse,esla_fig1")
+        ['esla_fig1', 'sparse_published']
     """
     groups = {group: [name for name in preset_names() if name.startswith(prefix)] for group, prefix in GROUPS.items()}
-    every = [name for names in groups.values() for name in names]
+    every = [name for group in MINUTES for name in groups[group]]
     meanings = groups | {name: [name] for name in every}
     words = list(GROUPS) if only is None else [word.strip() for word in only.split(",")]
     for word in words:
@@ -24,3 +34,18 @@ def select(only: str | None = None) -> list[str]:
             hint = suggestion(word, meanings) or f"; choose from {', '.join(meanings)}"
             raise InputError(f"only={word!r} is no experiment{hint}")
     return [name for name in every if any(name in meanings[word] for word in words)]
+
+
+def describe_durations(names: Collection[str]) -> str:
+    """The line that says how long each group of these experiments takes.
+
+    Example:
+        >>> describe_durations(["esla_fig1", "sparse_published"])
+        'Minutes on two cores: papers under 15, sparse about 11.'
+    """
+    parts = []
+    for group, minutes in MINUTES.items():
+        chosen = [name in names for name in select(group)]
+        if any(chosen):
+            parts.append(f"{group} {'about' if all(chosen) else 'under'} {minutes}")
+    return f"Minutes on two cores: {', '.join(parts)}."

@@ -40,12 +40,12 @@ def standard_error(values: np.ndarray, overlap: float = 0.0) -> float:
     return float(np.sqrt(values.var(ddof=1) * (1 / len(values) + overlap)))
 
 
-def t_quantile(degrees_of_freedom: int) -> float:
-    """The number of standard errors on each side of Student's 95% interval."""
-    return float(special.stdtrit(degrees_of_freedom, 1 - LEVEL / 2))
+def t_quantile(degrees_of_freedom: int, level: float = LEVEL) -> float:
+    """The number of standard errors on each side of Student's interval, which misses with the chance `level`."""
+    return float(special.stdtrit(degrees_of_freedom, 1 - level / 2))
 
 
-def mean_interval(values: np.ndarray, overlap: float = 0.0) -> Estimate:
+def mean_interval(values: np.ndarray, overlap: float = 0.0, level: float = LEVEL) -> Estimate:
     """Student's t interval of the mean. One trial or an infinite value leaves it unbounded.
 
     Example:
@@ -59,7 +59,7 @@ def mean_interval(values: np.ndarray, overlap: float = 0.0) -> Estimate:
         mean = float(values.mean())
     if len(values) == 1 or not np.isfinite(mean):
         return Estimate(mean, -np.inf, np.inf, len(values))
-    margin = t_quantile(len(values) - 1) * standard_error(values, overlap)
+    margin = t_quantile(len(values) - 1, level) * standard_error(values, overlap)
     return Estimate(mean, mean - margin, mean + margin, len(values))
 
 

@@ -1,1 +1,1 @@
-"""The three studies of why wiring matters, which go beyond the papers."""
+"""The studies of when and why wiring matters, which go beyond the papers."""

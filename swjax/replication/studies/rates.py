@@ -11,8 +11,6 @@ from swjax.settings.checking import Given
 from swjax.sweeps.sweep import Sweep
 
 RATE = "learning_rate"
-# These hold the trained networks, which the studies do not read.
-NETWORK_VARIABLES = ("mask", "link_source", "link_target", "weights")
 EDGE_NOTE = "Rates were chosen in trials with another seed. † marks one at the edge of the grid."
 
 
@@ -23,7 +21,7 @@ def run_at_best_rates(settings: Given, tried: xr.Dataset) -> xr.Dataset:
     shared = {name: value for name, value in settings.items() if name not in (*dimensions, RATE)}
     arms = {arm.name(dimensions): _arm_settings(arm, settings) for arm in best}
     result = Sweep(shared | {"arms": arms}).run()
-    result = result.drop_vars(["arm", *NETWORK_VARIABLES], errors="ignore").rename_dims(arm="cell")
+    result = result.drop_vars("arm").rename_dims(arm="cell")
 
     labels = {name: tried[name].values for name in dimensions}
     cells = xr.DataArray(np.arange(len(best)).reshape([tried.sizes[name] for name in dimensions]), labels, dimensions)
