@@ -35,6 +35,7 @@ METRICS = {
     "linear_test_error": Metric("linear model", -1, "held_out"),
     "linear_test_accuracy": Metric("linear model", 1, "held_out", percent=True),
     "linear_test_balanced_accuracy": Metric("linear model", 1, "held_out", percent=True),
+    "shortcut_share": Metric("shortcuts", percent=True),
     "d_global": Metric("D_global"),
     "d_local": Metric("D_local"),
     "small_world_index": Metric("small-world index σ"),
@@ -49,6 +50,10 @@ CLUSTERING_MEASURES = ("clustering", "hidden_clustering")
 CONVERGENCE_METRICS = ("converged", "capped_epochs")
 BALANCED = "test_balanced_accuracy"
 HIDDEN_MEASURES = ("hidden_clustering", "hidden_path_length", "small_world_index", "degree_heterogeneity")
+WIRING_CURVES = (
+    *("links", "live_links", "shortcut_share", "d_global"),
+    *("clustering", "path_length", "degree_heterogeneity"),
+)
 REWIRING_DIMENSIONS = ("n_rewire", "rewire_fraction")
 
 # Each headline score is read against these.

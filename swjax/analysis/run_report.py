@@ -13,6 +13,7 @@ from swjax.analysis.arms import has_curve, list_arms, partial_notice, shared_met
 from swjax.analysis.figures.differences import difference_figure
 from swjax.analysis.figures.overview import BestBy, overview_figures
 from swjax.analysis.figures.structure_plots import structure_figures
+from swjax.analysis.figures.wiring_changes import curve_figures, degree_figures, pixel_figures
 from swjax.analysis.metrics import BALANCED
 from swjax.analysis.page import Section, save_figure, write_page
 from swjax.analysis.statistics.baselines import Baseline
@@ -27,6 +28,7 @@ from swjax.errors import InputError
 
 MAX_OVERVIEW_FIGURES = 8
 MIN_MAPPED_GRAPHS = 5
+DEGREES_TEXT = "After is the wiring of the kept weights. A curve that reaches further right has larger hubs."
 STRUCTURE_TEXT = (
     "Final scores, with Spearman's rank correlation and its 95% interval. A correlation does not show that the measure"
     " is the cause: others change with it."
@@ -78,6 +80,7 @@ def write_report(
     if any(pair.arm.has("converged") for pair in pairing.pairs):
         text = f"Each arm at its best {tune}, on the half of the trials that did not choose it." if tune else ""
         parts.append(Part("convergence", Section(f"Convergence{when}", text, convergence_table(pairing))))
+    parts += _wiring_changes(result)
     parts += _structure(result, metric)
     if has_curve(result, "error") and any(shared_metric([arm]) != "error" for arm in arms):
         parts.append(Part("training", Section("Training error"), overview_figures(tuned, "error", best_by=best_by)))
@@ -95,6 +98,19 @@ def write_report(
 def _comparison(name: str, title: str, pairing: Pairing) -> Part:
     frame = compare_pairs(pairing)
     return Part(name, Section(title, table=comparison_table(pairing, frame)), [difference_figure(pairing, frame)])
+
+
+def _wiring_changes(result: xr.Dataset) -> list[Part]:
+    """The parts on wirings that learn and on tracked numbers. One that would have no figure is left out."""
+    parts = []
+    for name, section, draw in (
+        ("wiring", Section("The wiring during training"), curve_figures),
+        ("degrees", Section("Degrees, before and after", DEGREES_TEXT), degree_figures),
+        ("pixels", Section("Where the network looks"), pixel_figures),
+    ):
+        if figures := list(itertools.islice(draw(result), MAX_OVERVIEW_FIGURES)):
+            parts.append(Part(name, section, figures))
+    return parts
 
 
 def _structure(result: xr.Dataset, metric: str | None) -> list[Part]:

@@ -27,6 +27,12 @@ def first_wirings(arm: ArmResult) -> list[Links]:
     return _wirings(arm, "first_link" if is_plastic(arm) else "link")
 
 
+def degrees(links: Links) -> np.ndarray:
+    """The number of links into and out of each neuron."""
+    ends = np.concatenate([links.source[links.present], links.target[links.present]])
+    return np.bincount(ends, minlength=links.n_neurons)
+
+
 def _wirings(arm: ArmResult, variable: str) -> list[Links]:
     sources, targets = (np.atleast_2d(arm.read(f"{variable}_{end}")) for end in ("source", "target"))
     has_run = ~np.isnan(arm.scores("error"))

@@ -6,10 +6,10 @@ from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.jobs import Request
 from swjax.replication.selection import select
 from swjax.settings.config import read_config
-from swjax.sweeps.survey import survey
 from swjax.sweeps.sweep import Sweep
 
 SWEEPS = sorted(EXPERIMENTS.keys() - {"small_world_fig1", "small_world_fig2", "small_world_table1", "esla_fig1"})
+ON_IMAGES = [name for name in SWEEPS if EXPERIMENTS[name].answer]
 
 
 def test_every_preset_of_a_group_is_an_experiment():
@@ -27,24 +27,18 @@ def test_a_quick_run_is_part_of_the_full_one(name):
     assert EXPERIMENTS[name].quick.keys() <= read_config(name, {}).keys()
 
 
-@pytest.mark.parametrize("name", ["esla_tables", "study_controls", "study_depth", "study_families"])
+@pytest.mark.parametrize("name", ["esla_tables", *select("studies")])
 def test_tuning_never_sees_the_reported_trials(name):
     reported = {settings.get("seed", 0) for settings in read_config(name, {}).values()}
     assert Request(name, None, {}).reproduce_table()["tuning"]["seed"] not in reported
 
 
-@pytest.mark.parametrize("name", [*SWEEPS, "graph_map", "optimizers", "prechelt", "quickstart"])
+@pytest.mark.parametrize(
+    "name", [*sorted(set(SWEEPS) - set(ON_IMAGES)), "graph_map", "optimizers", "prechelt", "quickstart"]
+)
 def test_every_sweep_of_a_preset_is_accepted(public_data, monkeypatch, name):
     monkeypatch.setenv("SWJAX_DATA_DIR", str(public_data / "proben1"))
     assert all(Sweep(settings).manifest["arms"] for settings in read_config(name, {"trials": 3}).values())
-
-
-def test_the_families_have_equal_links_and_the_small_world_is_one():
-    settings = read_config("study_families:random_patterns", {})[""]
-    layers = f"5-{settings['hidden']}-5"
-    graphs = {name: survey(layers=layers, trials=8, **arm) for name, arm in settings["arms"].items()}
-    assert len({count for family in graphs.values() for count in family["links"].values.ravel()}) == 1
-    assert graphs["small world"]["small_world_index"].min() > 2
 
 
 @pytest.mark.parametrize("name", sorted(EXPERIMENTS.keys() - set(SWEEPS)))

@@ -3,9 +3,7 @@ import json
 import numpy as np
 import xarray as xr
 
-from swjax.replication.effects import reduction
-from swjax.replication.studies import controls, depth, families
-from swjax.replication.studies.prediction import held_out_losses
+from swjax.replication.studies import controls, depth
 from swjax.replication.studies.rates import run_at_best_rates
 
 
@@ -24,15 +22,6 @@ def test_each_arm_runs_at_the_rate_that_was_best_for_it():
     ]
     assert result["learning_rate"].values.tolist() == best.values.tolist()
     assert result["at_edge"].values.tolist() == [[True, False], [True, False]]
-
-
-def test_a_measure_that_only_names_the_family_predicts_nothing():
-    rng = np.random.default_rng(0)
-    cause = rng.normal(np.arange(4)[:, None], 1.5, (4, 64))
-    label = rng.normal(np.array([1, 3, 0, 2])[:, None], 0.01, (4, 64))
-    errors = rng.normal(cause, 0.3)
-    assert reduction(*held_out_losses(np.exp(-cause), errors)).low > 0.8
-    assert reduction(*held_out_losses(label, errors)).mean < 0.05
 
 
 def test_the_summaries_list_each_rival_under_its_verdict():
@@ -55,28 +44,3 @@ def test_the_summaries_list_each_rival_under_its_verdict():
         ["the paper's", "random_dag", "none", "mlp"],
         ["each arm's best", "none", "mlp", "random_dag"],
     ]
-
-
-def test_the_family_tables_tell_better_from_faster_and_find_the_predictor():
-    rng = np.random.default_rng(0)
-    labels = {"arm": ["small world", "lattice", "random", "regular"], "optimizer": ["sgd"], "trial": range(32)}
-
-    def noise():
-        return xr.DataArray(rng.random((4, 1, 32)), labels)
-
-    final = 0.1 * noise() + xr.DataArray([0.1, 0.15, 0.1, 0.2], dims="arm")
-    midway = 0.01 * noise() + xr.DataArray([0.5, 0.2, 0.5, 0.5], dims="arm")
-    curve = xr.concat([xr.ones_like(final), midway, final], xr.DataArray([0, 50, 100], dims="epoch", name="epoch"))
-    unrelated = ("small_world_index", "hidden_clustering", "hidden_path_length", "degree_heterogeneity", "links")
-    result = xr.Dataset(
-        {name: noise() for name in (*unrelated, "live_links", "io_path_length")}
-        | {"error": final, "mse_curve": curve.transpose(..., "epoch"), "d_global": 1 / final}
-        | {"initial_gradient_norm": noise().expand_dims(layer=[1], axis=-1)},
-        {"learning_rate": 0.1, "at_edge": False},
-    )
-    tables = families.tables({"task": result})
-    assert tables["Better"].cells["lattice"].item().endswith("worse")
-    assert tables["Faster"].cells["lattice"].item().endswith("better")
-    assert tables["Summary"].cells.iloc[0].tolist() == ["lattice", "1", "0", "0", "1"]
-    skill = tables["Prediction"].cells.iloc[0, 2:].map(lambda text: float(text.partition("%")[0]))
-    assert skill.idxmax() == "D_global"

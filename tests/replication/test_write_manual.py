@@ -11,15 +11,16 @@ import xarray as xr
 from swjax.replication.selection import select
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "scripts" / "write_manual.py"))
-PAGE = "".join(f"<!-- begin {name} -->\nstale\n<!-- end {name} -->\n" for name in ("claims: Tally", "findings"))
+BLOCKS = ("claims: Tally", "findings", "study_worm: Answer", "study_worm: Figure")
+PAGE = "".join(f"<!-- begin {name} -->\nstale\n<!-- end {name} -->\n" for name in BLOCKS)
 
 
-def write_manual(folder, **changes):
-    """Runs the script on a made-up run and a manual of two blocks and one figure, and returns the page."""
+def write_manual(folder, only="papers", **changes):
+    """Runs the script on a made-up run and a manual of a few blocks and one figure, and returns the page."""
     for name in ("run/figures", "docs/figures"):
         (folder / name).mkdir(parents=True)
-    experiments = {name: {"title": name, "trials": "8"} for name in select()}
-    contents = {"quick": False, "skipped": [], "facts": {}, "experiments": experiments}
+    experiments = {name: {"title": name, "trials": "8"} for name in select(only)}
+    contents = {"quick": False, "skipped": [], "facts": {}, "answers": {}, "experiments": experiments}
     (folder / "run/report.json").write_text(json.dumps(contents | {"tables": {"claims: Tally": "the tally"}} | changes))
     claims = [
         ("Small-world Fig. 2", "A.", "primary", "does not replicate"),
@@ -27,9 +28,9 @@ def write_manual(folder, **changes):
         ("ESLA tables", "B.", "primary", "replicates under our reconstruction"),
     ]
     pd.DataFrame(claims, columns=["source", "claim", "reading", "verdict"]).to_csv(folder / "run/claims.csv")
-    (folder / "run/figures/shown.png").write_text("new")
-    (folder / "run/figures/not_shown.png").touch()
-    (folder / "docs/replication.md").write_text(f"Kept.\n{PAGE}![A figure](figures/shown.png)\n")
+    (folder / "run/figures/esla_fig1.png").write_text("new")
+    (folder / "run/figures/study_worm.png").write_text("worm")
+    (folder / "docs/replication.md").write_text(f"Kept.\n{PAGE}![A figure](figures/esla_fig1.png)\n")
     (folder / "docs/studies.md").touch()
     SCRIPT["main"]([str(folder / "run"), f"--docs={folder / 'docs'}"])
     return (folder / "docs/replication.md").read_text()
@@ -42,6 +43,15 @@ def test_it_fills_the_blocks_and_copies_the_figures_that_the_pages_show(tmp_path
     assert "**ESLA paper: claims that replicate**\n\n- B.\n" in page
     assert "Small-world paper: claims that replicate" not in page
     assert [path.read_text() for path in tmp_path.glob("docs/figures/*")] == ["new"]
+
+
+def test_a_partial_run_fills_only_its_blocks_and_leaves_the_tally_of_claims(tmp_path):
+    page = write_manual(tmp_path, "study_worm,esla_tables", answers={"study_worm": "No."})
+    assert page.count("stale") == 2
+    assert "the tally" not in page
+    assert "<!-- begin study_worm: Answer -->\n\nNo.\n" in page
+    assert "(figures/study_worm.png)" in page
+    assert [path.read_text() for path in tmp_path.glob("docs/figures/*")] == ["worm"]
 
 
 def test_the_tables_of_the_two_further_presets(monkeypatch):
@@ -60,9 +70,7 @@ def test_the_tables_of_the_two_further_presets(monkeypatch):
     ("changes", "complaint"),
     [
         ({"quick": True}, "full run"),
-        ({"experiments": {}}, "full run"),
         ({"skipped": ["Skipped cancer1"]}, "every data set"),
-        ({"tables": {}}, "did not make: claims: Tally"),
     ],
 )
 def test_anything_but_a_full_run_leaves_the_manual_alone(tmp_path, changes, complaint):

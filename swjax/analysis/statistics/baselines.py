@@ -13,6 +13,8 @@ Baseline = str | float | Mapping[str, str | float] | None
 # A default baseline is looked for in these dimensions, in order. Each comes with its usual control.
 DEFAULT_BASELINES = {
     "optimizer": "rprop",
+    "control": "none",
+    "plasticity": "static",
     "wiring": "mlp",
     "n_rewire": 0,
     "rewire_fraction": 0,

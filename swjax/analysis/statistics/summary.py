@@ -27,6 +27,7 @@ from swjax.analysis.metrics import (
 from swjax.analysis.statistics.tuning import tuned_result
 from swjax.analysis.statistics.units import share_between_graphs
 from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number
+from swjax.analysis.wirings import is_plastic
 
 SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], "training_loss", *CONVERGENCE_METRICS, "d_global")
 NOTES = {
@@ -34,8 +35,13 @@ NOTES = {
     "balanced": "The classes are unequal. Balanced is the mean of the classes' test accuracies.",
     "between graphs": "Between graphs is the share of the score's variance that is due to the graph; the rest is luck.",
     "kept epoch": "Scores are those of each trial's kept weights. Kept epoch is the median epoch that they come from.",
+    "live links": "Live links lie on a path from an input to an output.",
     "diverged": "Diverged trials went non-finite or blew up. They stay in the means, with their last finite scores.",
 }
+EMPTY_ARM_NOTE = (
+    "No arm shows how well this network does without your graph's links. To see whether they matter, add"
+    " control=none,empty."
+)
 
 
 def summarize(result: xr.Dataset, *, tune: str | None = None) -> pd.DataFrame:
@@ -101,6 +107,10 @@ def summary_table(result: xr.Dataset) -> Table:
     arms = [group[0] for group in groups]
     unequal_classes = any(arm.has_unequal_classes for arm in arms)
     rows = [_cells(arm, unequal_classes) for arm in arms]
+    if any(map(is_plastic, arms)):
+        has_shortcuts = any(arm.estimate("shortcut_share").mean > 0 for arm in arms)
+        for arm, row in zip(arms, rows, strict=True):
+            row.update(_wiring_cells(arm, has_shortcuts) if arm.trials else {})
     if any(arm.keeps_earlier_weights for arm in arms):
         for arm, row in zip(arms, rows, strict=True):
             row["kept epoch"] = f"{arm.kept_epoch:,.0f}" if arm.has("kept_epoch") else NOT_APPLICABLE
@@ -111,7 +121,22 @@ def summary_table(result: xr.Dataset) -> Table:
     for setting in arms[0].tuned:
         notes.append(f"Each arm's {setting} was chosen on half of the trials. These are the other half.")
     notes += [note for column, note in NOTES.items() if any(column in row for row in rows)]
+    if _lacks_empty_arm(arms):
+        notes.append(EMPTY_ARM_NOTE)
     return arm_table(groups, rows, notes)
+
+
+def _lacks_empty_arm(arms: Sequence[ArmResult]) -> bool:
+    """Whether a user's graph forms the hidden neurons, as the setting `ends` shows, and no arm is without its links."""
+    has_users_graph = any(arm.settings.get("ends") for arm in arms)
+    return has_users_graph and not any(arm.settings.get("control") == "empty" for arm in arms)
+
+
+def _wiring_cells(arm: ArmResult, with_shortcuts: bool) -> dict[str, str]:
+    cells = {"live links": f"{arm.estimate('live_links').mean:,.0f}"}
+    if with_shortcuts:
+        cells["shortcuts"] = format_number(arm.estimate("shortcut_share").mean, percent=True)
+    return cells
 
 
 def _cells(arm: ArmResult, unequal_classes: bool) -> dict[str, str]:

@@ -7,6 +7,7 @@ shortcuts, and differs only in which neurons the links join.
 import numpy as np
 from scipy import stats
 
+from swjax.analysis.wirings import degrees
 from swjax.topology.layers import layer_of, layer_slices
 from swjax.topology.links import Links, from_pairs
 from swjax.topology.measures import clustering_coefficient, path_length
@@ -39,20 +40,18 @@ def shuffled(links: Links, rng: np.random.Generator) -> Links:
 
 def relative_degrees(links: Links) -> np.ndarray:
     """Each hidden neuron's number of links over its layer's mean, so that a well-linked layer is not taken for hubs."""
-    ends = np.concatenate([links.source[links.present], links.target[links.present]])
-    degrees = np.bincount(ends, minlength=links.n_neurons)
-    by_layer = [degrees[layer] for layer in layer_slices(links.layers)[1:-1]]
+    by_layer = [degrees(links)[layer] for layer in layer_slices(links.layers)[1:-1]]
     return np.concatenate([each / each.mean() for each in by_layer if each.any()])
 
 
-def power_law_lead(degrees: np.ndarray) -> float:
-    """The mean log-likelihood of the tail under the best power law, less that under the best exponential.
+def power_law_lead(sizes: np.ndarray) -> float:
+    """The mean log-likelihood of the largest sizes under the best power law, less that under the best exponential.
 
     Reference:
         Clauset, Shalizi and Newman, Power-law distributions in empirical data, 2009.
     """
-    start = np.quantile(degrees[degrees > 0], 1 - TAIL_SHARE)
-    tail = degrees[degrees > start]
+    start = np.quantile(sizes[sizes > 0], 1 - TAIL_SHARE)
+    tail = sizes[sizes > start]
     if len(tail) == 0:
         return np.nan
     power_law = stats.pareto(1 / np.log(tail / start).mean(), scale=start)

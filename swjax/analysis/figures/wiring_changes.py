@@ -1,0 +1,180 @@
+"""The figures of wirings that learn: their curves, their degrees, and the pixels that they link to."""
+
+import itertools
+import json
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import xarray as xr
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from swjax.analysis.arms import ArmResult, distinct, list_arms, partial_notice, varied_dimensions
+from swjax.analysis.figures.canvas import (
+    INK,
+    MUTED,
+    PALETTE,
+    add_legend,
+    add_warning,
+    dress,
+    move_legend_out,
+    new_figure,
+    panel_grid,
+    plain,
+    scale_epochs,
+    scale_x,
+    scale_y,
+)
+from swjax.analysis.figures.layout import MAX_LINES, caption, what_means_are_over
+from swjax.analysis.figures.panels import BAND_OPACITY
+from swjax.analysis.metrics import WIRING_CURVES, describe
+from swjax.analysis.wirings import degrees, first_wirings, is_plastic, last_wirings
+from swjax.topology.links import Links
+
+# Arms that differ only in these dimensions share a figure.
+RULE_DIMENSIONS = ("arm", "plasticity", "regrow", "update_every", "update_until", "drop_fraction")
+# Rules often keep the same number of links, and dashes let one line show through another.
+DASHES = ("-", "--", "-.", ":")
+IMAGE_INCHES = 1.9
+
+NamedArms = dict[str, ArmResult]
+
+
+def tracked_names(result: xr.Dataset) -> list[str]:
+    """The names of the numbers that the user tracked."""
+    return list(json.loads(result.attrs.get("settings", "{}")).get("track") or ())
+
+
+def curve_figures(result: xr.Dataset) -> Iterator[Figure]:
+    """Yields figures with a panel for each tracked number, and for each measure of the wiring that is not constant."""
+    tracked = tracked_names(result)
+    for title, arms in _groups(result):
+        measures = WIRING_CURVES if any(map(is_plastic, arms.values())) else ()
+        shown = [name for name in measures if name == "links" or _varies(arms, name)] + tracked
+        if shown:
+            figure, axes = panel_grid(len(shown), title + _caption(arms), 2 if len(shown) == 4 else 3)
+            for ax, name in zip(axes, shown, strict=True):
+                _draw_curves(ax, arms, name)
+            move_legend_out(axes)
+            add_warning(figure, partial_notice(result))
+            yield figure
+
+
+def degree_figures(result: xr.Dataset) -> Iterator[Figure]:
+    """Yields figures with a panel for each wiring that learns, which shows its degrees before and after."""
+    for title, arms in _groups(result):
+        plastic = {name: arm for name, arm in arms.items() if is_plastic(arm)}
+        if plastic:
+            colours = dict(zip(arms, PALETTE, strict=False))
+            figure, axes = panel_grid(len(plastic), title + _caption(plastic, "the neurons of all trials together"))
+            for ax, (name, arm) in zip(axes, plastic.items(), strict=True):
+                _draw_degrees(ax, name, arm, colours[name])
+            add_warning(figure, partial_notice(result))
+            yield figure
+
+
+def pixel_figures(result: xr.Dataset) -> Iterator[Figure]:
+    """Yields figures of the mean number of links from each pixel, with a column for each arm: before, and after."""
+    for title, arms in _groups(result):
+        arms = {name: arm for name, arm in arms.items() if arm.settings.get("image_shape")}
+        if any(map(is_plastic, arms.values())):
+            yield _draw_pixels(arms, title + _caption(arms, "means over the trials"), partial_notice(result))
+
+
+def _groups(result: xr.Dataset) -> Iterator[tuple[str, NamedArms]]:
+    """The arms of each figure, with the start of its title. Arms that have not run are left out."""
+    varied = varied_dimensions(result)
+    within = [dimension for dimension in varied if dimension in RULE_DIMENSIONS] or varied[-1:]
+    between = [dimension for dimension in varied if dimension not in within]
+    groups: dict[str, list[ArmResult]] = {}
+    for arm in list_arms(result):
+        if arm.trials:
+            groups.setdefault(arm.name(between), []).append(arm)
+    for name, group in groups.items():
+        arms = distinct(group)
+        for start in range(0, len(arms), MAX_LINES):
+            named = {arm.name(within or None) or "the network": arm for arm in arms[start : start + MAX_LINES]}
+            yield f"{name} · " if name else "", named
+
+
+def _caption(arms: NamedArms, marks: str = "") -> str:
+    listed = list(arms.values())
+    return caption(listed, marks or what_means_are_over(listed))
+
+
+def _curve(arm: ArmResult, name: str) -> np.ndarray:
+    """A measure as [trial, epoch]. A wiring that never changes has no curve, and holds its one value."""
+    curve = arm.curve(name)
+    if np.isnan(curve).all():
+        return np.repeat(arm.scores(name)[:, None], arm.result.sizes["epoch"], axis=1)
+    return curve
+
+
+def _varies(arms: NamedArms, name: str) -> bool:
+    values = np.concatenate([_curve(arm, name).ravel() for arm in arms.values()])
+    return len(np.unique(values[np.isfinite(values)])) > 1
+
+
+def _draw_curves(ax: Axes, arms: NamedArms, name: str) -> None:
+    epochs = next(iter(arms.values())).result["epoch"].values
+    means = []
+    for arm, colour, dashes in zip(arms.values(), PALETTE, itertools.cycle(DASHES), strict=False):
+        estimates = np.array([arm.estimate(name, values)[:3] for values in _curve(arm, name).T])
+        mean, low, high = np.where(np.isfinite(estimates), estimates, np.nan).T
+        ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+        ax.plot(epochs, mean, color=colour, linestyle=dashes, linewidth=1.8)
+        means.append(mean)
+    dress(ax, plain(describe(name).title), "epoch")
+    scale_epochs(ax, epochs.max())
+    scale_y(ax, np.array(means), describe(name).percent)
+    add_legend(ax, ax.lines, list(arms))
+
+
+def _draw_degrees(ax: Axes, name: str, arm: ArmResult, colour: str) -> None:
+    """Draws the share of neurons with at least so many links. A scale-free wiring would give a straight line."""
+    before, after = (_hidden_degrees(wirings) for wirings in (first_wirings(arm), last_wirings(arm)))
+    for each, line_colour, dashes in ((before, MUTED, "--"), (after, colour, "-")):
+        counts = np.arange(1, each.max() + 2)
+        at_least = 1 - np.searchsorted(np.sort(each), counts) / len(each)
+        ax.step(counts, at_least, where="pre", color=line_colour, linestyle=dashes, linewidth=1.8)
+    neurons = "hidden neurons" if len(last_wirings(arm)[0].layers) > 2 else "neurons"
+    dress(ax, plain(name), "links, in and out", f"{neurons} with at least so many")
+    scale_x(ax, np.geomspace(1, max(before.max(), after.max(), 2), 8).round())
+    ax.set_yscale("log")
+    ax.set_ylim(0.7 / len(after), 1.4)
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    ax.yaxis.set_minor_locator(ticker.NullLocator())
+    add_legend(ax, ax.lines, ["before", "after"])
+
+
+def _hidden_degrees(wirings: Sequence[Links]) -> np.ndarray:
+    """The degrees of the hidden neurons of all the wirings, or of every neuron if none is hidden."""
+    sizes = wirings[0].layers
+    neurons = slice(sizes[0], -sizes[-1]) if len(sizes) > 2 else slice(None)
+    return np.concatenate([degrees(links)[neurons] for links in wirings])
+
+
+def _draw_pixels(arms: NamedArms, title: str, warning: str) -> Figure:
+    figure = new_figure(IMAGE_INCHES * max(len(arms), 2) + 1.5, 2 * IMAGE_INCHES + 1.2, title, warning)
+    axes = figure.subplots(2, len(arms), squeeze=False)
+    # A rule that prunes starts from a full network, which would use up the colours.
+    brightest = max(_pixel_links(arm, last_wirings(arm)).max() for arm in arms.values() if is_plastic(arm))
+    for column, (name, arm) in zip(axes.T, arms.items(), strict=True):
+        column[0].set_title(plain(name, 22), fontsize=11, fontweight="bold", color=INK)
+        for ax, wirings in zip(column, (first_wirings(arm), last_wirings(arm)), strict=True):
+            links = _pixel_links(arm, wirings)
+            image = ax.imshow(links, cmap="magma", vmin=0, vmax=brightest)
+            ax.set_xlabel(f"{links.sum():,.0f} links", fontsize=9, color=MUTED)
+            ax.set(xticks=[], yticks=[])
+    for ax, when in zip(axes[:, 0], ("before", "after"), strict=True):
+        ax.set_ylabel(when, fontsize=11, color=INK)
+    figure.colorbar(image, ax=axes, label="links from a pixel", extend="max", pad=0.02)
+    return figure
+
+
+def _pixel_links(arm: ArmResult, wirings: Sequence[Links]) -> np.ndarray:
+    """The mean number of links from each pixel, as [row, column]. A pixel's channels count together."""
+    height, width, *_ = arm.settings["image_shape"]
+    of_inputs = np.mean([degrees(links)[: links.layers[0]] for links in wirings], axis=0)
+    return of_inputs.reshape(height, width, -1).sum(axis=-1)
