@@ -72,7 +72,7 @@ def _question(preset: str, source: str, subject: str) -> Experiment:
         partial(questions.figure, preset),
         tables=partial(questions.tables, preset),
         plan=_AT_BEST_RATES,
-        quick={"mnist": _ONE_EPOCH | {"learning_rate": [0.01]}},
+        quick={"mnist": _ONE_EPOCH | {"learning_rate": [0.015]}},
         answer=partial(questions.answer, preset),
     )
 

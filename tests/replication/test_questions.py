@@ -42,7 +42,8 @@ def made_up_study(preset, mnist=(), fashion_mnist=None, noise=0.0005):
     for task, means in {"mnist": mnist, "fashion_mnist": mnist if fashion_mnist is None else fashion_mnist}.items():
         arms = list(read_config(preset, {})[task]["arms"])
         centres = xr.DataArray([dict(means).get(arm, 0.9) for arm in arms], {"arm": arms})
-        accuracy = centres + xr.DataArray(rng.normal(0, noise, (len(arms), TRIALS)), dims=("arm", "trial"))
+        luck = xr.DataArray(rng.normal(0, noise, (len(arms), TRIALS)), dims=("arm", "trial"))
+        accuracy = centres + luck - luck.mean("trial")
         ones = xr.ones_like(accuracy)
         scores = dict.fromkeys(("test_accuracy", "validation_accuracy"), accuracy) | {"error": 1 - accuracy}
         scores |= {"links": 5558 * ones, "live_links": 5558 * ones, "shortcut_share": 0.25 * ones}
@@ -93,13 +94,13 @@ def test_the_intervals_of_a_study_hold_together_by_bonferronis_rule():
 @pytest.mark.parametrize(
     ("arguments", "start"),
     [
-        ({}, "No. The worm is within 0.2 points of both its degree shuffle and a random graph."),
+        ({}, "No. The worm is within 0.1 points of both its degree shuffle and a random graph."),
         ({"mnist": {"worm": 0.92}}, "Yes. The worm beats both its degree shuffle and a random graph by 2.0 points."),
         ({"noise": 0.01}, "Not shown. The worm is not clearly apart from both"),
         (
             {"mnist": {"random": 0.88}, "fashion_mnist": {"random": 0.91}},
             "In part. The worm beats a random graph on MNIST by 2.0 points; it loses to a random graph on Fashion-MNIST"
-            " by 1.0 points; it is within 0.2 points of its degree shuffle.",
+            " by 1.0 points; it is within 0.1 points of its degree shuffle.",
         ),
         ({"mnist": {"random": 0.1, "degree shuffle": 0.1}}, "Not shown. The worm cannot be judged against both"),
     ],
@@ -187,7 +188,7 @@ def test_a_study_runs_from_its_files_to_its_answer(tiny_data, tmp_path, monkeypa
 
 def test_a_wrong_worm_is_found_before_any_training(tiny_data, tmp_path):
     tiny_data.write_text("Source,Target\na,b\n")
-    with pytest.raises(InputError, match="nothing to run.*does not have the checksum"):
+    with pytest.raises(InputError, match=r"nothing to run.*does not have the checksum"):
         reproduce(["study_worm"], tmp_path / "out", quick=True)
     assert not (tmp_path / "out").exists()
 

@@ -76,7 +76,7 @@ def _rivals(contest: Contest, outcomes: Sequence[Outcome]) -> str:
         place = "" if set(tasks) == all_tasks else f" on {listed(tasks)}"
         rivals_by_place.setdefault(place, []).append(rival)
     phrases = [
-        (contest.every_rival if set(rivals) == all_rivals else listed(rivals)) + place
+        (contest.every_rival if set(rivals) == all_rivals else contest.some_rivals.format(listed(rivals))) + place
         for place, rivals in sorted(rivals_by_place.items())
     ]
     return ", and ".join(phrases)

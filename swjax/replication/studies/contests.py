@@ -35,10 +35,16 @@ class Outcome(NamedTuple):
 
 
 class Contest(NamedTuple):
-    """A contest has the outcomes that one sentence reports, with the words for its subject and for all its rivals."""
+    """A contest has the outcomes that one sentence reports.
+
+    Attributes:
+        every_rival: The words for all the rivals together.
+        some_rivals: The words for some of them, with {} where their list goes.
+    """
 
     subject: str
     every_rival: str
+    some_rivals: str
     outcomes: list[Outcome]
 
 
@@ -68,7 +74,7 @@ def judge_contests(preset: str, results: Results) -> list[Contest]:
                 learns = baseline.estimate(METRIC).mean >= design["least_accuracy"]
                 verdict = judge_difference(difference, design["least_effect"]) if learns else NO_BASELINE
                 outcomes.append(Outcome(task, arm, baseline, pair["rival"], difference, verdict))
-        contests.append(Contest(contest["subject"], contest["every_rival"], outcomes))
+        contests.append(Contest(contest["subject"], contest["every_rival"], contest.get("some_rivals", "{}"), outcomes))
     return contests
 
 
