@@ -167,7 +167,7 @@ def test_rigl_gets_nesterovs_momentum_and_its_cuts():
 
 @pytest.mark.parametrize("preset", QUESTIONS[:3])
 def test_the_arms_of_a_study_start_with_equal_live_links(tiny_data, preset):
-    for arm in Sweep(read_config(preset, {})["mnist"]).cells[::3]:
+    for arm in Sweep(read_config(preset, {"epochs": 200})["mnist"]).cells:
         drawn = arm.wiring.links(np.arange(1))
         measures = swjax.graph_measures(Links(drawn.source[0], drawn.target[0], drawn.layers))
         assert 5552 <= measures["live_links"] == measures["links"] <= 5558

@@ -70,7 +70,7 @@ def judge_contests(preset: str, results: Results) -> list[Contest]:
             for pair in contest["pairs"]:
                 arm = arms[pair["arm"]]
                 baseline = best_arm([arms[name] for name in pair["baselines"]], METRIC)
-                difference = mean_interval(arm.scores(METRIC) - baseline.scores(METRIC), level=level)
+                difference = mean_interval(arm.scores(METRIC) - baseline.scores(METRIC), level=level).clipped(-1, 1)
                 learns = baseline.estimate(METRIC).mean >= design["least_accuracy"]
                 verdict = judge_difference(difference, design["least_effect"]) if learns else NO_BASELINE
                 outcomes.append(Outcome(task, arm, baseline, pair["rival"], difference, verdict))
