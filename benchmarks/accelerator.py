@@ -2,13 +2,12 @@
 
 python benchmarks/accelerator.py [gpu|tpu|cpu]
 
-On a GPU it is meant to take under eight minutes. With `cpu` it runs small, on the GPU's schedule: that shows that it
-works, and its timings mean nothing. The thyroid1 row needs that PROBEN1 set: see docs/data.md.
+On a GPU it is meant to take about ten minutes. With `cpu` it runs small, on the GPU's schedule: that shows that it
+works, and its timings mean nothing. Some rows need thyroid1 or MNIST: see docs/data.md.
 """
 
 import contextlib
 import dataclasses
-import functools
 import itertools
 import sys
 import time
@@ -20,13 +19,13 @@ import jax
 import numpy as np
 import peer_jax
 from launches import NETWORKS, OPTIMIZERS
-from workload import Workload, arguments, best_of, workload_of
+from sparse_peers import Job, layers_of, masked_jax
+from workload import Workload, arguments, time_sweep, workload_of
 
 import swjax
 from swjax.errors import InputError
-from swjax.settings.checking import check
 from swjax.sweeps.run.hardware import find_workers
-from swjax.sweeps.sweep import Sweep
+from swjax.tasks.sources import open_task
 from swjax.training.schedules import choice
 from swjax.training.schedules.accelerator import Accelerator
 
@@ -42,8 +41,17 @@ FIXED = [
     ("5x5", 65_536, 10_000, 3),
     ("5x8", 65_536, 3000, 3),
 ]
+# The layers, the density and the batch. On an accelerator these use masked matrix products.
+ON_MNIST = [
+    ("784-300-100-10", 0.02, 128),
+    ("784-300-100-10", 0.02, 32),
+    ("784-300-100-10", 0.1, 128),
+    ("784-300-100-10", 1, 128),
+    ("784-1000x3-10", 0.03, 128),
+    ("784-4000-1000-4000-10", 0.02, 128),
+]
 THYROID = {"task": "thyroid1", "layers": "21-4-3", "optimizer": "esla", "target_mse": 0.0036}
-HEADER = "Work", "Target", "Ratio", "swjax, s", "Plain JAX, s", "Agree with the CPU"
+HEADER = "Work", "Target", "Ratio", "swjax, s", "Plain JAX, s", "Trials that agree"
 # ESLA follows signs, and so soon amplifies rounding.
 COMPARED_EPOCH = {"sgd": 100, "esla": 5}
 COMPARED_TRIALS, LEAST_AGREEMENT = 64, 0.9
@@ -66,6 +74,27 @@ class Benchmark:
             for optimizer in COMPARED_EPOCH:
                 settings = NETWORKS[network] | {"optimizer": optimizer, "trials": trials, "epochs": epochs}
                 yield self._fixed(settings, target)
+            if number == 1:
+                yield from (self._on_mnist(*case) for case in (ON_MNIST[:1] if small else ON_MNIST))
+
+    def _on_mnist(self, layers: str, density: float, batch: int) -> list[str]:
+        """Mini-batch Adam, beside masked JAX for one trial at a time. They agree if their first epochs are alike."""
+        trials, epochs = (1, 1) if self.platform == "cpu" else (16, 10)
+        shape = {"layers": layers, "density": density, "batch_size": batch}
+        settings = shape | {"task": "mnist", "optimizer": "adam", "trials": trials, "epochs": epochs}
+        label = f"Adam, MNIST, {layers}, density {density}, batches of {batch}, {trials} trials of {epochs} epochs"
+        try:
+            ours, result = time_sweep(settings | {"platform": self.platform}, repeats=1)
+        except InputError as problem:
+            return [label, "", f"Not run: {problem}", "", "", ""]
+        first = swjax.network(swjax.sweep(**settings | {"trials": 1, "epochs": 0, "progress": False}), trial=0)
+        split = open_task("mnist").draw(np.random.default_rng(0))
+        train, test = split.scaled(split.numbers["train"][: 50_000 // batch * batch]), split.test
+        job = Job(*layers_of(first), train.x, train.y.argmax(1), test.x, test.y.argmax(1), batch, 0.01)
+        with jax.default_device(find_workers(self.platform)[0]):
+            peer = masked_jax(job)
+        agrees = abs(result["test_accuracy_curve"].sel(epoch=1) - peer.accuracy) < 0.03
+        return _cells(label, None, ours, trials * epochs * 50_000 / peer.rows_a_second, float(agrees.mean()))
 
     def _fixed(self, settings: Settings, target: int) -> list[str]:
         ours, result = self._time_sweep(settings)
@@ -89,12 +118,9 @@ class Benchmark:
         return _cells(label, 4, ours, theirs, self._agreement(settings, result))
 
     def _time_sweep(self, settings: Settings) -> tuple[float, Any]:
-        """Drawing, measuring and the Dataset are all inside the time. One tile's trials are enough to compile it."""
-        settings = settings | {"platform": self.platform, "progress": False}
+        """Drawing, measuring and the Dataset are all inside the time."""
         with _gpu_schedule() if self.platform == "cpu" else contextlib.nullcontext():
-            tile = Sweep(check(settings)).groups[0].program.schedule.tile
-            warm_up = functools.partial(swjax.sweep, **settings | {"trials": tile, "epochs": 1})
-            return best_of(lambda: swjax.sweep(**settings), repeats=1, warm_up=warm_up)
+            return time_sweep(settings | {"platform": self.platform}, repeats=1)
 
     def _agreement(self, settings: Settings, result: Any) -> float:
         """The share of the first trials whose loss at an early epoch is within 0.1% of the CPU's."""
@@ -122,8 +148,15 @@ def _gpu_schedule() -> contextlib.AbstractContextManager:
     return mock.patch.object(choice, "choose_schedule", choose)
 
 
-def _cells(label: str, target: int, ours: float, theirs: float, agreement: float) -> list[str]:
-    return [label, f"{target}×", f"{theirs / ours:.1f}×", f"{ours:.3g}", f"{theirs:.3g}", f"{agreement:.0%}"]
+def _cells(label: str, target: int | None, ours: float, theirs: float, agreement: float) -> list[str]:
+    return [
+        label,
+        f"{target}×" if target else "",
+        f"{theirs / ours:.1f}×",
+        f"{ours:.3g}",
+        f"{theirs:.3g}",
+        f"{agreement:.0%}",
+    ]
 
 
 def main() -> None:

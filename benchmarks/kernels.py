@@ -21,22 +21,30 @@ from swjax.settings.checking import check
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
 from swjax.sweeps.run.preparation import prepare
+from swjax.sweeps.run.trial_data import shared_data
 from swjax.sweeps.sweep import Sweep
-from swjax.training.trial import Epochs
+from swjax.training.state import Epochs
 
-PARTS = ("forward", "backward", "update")
+PARTS = ("scores", "rows", "forward", "backward", "update")
 _EPOCHS = Epochs(*np.int32([10**7, 10**7 + 300, 10**8]))  # Far from any mark of the curves.
+_UP_TO_A_MARK = Epochs(*np.int32([0, 1, 10]))
+_ON_MNIST = {
+    f"Adam, MNIST, density {density}": ({"task": "mnist", "density": density, "trials": 1}, _UP_TO_A_MARK)
+    for density in (0.02, 1)
+}
 
 
 def rows() -> Iterator[tuple[str, ...]]:
-    for label, (settings, _, _) in list(FIXED.items())[:3]:
+    small = {label: (settings, _EPOCHS) for label, (settings, _) in list(FIXED.items())[:3]}
+    for label, (settings, epochs) in (small | _ON_MNIST).items():
         ((program, arms),) = Sweep(check(settings)).groups
         schedule = program.schedule
         start = prepare(Piece(program, arms * schedule.tile, np.arange(schedule.tile)))
         tile = jax.tree.map(
             lambda leaf, axis=schedule.trial_axis: np.moveaxis(leaf, 0, axis), (start.state, start.problem)
         )
-        arguments = jax.device_put((*tile, start.shared, _EPOCHS))
+        shared = shared_data(program.data, arms[0].example, jax.devices()[0])
+        arguments = jax.device_put((*tile, shared, epochs))
         train = kernels.trainer(program).jitted.lower(*arguments).compile()
         with tempfile.TemporaryDirectory() as folder:
             with jax.profiler.trace(folder):
@@ -52,4 +60,6 @@ def rows() -> Iterator[tuple[str, ...]]:
 
 
 if __name__ == "__main__":
-    write_table("kernels", ("Work", "Schedule", "Forward", "Backward", "Update", "The rest"), rows())
+    write_table(
+        "kernels", ("Work", "Schedule", "Curves", "Fetching rows", "Forward", "Backward", "Update", "The rest"), rows()
+    )

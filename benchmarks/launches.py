@@ -26,8 +26,9 @@ from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
 from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.sweep import Sweep
-from swjax.training.schedules.base import Hardware
-from swjax.training.trial import Epochs
+from swjax.training.data import Data
+from swjax.training.schedules.work import Hardware
+from swjax.training.state import Epochs
 
 TRIALS = 448
 NETWORKS = {
@@ -90,7 +91,7 @@ def sweep_epoch(settings: dict[str, Any]) -> Counter[str]:
     assert schedule.name == "accelerator"
     trial = start.state, start.problem
     tile = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((*leaf.shape[1:], schedule.tile), leaf.dtype), trial)
-    text = compiled_text(kernels.trainer(program).jitted, (*tile, start.shared, Epochs(*np.int32([0, 1, 1]))))
+    text = compiled_text(kernels.trainer(program).jitted, (*tile, Data(), Epochs(*np.int32([0, 1, 1]))))
     return one_turn(text, schedule.stride)
 
 
@@ -108,15 +109,15 @@ def row(network: str, optimizer: str) -> tuple[str, bool]:
     settings = NETWORKS[network] | {"optimizer": optimizer, "trials": TRIALS}
     fixed, to_target = sweep_epoch(settings), sweep_epoch(settings | {"target_mse": 0.01})
     waste = (fixed + to_target).total() - (fixed + to_target)["kernels"]
-    counts = LIMITS.get(network, ""), fixed.total(), to_target.total(), waste, plain_epoch(settings).total()
+    counts = fixed.total(), to_target.total(), waste, plain_epoch(settings).total()
     cells = f"{network}, {settings['patterns']:,}", OPTIMIZERS[optimizer], *map(str, counts)
     return f"| {' | '.join(cells)} |", not waste and fixed.total() <= LIMITS.get(network, np.inf)
 
 
 def main() -> None:
     lines = [
-        "| Network, patterns | Optimiser | Limit | swjax | With `target_mse` | Copies and round trips | Plain JAX |",
-        "|---|---|---|---|---|---|---|",
+        "| Network, patterns | Optimiser | swjax | With `target_mse` | Copies and round trips | Plain JAX |",
+        "|---|---|---|---|---|---|",
     ]
     print(*lines, sep="\n")
     missed = []

@@ -1,4 +1,4 @@
-"""A user's own `vmap` over `swjax.train` and `swjax.train_step`, beside plain JAX and a sweep. One core.
+"""A user's `vmap` over `swjax.train` and `swjax.train_step`, beside plain JAX and a sweep. One core.
 
 python benchmarks/own_loop.py [--write]
 """
@@ -37,17 +37,17 @@ def scanned_steps(work: Workload, optimizer: str, epochs: int) -> Callable[..., 
             return swjax.train_step(*state, mask, x, y, work.sizes, tx)[:2], None
 
         (params, _), _ = jax.lax.scan(step, (params, tx.init(params)), length=epochs)
-        return ((swjax.apply(params, mask, x, work.sizes) - y) ** 2).mean()
+        return ((swjax.apply(params, mask, x, work.sizes, loss="squared") - y) ** 2).mean()
 
     return trial
 
 
 ROWS = {
-    "`train`, SGD, 5x5": (whole_trial, SMALL, "sgd", 10_000, "3×; 6×"),
-    "`train`, SGD, 5x8": (whole_trial, DEEPER, "sgd", 2000, "2×; 70%"),
-    "`train`, ESLA, 5x5": (whole_trial, SMALL, "esla", 6000, "2×; 70%"),
-    "`train`, Adam, 5x5": (whole_trial, SMALL, "adam", 6000, "2×; 70%"),
-    "`train_step` in a `scan`, SGD, 5x5": (scanned_steps, SMALL, "sgd", 1000, "1.5×; 2×"),
+    "`train`, SGD, 5x5": (whole_trial, SMALL, "sgd", 10_000),
+    "`train`, SGD, 5x8": (whole_trial, DEEPER, "sgd", 2000),
+    "`train`, ESLA, 5x5": (whole_trial, SMALL, "esla", 6000),
+    "`train`, Adam, 5x5": (whole_trial, SMALL, "adam", 6000),
+    "`train_step` in a `scan`, SGD, 5x5": (scanned_steps, SMALL, "sgd", 1000),
 }
 
 
@@ -60,7 +60,7 @@ def rate_under(jit: Callable[..., Any], trial: Callable[..., Any], work: Workloa
 
 
 def rows() -> Any:
-    for label, (loop, shape, optimizer, epochs, target) in ROWS.items():
+    for label, (loop, shape, optimizer, epochs) in ROWS.items():
         settings = shape | {"optimizer": optimizer, "trials": NETWORKS}
         work = workload_of(settings)
         plain = peer_jax.masked(work, 200, optimizer).rate
@@ -71,14 +71,12 @@ def rows() -> Any:
             np.testing.assert_allclose(mse, result["mse"].mean(), rtol=1e-2 if optimizer == "sgd" else 0.3)
             rates.append(rate)
         share = rates[1] * seconds / (NETWORKS * epochs)
-        yield label, f"{rates[0] / plain:.1f}×", f"{rates[1] / plain:.1f}×", f"{share:.0%}", target
+        yield label, f"{rates[0] / plain:.1f}×", f"{rates[1] / plain:.1f}×", f"{share:.0%}"
 
     settings = SMALL | {"trials": NETWORKS, "epochs": 6000, "learning_rate": 0.01}
-    built_in, own = (time_sweep(settings | {"optimizer": part}, repeats=1)[0] for part in ("adam", optax.adamw))
-    yield "A sweep with `optax.adamw`, against one with `adam`, 5x5", "", "", f"{built_in / own:.0%}", "70%"
+    built_in, users = (time_sweep(settings | {"optimizer": part}, repeats=1)[0] for part in ("adam", optax.adamw))
+    yield "A sweep with `optax.adamw`, against one with `adam`, 5x5", "", "", f"{built_in / users:.0%}"
 
 
 if __name__ == "__main__":
-    write_table(
-        "own_loop", ("`vmap` of", "Under `jax.jit`", "Under `swjax.jit`", "Of a sweep's rate", "Targets"), rows()
-    )
+    write_table("own_loop", ("`vmap` of", "Under `jax.jit`", "Under `swjax.jit`", "Of a sweep's rate"), rows())

@@ -20,14 +20,18 @@ STARTS = {
     "5x5": SHORT | {"layers": "5x5"},
     "5x8": SHORT | {"layers": "5x8"},
     "5x80": SHORT | {"layers": "5x80"},
-    "A fully linked DAG of 128 neurons": SHORT | {"layers": "1x128", "wiring": "all_forward"},
+    "A fully linked DAG of 128 neurons": {"trials": 8, "epochs": 10, "layers": "1x128", "wiring": "all_forward"},
     "784-128-64-10": SHORT | {"layers": "784-128-64-10"},
+    "3072-4000-1000-4000-10 with 406,560 links": SHORT | {"layers": "3072-4000-1000-4000-10", "density": 0.02},
 }
+MNIST = {"task": "mnist", "density": 0.02, "trials": 8}
 LONGER = {
     "100,000 trials of 5x5, 100 epochs": SGD | {"trials": 100_000, "epochs": 100},
     "5x40, 64 trials, 5,000 epochs": SHORT | {"layers": "5x40", "patterns": 40, "trials": 64, "epochs": 5000},
     "64x10, 2,000 patterns, 8 trials, 100 epochs": SHORT | {"layers": "64x10", "patterns": 2000, "epochs": 100},
     "784-128-64-10, 64 trials, 100 epochs": SHORT | {"layers": "784-128-64-10", "trials": 64, "epochs": 100},
+    "MNIST at 2%, 8 trials": MNIST,
+    "MNIST at 2%, 8 trials each of static, SET, RigL and pruning": MNIST | {"plasticity": "static,set,rigl,prune"},
     "`--config=quickstart`": {"config": "quickstart"},
     "`--config=graph_map`": {"config": "graph_map"},
 }
@@ -62,7 +66,7 @@ def startup() -> Iterator[tuple[str, ...]]:
 
 
 def cores() -> Iterator[tuple[str, ...]]:
-    work = SGD | {"trials": 256, "epochs": 100_000}
+    work = SGD | {"trials": 256, "epochs": 60_000}
     interfaces = {
         "The command": [*COMMAND, *as_flags(work)],
         "`import swjax`": [sys.executable, "-c", f"import swjax; swjax.sweep(**{work})"],

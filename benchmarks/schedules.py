@@ -19,16 +19,19 @@ import jax  # noqa: E402
 import optax  # noqa: E402
 
 from swjax.topology.layers import count_regular_links, format_widths, spans  # noqa: E402
-from swjax.training import trial  # noqa: E402
+from swjax.topology.links import Links  # noqa: E402
 from swjax.training.architecture import Architecture  # noqa: E402
 from swjax.training.batches import Batch  # noqa: E402
-from swjax.training.schedules.base import Hardware, Schedule, Work  # noqa: E402
+from swjax.training.data import Data  # noqa: E402
+from swjax.training.optimizer.rule import optax_rule  # noqa: E402
+from swjax.training.schedules.base import Schedule  # noqa: E402
 from swjax.training.schedules.choice import SCHEDULES, simd_width  # noqa: E402
 from swjax.training.schedules.options import compiler_options  # noqa: E402
-from swjax.training.step import Rule, optax_rule  # noqa: E402
+from swjax.training.schedules.work import Hardware, Work  # noqa: E402
+from swjax.training.state import Epochs, Problem, Protocol, begin  # noqa: E402
+from swjax.training.trial import advance_tile  # noqa: E402
 
-_PLAIN = optax_rule(lambda _: optax.sgd(1e-6))
-_SGD = Rule(_PLAIN.init, _PLAIN.update, elementwise=True)
+_SGD = optax_rule(lambda _: optax.sgd(1e-6))
 _LONGEST_COMPILATION = 8
 _FIRST_EPOCH = 10**8  # Far from any mark of the curves.
 
@@ -45,26 +48,22 @@ def measure(schedule: Schedule, work: Work) -> tuple[float, float]:
     """The seconds of compilation, and of one tile's step."""
     rng, net, tile = np.random.default_rng(0), work.net, schedule.tile
     allowed = np.flatnonzero((spans(net.sizes) > 0) & (spans(net.sizes) <= net.span))
-    masks = np.zeros((tile, net.n_neurons, net.n_neurons), bool)
-    for mask in masks:
-        mask.flat[rng.choice(allowed, work.most_links, replace=False)] = True
-    wires = schedule.wire(masks)
-    params = schedule.pack({"w": np.float32(0.1) * masks, "b": np.zeros(masks.shape[:2], np.float32)}, wires)
-    states = jax.eval_shape(jax.vmap(lambda own: trial.begin(own, _SGD.init(None, own), 2)), params)
-    states = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), states)
-    states = states._replace(learner=states.learner._replace(params=params))
+    cells = np.sort([rng.choice(allowed, work.room, replace=False) for _ in range(tile)]).astype(np.int32)
+    links = Links(*np.divmod(cells, net.n_neurons), net.sizes)
+    wires = schedule.wire(links)
+    weights, biases = np.full(cells.shape, 0.1, np.float32), np.zeros((tile, net.n_neurons), np.float32)
+    params = schedule.pack({"w": weights, "b": biases}, wires)
+    states = begin(Protocol(), params, wires, _SGD.init(None, params), n_scores=3)
     x, y = (rng.random((tile, width, work.batch), np.float32) for width in (net.sizes[0], net.sizes[-1]))
-    zeros = np.zeros(tile, np.float32)
-    problems = trial.Problem(wires, {"train": Batch(x, y)}, None, None, zeros.astype(np.uint32), zeros, zeros)
+    problems = Problem(Data({"train": Batch(x, y)}), None, np.zeros(tile, np.uint32))
     laid_out = jax.device_put(jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (states, problems)))
-    advance = functools.partial(trial.advance_tile, schedule, trial.Protocol(), _SGD)
+    advance = functools.partial(advance_tile, schedule, Protocol(), _SGD)
     train = jax.jit(advance, compiler_options=compiler_options("cpu", schedule.library_sums))
 
     def seconds(epochs: int) -> float:
         start = time.process_time()
-        train(
-            *laid_out, {}, trial.Epochs(*np.int32([_FIRST_EPOCH, _FIRST_EPOCH + epochs, 10**9]))
-        ).closed.block_until_ready()
+        span = Epochs(*np.int32([_FIRST_EPOCH, _FIRST_EPOCH + epochs, 10**9]))
+        train(*laid_out, Data(), span).closed.block_until_ready()
         return time.process_time() - start
 
     compiling, epochs = seconds(1), 4
@@ -77,17 +76,18 @@ def measurements(seed: int, count: int) -> Iterator[tuple[Work, dict[Schedule, t
     rng = np.random.default_rng(seed)
     for work in (draw_work(rng) for _ in range(count)):
         proposals = filter(None, (kind.propose(work) for kind in SCHEDULES.values()))
-        yield work, {own: measure(own, work) for own in proposals if own.compile_seconds(work) < _LONGEST_COMPILATION}
+        quick = [schedule for schedule in proposals if schedule.compile_seconds(work) < _LONGEST_COMPILATION]
+        yield work, {schedule: measure(schedule, work) for schedule in quick}
 
 
 if __name__ == "__main__":
     seed, count = map(int, [*sys.argv[1:], *["1", "20"][len(sys.argv) - 1 :]])
     losses = []
     for work, timings in measurements(seed, count):
-        measured = {own.name: step / own.tile for own, (_, step) in timings.items()}
-        expected = {own.name: own.step_seconds(work) / own.tile for own in timings}
+        measured = {schedule.name: step / schedule.tile for schedule, (_, step) in timings.items()}
+        expected = {schedule.name: schedule.step_seconds(work) / schedule.tile for schedule in timings}
         losses.append(measured[min(expected, key=expected.__getitem__)] / min(measured.values()))
-        steps = ", ".join(f"{name} {own * 1e6:.3g} ({expected[name] * 1e6:.3g})" for name, own in measured.items())
+        steps = ", ".join(f"{name} {step * 1e6:.3g} ({expected[name] * 1e6:.3g})" for name, step in measured.items())
         shape = f"{format_widths(work.net.sizes)}, span {work.net.span}, {work.batch} patterns"
         print(f"{shape}. µs a step (estimate): {steps}", flush=True)
     mean, worst = np.mean(losses) - 1, max(losses) - 1

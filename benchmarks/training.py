@@ -24,16 +24,16 @@ def _case(layers: str, n_rewire: int, patterns: int, epochs: int, **others: Any)
     return shape | {"optimizer": "sgd", "trials": 128, "epochs": epochs} | others
 
 
-# Settings; the epochs that peers run, which have no set-up to spread; and the target on a CPU with AVX2.
+# The settings, and the epochs that the peers run, which have no set-up to spread.
 FIXED = {
-    "SGD, 5x5, 20 patterns": (_case("5x5", 19, 20, 25_000), 500, 7),
-    "SGD, 5x8, 40 patterns": (_case("5x8", 28, 40, 8000), 200, 6),
-    "SGD, 15x8, 40 patterns": (_case("15x8", 830, 40, 4000, trials=64), 100, 4),
-    "SGD, 15x8, 256 patterns": (_case("15x8", 830, 256, 2000, trials=32), 50, 4),
-    "SGD, 15x15, 40 patterns": (_case("15x15", 2300, 40, 4000, trials=32), 60, 7),
-    "SGD, 5x40, 40 patterns": (_case("5x40", 195, 40, 8000, trials=32), 50, 10),
-    "Online SGD, 5x8, 40 patterns": (_case("5x8", 28, 40, 1500, batch_size=1), 20, 3),
-    "ESLA, 5x5, 20 patterns": (_case("5x5", 19, 20, 15_000, optimizer="esla"), 300, 6),
+    "SGD, 5x5, 20 patterns": (_case("5x5", 19, 20, 25_000), 500),
+    "SGD, 5x8, 40 patterns": (_case("5x8", 28, 40, 8000), 200),
+    "SGD, 15x8, 40 patterns": (_case("15x8", 830, 40, 4000, trials=64), 100),
+    "SGD, 15x8, 256 patterns": (_case("15x8", 830, 256, 2000, trials=32), 50),
+    "SGD, 15x15, 40 patterns": (_case("15x15", 2300, 40, 4000, trials=32), 60),
+    "SGD, 5x40, 40 patterns": (_case("5x40", 195, 40, 8000, trials=32), 50),
+    "Online SGD, 5x8, 40 patterns": (_case("5x8", 28, 40, 1500, batch_size=1), 20),
+    "ESLA, 5x5, 20 patterns": (_case("5x5", 19, 20, 15_000, optimizer="esla"), 300),
 }
 VARIANTS = {
     "ESLA": {"optimizer": "esla"},
@@ -92,19 +92,19 @@ def peak_flops() -> float:
 
 def fixed_rows() -> Iterator[tuple[str, ...]]:
     peak = peak_flops()
-    for label, (settings, peer_epochs, target) in FIXED.items():
-        rate, result = rate_of(settings, repeats=2)
+    for label, (settings, peer_epochs) in FIXED.items():
+        rate, result = rate_of(settings, repeats=1)
         peers = peer_rates(settings, peer_epochs, result)
         # A multiply-add for each present link and pattern, in each of the two passes and in the gradient.
         flops = rate * 6 * settings["patterns"] * result["links"].mean().item()
         theirs = (thousands(peers[name]) if name in peers else "" for name in ("JAX", "PyTorch", "FANN"))
         ratio = f"**{rate / max(peers.values()):.1f}×**"
-        yield label, ratio, f"{target}×", thousands(rate), *theirs, schedule_of(settings), f"{flops / peak:.0%}"
-    yield f"Peak: {peak / 1e9:.0f} GFLOP/s", *[""] * 8
+        yield label, ratio, thousands(rate), *theirs, schedule_of(settings), f"{flops / peak:.0%}"
+    yield f"Peak: {peak / 1e9:.0f} GFLOP/s", *[""] * 7
 
 
 def variant_rows() -> Iterator[tuple[str, ...]]:
-    for label, (settings, _, _) in FIXED.items():
+    for label, (settings, _) in FIXED.items():
         if label.startswith("SGD"):
             fewer = settings | {"trials": settings["trials"] // 2}
             plain, *others = (rate_of(fewer | changes)[0] for changes in ({}, *VARIANTS.values()))
@@ -114,16 +114,25 @@ def variant_rows() -> Iterator[tuple[str, ...]]:
 def target_rows() -> Iterator[tuple[str, ...]]:
     for task, (layers, target) in TO_TARGET.items():
         settings = {"task": task, "layers": layers, "optimizer": "esla", "trials": 300, "target_mse": target}
+        if task == "thyroid1":
+            settings["trials"] = 64  # Plain JAX takes minutes over more.
         ours, result = time_sweep(settings | {"epochs": 2000}, repeats=1 if task == "thyroid1" else 3)
         theirs, converged = peer_jax.to_target(workload_of(settings), 2000, target)
         shares = f"{result['converged'].mean().item():.0%}; {converged.mean():.0%}"
-        yield f"{task}, {layers}", f"**{theirs / ours:.1f}×**", f"{ours:.3g} s", f"{theirs:.3g} s", shares
+        yield (
+            f"{task}, {layers}",
+            str(settings["trials"]),
+            f"**{theirs / ours:.1f}×**",
+            f"{ours:.3g} s",
+            f"{theirs:.3g} s",
+            shares,
+        )
 
 
 TABLES = {
-    "fixed": (("Work", "Ratio", "Target", "swjax", "Plain JAX", "PyTorch", "FANN", "Schedule", "Of peak"), fixed_rows),
+    "fixed": (("Work", "Ratio", "swjax", "Plain JAX", "PyTorch", "FANN", "Schedule", "Of peak"), fixed_rows),
     "variants": (("Network", *VARIANTS), variant_rows),
-    "target": (("Task", "Ratio", "swjax", "Plain JAX", "Converged in each"), target_rows),
+    "target": (("Task", "Trials", "Ratio", "swjax", "Plain JAX", "Converged in each"), target_rows),
 }
 
 if __name__ == "__main__":

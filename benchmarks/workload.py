@@ -1,6 +1,5 @@
 """The work that every peer is given: the graphs, weights and patterns of a swjax sweep; and the stopwatch."""
 
-import dataclasses
 import itertools
 import os
 import sys
@@ -14,9 +13,13 @@ from manual import write_block
 
 import swjax
 from swjax.settings.checking import check
+from swjax.sweeps.plan.pieces import Piece
+from swjax.sweeps.run import diagnostics
+from swjax.sweeps.run.pool import Pool, Progress
+from swjax.sweeps.run.preparation import prepare
+from swjax.sweeps.run.records import records_of
 from swjax.sweeps.streams import data_generator
 from swjax.sweeps.sweep import Sweep
-from swjax.training.schedules import choice
 
 
 class Workload(NamedTuple):
@@ -62,18 +65,21 @@ def best_of(run: Callable[[], Any], repeats: int = 2, warm_up: Callable[[], Any]
 
 
 def time_sweep(settings: dict[str, Any], repeats: int = 2) -> tuple[float, Any]:
-    """`swjax.sweep` as users call it: graphs, data, measures and the Dataset are all inside the time."""
-    quiet = settings | {"progress": False}
-    real = choice.choose_schedule
+    """Times `swjax.sweep` as users call it: graphs, data, measures and the Dataset are all inside the time."""
+    planned = Sweep(check(settings))
+    for program, arms in planned.groups:  # A tile that trains for no epoch compiles all that the sweep needs.
+        piece = Piece(program, arms[:1], np.arange(1))
+        with mock.patch.object(Pool, "_next_stop", return_value=piece.first_epoch):
+            start = prepare(piece)
+            pool = Pool(piece, start, Progress.at_start(piece, start), piece.first_epoch - 1, planned.workers[0])
+            pool.advance()
+        records_of(piece, start, pool.progress())
 
-    def warm_up() -> None:
-        """One epoch, on the schedule that all of them would get."""
-        with mock.patch.object(
-            choice, "choose_schedule", lambda own: real(dataclasses.replace(own, epochs=quiet["epochs"]))
-        ):
-            swjax.sweep(**quiet | {"epochs": 1})
+    def run() -> Any:
+        diagnostics._remembered.clear()
+        return swjax.sweep(**settings, progress=False)
 
-    return best_of(lambda: swjax.sweep(**quiet), repeats, warm_up)
+    return best_of(run, repeats, warm_up=lambda: None)
 
 
 def schedule_of(settings: dict[str, Any]) -> str:

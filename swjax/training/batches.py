@@ -98,6 +98,7 @@ class Selection(NamedTuple):
         """`size` patterns that are spread evenly over the rest, which may be sorted."""
         return self.reordered(jnp.linspace(0, self.size - 1, size).astype(jnp.int32))
 
+    @jax.named_scope("rows")
     def gathered(self) -> Batch:
         """A copy of the patterns. Whole rows are copied first: XLA would otherwise fetch one number at a time."""
         x, y = jax.lax.optimization_barrier((_take_rows(self.x, self.numbers), _take_rows(self.y, self.numbers)))

@@ -8,6 +8,9 @@ from swjax.training.batches import Batch, ColumnScaling, Patterns, Selection
 
 PARTS = ("train", "validation", "test")
 
+# On large data, the curves score this many of the training rows.
+CURVE_ROWS = 4096
+
 _INPUTS_OF_A_WIDE_ROW = 32
 _VALUES_TOO_MANY_TO_REORDER = 2**18
 _VALUES_TOO_MANY_TO_COPY = 2**22
@@ -49,3 +52,12 @@ def is_worth_gathering(n_rows: int, n_inputs: int, batch_size: int) -> bool:
     if batch_size:
         return n_inputs >= _INPUTS_OF_A_WIDE_ROW or n_values >= _VALUES_TOO_MANY_TO_REORDER
     return n_values >= _VALUES_TOO_MANY_TO_COPY
+
+
+def rows_for_curves(n_rows: int, n_inputs: int, batch_size: int, has_target: bool) -> int:
+    """The number of training rows that the curves score, or 0 for all of them.
+
+    A target is checked on all the rows in every epoch, so with one a sample would save little.
+    """
+    is_large = n_rows > 2 * CURVE_ROWS and is_worth_gathering(n_rows, n_inputs, batch_size)
+    return CURVE_ROWS if is_large and not has_target else 0

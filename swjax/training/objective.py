@@ -65,6 +65,7 @@ class Objective(NamedTuple):
         losses, squares, grads = self._sum_over_blocks(of_block, patterns)
         return Evaluation(schedule.total(losses, 0) * share, self._in_units(squares, 2), grads)
 
+    @jax.named_scope("scores")
     def scores(self, params: Params, patterns: Patterns) -> dict[str, PerTrial]:
         """The mean absolute `error` and the `mse` in the targets' units, the loss of a row, and the accuracies."""
 

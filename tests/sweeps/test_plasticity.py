@@ -46,7 +46,7 @@ def test_arms_share_their_start_and_the_curves_follow_the_wiring():
         assert last.hub == last.hub_curve == network.mask.sum(0).max()
         source, target = np.nonzero(network.mask)
         assert last.shortcut_share_curve == pytest.approx(np.mean(target // 3 - source // 3 > 1))
-        assert last.d_global_curve == pytest.approx(swjax.d_global(network.mask), rel=1e-5)
+        assert last.d_global_curve == pytest.approx(float(swjax.d_global(network.mask)), rel=1e-5)
     assert moving.shortcut_share.mean() > 0
 
 

@@ -8,7 +8,6 @@ import pytest
 from running import assert_same_numbers, force_schedule, splits, sweep
 
 import swjax
-from swjax.sweeps.plan import groups
 from swjax.sweeps.run import pool, workers
 from swjax.training import data
 
@@ -68,7 +67,7 @@ def test_gathered_rows_train_as_ready_batches_do_and_only_the_curves_are_sampled
     force_schedule(monkeypatch, "links")
     expected = sweep(**settings)
     monkeypatch.setattr(data, "_INPUTS_OF_A_WIDE_ROW", 1)
-    monkeypatch.setattr(groups, "CURVE_ROWS", 8)
+    monkeypatch.setattr(data, "CURVE_ROWS", 8)
     result = sweep(**settings)
     for name in ("weights", "error", "training_loss", "test_error", "validation_error_curve"):
         np.testing.assert_allclose(result[name], expected[name], atol=1e-4)

@@ -9,14 +9,12 @@ import numpy as np
 
 from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.program import DataPlan, Layout, Program
-from swjax.training.data import is_worth_gathering
+from swjax.training.data import is_worth_gathering, rows_for_curves
 from swjax.training.schedules import choice
 from swjax.training.schedules.base import Schedule
 from swjax.training.schedules.work import Hardware, Work
 from swjax.training.state import STRIP, Protocol
 
-# On large data, the curves score this many of the training rows.
-CURVE_ROWS = 4096
 # From this many links on, an arm is worth a program to itself if another schedule suits it better than the rest.
 _LINKS_OF_A_LARGE_NETWORK = 20_000
 
@@ -42,8 +40,6 @@ def protocol_of(arm: Arm) -> Protocol:
     settings, n_training_rows = arm.settings, arm.example.sizes[0]
     stops_early = settings.max_generalization_loss is not None
     has_target = settings.target_mse is not None
-    # A target is checked on all the rows in every epoch, so a sample would save little.
-    samples_rows = _data_plan(arm).gathers_rows and n_training_rows > 2 * CURVE_ROWS and not has_target
     return Protocol(
         batch_size=settings.batch_size,
         add_patterns=settings.add_patterns,
@@ -54,7 +50,7 @@ def protocol_of(arm: Arm) -> Protocol:
         restarts=arm.optimizer.restarts,
         averages=settings.reduction == "mean",
         rate_schedule=settings.learning_rate_schedule,
-        curve_rows=CURVE_ROWS if samples_rows else 0,
+        curve_rows=rows_for_curves(n_training_rows, arm.example.n_inputs, settings.batch_size, has_target),
         plasticity=arm.plasticity.timing if arm.plasticity else None,
     )
 

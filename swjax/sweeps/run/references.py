@@ -14,6 +14,9 @@ from swjax.tasks.baselines import baselines
 from swjax.tasks.synthetic import error_floor
 from swjax.tasks.task import Split, Task
 
+# Where each trial has a large split to itself, its baseline must stay cheap beside its training.
+_VALUES_OF_A_LARGE_SPLIT, _EFFORT_ON_EACH_OF_MANY = 2**22, 0.2
+
 _baselines_by_task: weakref.WeakKeyDictionary[Task, dict[Hashable, dict[str, float]]] = weakref.WeakKeyDictionary()
 _fitting_a_shared_split = threading.Lock()
 
@@ -44,5 +47,6 @@ def _baselines(task: Task, split: Split, draw: Hashable) -> dict[str, float]:
     """Arms share their splits, so each distinct split is fitted once."""
     known = _baselines_by_task.setdefault(task, {})
     if draw not in known:
-        known[draw] = baselines(split, task.kind)
+        is_one_of_many_large = draw is not None and split.rows.x.size >= _VALUES_OF_A_LARGE_SPLIT
+        known[draw] = baselines(split, task.kind, _EFFORT_ON_EACH_OF_MANY if is_one_of_many_large else 1.0)
     return known[draw]

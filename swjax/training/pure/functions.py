@@ -20,6 +20,7 @@ from swjax.topology.layers import Layers, parse_layers
 from swjax.topology.links import Links, to_links
 from swjax.training.architecture import Architecture
 from swjax.training.batches import Batch
+from swjax.training.data import rows_for_curves
 from swjax.training.initialization import draw_parameters, fan_in_ranges
 from swjax.training.marks import MAX_EPOCHS, marks_until
 from swjax.training.optimizer.rule import optax_update, restarts
@@ -43,9 +44,10 @@ class Training(NamedTuple):
         params: The final weights; or the best ones, after a restarting optimiser.
         status: A `Status` code, which says why the trial ended.
         epoch: The epochs at which the curves were recorded.
-        error_curve, mse_curve: The mean absolute and the mean squared error of the weights of those epochs.
+        error_curve, mse_curve: The mean absolute and the mean squared error of the weights of those epochs. On large
+            data they score a fixed sample of the rows.
         opt_state: The optimiser's last state. To train on, give it to `train` or `train_step` with `params`.
-        error, mse: The errors of `params`.
+        error, mse: The errors of `params`, on all the rows.
         wiring: The mask or the links that `params` go with. Only plasticity changes them.
 
     Example:
@@ -217,6 +219,8 @@ def train(
     inputs, targets = check_patterns(x, y, network)
     opt_state = optimizer.init(params) if opt_state is None else opt_state  # type: ignore[arg-type]
 
+    batch_size = int(batch_size) if batch_size < len(inputs) else 0
+
     timing, amounts = plan_plasticity(
         plasticity,
         network,
@@ -231,7 +235,8 @@ def train(
     if timing:
         timing.check_length(epochs, ceil_div(len(inputs), batch_size or len(inputs)))
     protocol = Protocol(
-        batch_size=int(batch_size) if batch_size < len(inputs) else 0,
+        batch_size=batch_size,
+        curve_rows=rows_for_curves(len(inputs), net.sizes[0], batch_size, has_target=target_mse is not None),
         has_target=target_mse is not None,
         keeps_state=target_mse is not None,
         restarts=restarts(opt_state),
