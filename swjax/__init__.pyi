@@ -28,6 +28,7 @@ from .topology.controls import residual as residual
 from .topology.controls import span_shuffle as span_shuffle
 from .topology.families import barabasi_albert as barabasi_albert
 from .topology.families import erdos_renyi as erdos_renyi
+from .topology.families import modular as modular
 from .topology.families import watts_strogatz as watts_strogatz
 from .topology.graphs import dag_network as dag_network
 from .topology.graphs import embed as embed

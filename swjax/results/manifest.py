@@ -28,7 +28,6 @@ class Manifest(TypedDict):
     dimensions: list[tuple[str, list]]
     cells: list[str]  # Each cell's arm key, in C order.
     arms: dict[str, dict[str, Any]]  # By key; also those of an extension that was undone.
-    resumable: bool
     data: str
     versions: dict[str, str]
     device: str

@@ -21,7 +21,16 @@ from swjax.results.checksums import Checksums
 from swjax.results.manifest import check_version
 
 # Formats 1 and 2 have `mask` in place of the links.
-_ON_DEMAND = ("link_source", "link_target", "first_link_source", "first_link_target", "weights", "scaling", "mask")
+_ON_DEMAND = (
+    "link_source",
+    "link_target",
+    "first_link_source",
+    "first_link_target",
+    "weights",
+    "scaling",
+    "row_part",
+    "mask",
+)
 _READ_AT_ONCE_BYTES = 2**25
 _CHUNK_VALUES = 2**16
 # This empty group says that checksums follow the file. A copy that xarray writes has neither.

@@ -40,9 +40,7 @@ def describe_rows(task: Task, example: Split) -> StoredRows | None:
     """What is stored once of a task's rows. Patterns that are generated for each trial have no numbers."""
     if task.sampling == "generated":
         return None
-    if task.from_user and (task.fixed_test or "rows dropped" in task.summary):
-        return None  # Such a task does not tell where its rows lay in the user's data.
-    numbers = np.arange(len(example.rows.x))
+    numbers = np.arange(len(example.rows.x)) if task.row_numbers is None else task.row_numbers
     runs = np.split(numbers, np.flatnonzero(np.diff(numbers) != 1) + 1)
     fixed_parts = None
     if task.sampling == "fixed":

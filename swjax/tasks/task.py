@@ -129,6 +129,7 @@ class Task:
         image_shape: The height, width and any channels of a row, where rows are flattened images.
         fixed_test: Whether every trial has the same test rows.
         keeps_best: Whether a trial ends with the weights of its best validation score, rather than its last.
+        row_numbers: Each row's number in the user's file or array that it came from. None stands for 0, 1, 2 and so on.
     """
 
     kind: Kind
@@ -144,3 +145,4 @@ class Task:
     image_shape: tuple[int, ...] | None = None
     fixed_test: bool = False
     keeps_best: bool = False
+    row_numbers: np.ndarray | None = field(default=None, compare=False)

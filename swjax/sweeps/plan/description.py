@@ -29,7 +29,6 @@ def describe(grid: Grid, cells: list[Arm], groups: list[Group], device: str) -> 
         arms={
             arm.key: _describe_arm(arm, program.layout, rows[id(arm.task)]) for program, arms in groups for arm in arms
         },
-        resumable=True,
         data=_summary(cells),
         versions=_versions(),
         device=device,

@@ -57,6 +57,7 @@ class Examples(NamedTuple):
     recipe: Recipe
     summary: tuple[str, ...]
     dates: Dates | None = None
+    row_numbers: np.ndarray | None = None
 
 
 class _Roles(NamedTuple):
@@ -107,7 +108,9 @@ def encode(table: Table, target_positions: Sequence[int], choices: Choices) -> E
         *_summary_of_columns(table, roles, copies),
         *table.notes,
     )
-    return Examples(table.source, x, targets, table.held_out, groups, recipe, summary, _dates(table, roles))
+    return Examples(
+        table.source, x, targets, table.held_out, groups, recipe, summary, _dates(table, roles), table.row_numbers
+    )
 
 
 def _roles(table: Table, targets: Sequence[int], choices: Choices) -> _Roles:

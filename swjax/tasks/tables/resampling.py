@@ -89,6 +89,7 @@ def table_task(examples: Examples, splitting: Splitting) -> Task:
         from_user=True,
         fixed_test=shuffle is None or len(held_out_parts) > 0,
         keeps_best=n_validation > 0,
+        row_numbers=examples.row_numbers,
     )
 
 

@@ -96,7 +96,7 @@ class Table:
     """`source` names the table in messages, and `places` names each row. `held_out` marks the rows of a test file.
 
     `notes` are lines for the summary. `decimal` is the decimal mark, where anything tells it. `is_text` is false where
-    the cells had types of their own.
+    the cells had types of their own. `kept_rows` is None until a row is dropped or two tables are joined.
     """
 
     source: str
@@ -106,6 +106,12 @@ class Table:
     notes: tuple[str, ...] = ()
     decimal: str | None = "."
     is_text: bool = False
+    kept_rows: np.ndarray | None = None
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Each row's number, from 0, in the file or the array that it came from."""
+        return np.arange(len(self.places)) if self.kept_rows is None else self.kept_rows
 
     @property
     def is_joined_from_arrays(self) -> bool:
@@ -115,7 +121,13 @@ class Table:
     def take(self, rows: np.ndarray) -> "Table":
         """The result has only the rows that the mask marks."""
         columns = tuple(column.take(rows) for column in self.columns)
-        return replace(self, columns=columns, places=self.places[rows], held_out=self.held_out[rows])
+        return replace(
+            self,
+            columns=columns,
+            places=self.places[rows],
+            held_out=self.held_out[rows],
+            kept_rows=self.row_numbers[rows],
+        )
 
     def without(self, rows: np.ndarray, reason: str) -> "Table":
         """The result lacks the rows that the mask marks, and has a note of that for the summary."""
@@ -205,6 +217,7 @@ def with_test_rows(table: Table, test: Table) -> Table:
         table,
         columns=tuple(columns),
         places=np.append(table.places, test.places),
+        kept_rows=np.append(table.row_numbers, test.row_numbers),
         held_out=np.append(table.held_out, np.ones_like(test.held_out)),
         notes=(*table.notes, *(f"test file: {note}" for note in test.notes)),
         decimal=table.decimal or test.decimal,
