@@ -30,6 +30,8 @@ from swjax.errors import InputError
 BLOW_UP = 10
 # Accuracy and balanced accuracy are equal on equal classes. A wider gap than this shows that they are not.
 IMBALANCE = 0.01
+# The largest class may hold this much more than its even share. Classes that are nearly equal, as in MNIST, do.
+LARGEST_CLASS_EXCESS = 0.02
 # In a result whose arms stand at their best values of a setting, this attribute names the setting.
 TUNED = "tuned"
 
@@ -146,9 +148,9 @@ class ArmResult:
     @property
     def has_unequal_classes(self) -> bool:
         """Whether balanced accuracy differs from accuracy, for the network or for the majority class."""
-        twins = (BALANCED, "test_accuracy"), ("constant_test_balanced_accuracy", "constant_test_accuracy")
-        gaps = (self.estimate(balanced).mean - self.estimate(plain).mean for balanced, plain in twins)
-        return self.has(BALANCED) and any(abs(gap) > IMBALANCE for gap in gaps)
+        of_network = self.estimate(BALANCED).mean - self.estimate("test_accuracy").mean
+        of_majority = self.estimate(f"constant_{BALANCED}").mean - self.estimate("constant_test_accuracy").mean
+        return self.has(BALANCED) and (abs(of_network) > IMBALANCE or abs(of_majority) > LARGEST_CLASS_EXCESS)
 
     def diverged(self, epoch: int | None = None) -> np.ndarray:
         """A mask of the trials that had gone non-finite or blown up, by the end or by `epoch`."""

@@ -1,10 +1,16 @@
 """Reads the first and the last wirings of an arm's trials from a result."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from swjax.analysis.arms import ArmResult
 from swjax.topology.layers import Sizes, parse_layers
-from swjax.topology.links import Links
+
+if TYPE_CHECKING:
+    from swjax.topology.links import Links
 
 
 def layers_of(arm: ArmResult) -> Sizes:
@@ -13,8 +19,8 @@ def layers_of(arm: ArmResult) -> Sizes:
 
 
 def is_plastic(arm: ArmResult) -> bool:
-    """Whether the arm's wiring changes in training. Only then does a result hold a first wiring beside the last."""
-    return bool(arm.read("first_link_target", 0).any())
+    """Whether the arm's wiring changes in training, and some trial has recorded its first wiring."""
+    return arm.settings.get("plasticity") != "static" and bool(arm.read("first_link_target", 0).any())
 
 
 def last_wirings(arm: ArmResult) -> list[Links]:
@@ -34,6 +40,8 @@ def degrees(links: Links) -> np.ndarray:
 
 
 def _wirings(arm: ArmResult, variable: str) -> list[Links]:
+    from swjax.topology.links import Links  # It imports JAX, which most summaries and figures do not need.
+
     sources, targets = (np.atleast_2d(arm.read(f"{variable}_{end}")) for end in ("source", "target"))
     has_run = ~np.isnan(arm.scores("error"))
     return [

@@ -84,6 +84,9 @@ def caption(arms: Sequence[ArmResult], marks: str) -> str:
         values = {str(arm.settings.get(setting) or "") for arm in arms}
         if len(values) == 1:
             shared.append(values.pop())
+    densities = {arm.settings.get("density") for arm in arms}
+    if len(densities) == 1 and None not in densities:
+        shared.append(f"density {densities.pop():g}")
     shared += [f"each arm at its best {setting}" for setting in arms[0].tuned]
     diverging = distinct([arm for arm in arms if arm.diverged().any()])
     failed = sum(arm.diverged().sum() for arm in diverging)

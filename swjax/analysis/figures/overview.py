@@ -37,6 +37,7 @@ from swjax.analysis.figures.layout import (
 )
 from swjax.analysis.figures.panels import Line
 from swjax.analysis.figures.structure_plots import draw_map, draw_view, structure_figures
+from swjax.analysis.figures.wiring_changes import draw_measure, loses_links
 from swjax.analysis.metrics import BALANCED, REWIRING_DIMENSIONS, describe
 from swjax.analysis.statistics.graph_points import MAP_MEASURES, count_places, pools_graphs, structure_groups
 from swjax.analysis.statistics.tuning import tuned_arm, tuned_result
@@ -178,6 +179,8 @@ def _choose_panels(
     plan.append(_final_panel(arms, layout, metric))
     if chosen is None and any(arm.has_unequal_classes for arm in arms):
         plan.append(_final_panel(arms, layout, BALANCED))
+    if any(map(loses_links, arms)):
+        plan.append(partial(draw_measure, lines=_curves(arms, layout, best_by)[0], name="links"))
     if across in REWIRING_DIMENSIONS and "d_global" in result:
         plan.append(_final_panel(arms, layout, "d_global", "Connectivity length"))
     if across and series and is_numeric(result, across) and is_numeric(result, series[0]):

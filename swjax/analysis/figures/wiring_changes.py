@@ -1,8 +1,11 @@
 """The figures of wirings that learn: their curves, their degrees, and the pixels that they link to."""
 
+from __future__ import annotations
+
 import itertools
 import json
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
@@ -19,18 +22,20 @@ from swjax.analysis.figures.canvas import (
     add_warning,
     dress,
     move_legend_out,
+    name_panel,
     new_figure,
     panel_grid,
     plain,
     scale_epochs,
-    scale_x,
     scale_y,
 )
 from swjax.analysis.figures.layout import MAX_LINES, caption, what_means_are_over
-from swjax.analysis.figures.panels import BAND_OPACITY
+from swjax.analysis.figures.panels import BAND_OPACITY, Line
 from swjax.analysis.metrics import WIRING_CURVES, describe
 from swjax.analysis.wirings import degrees, first_wirings, is_plastic, last_wirings
-from swjax.topology.links import Links
+
+if TYPE_CHECKING:
+    from swjax.topology.links import Links
 
 # Arms that differ only in these dimensions share a figure.
 RULE_DIMENSIONS = ("arm", "plasticity", "regrow", "update_every", "update_until", "drop_fraction")
@@ -54,8 +59,9 @@ def curve_figures(result: xr.Dataset) -> Iterator[Figure]:
         shown = [name for name in measures if name == "links" or _varies(arms, name)] + tracked
         if shown:
             figure, axes = panel_grid(len(shown), title + _caption(arms), 2 if len(shown) == 4 else 3)
+            lines = [Line(name, colour, [arm]) for (name, arm), colour in zip(arms.items(), PALETTE, strict=False)]
             for ax, name in zip(axes, shown, strict=True):
-                _draw_curves(ax, arms, name)
+                draw_measure(ax, lines, name)
             move_legend_out(axes)
             add_warning(figure, partial_notice(result))
             yield figure
@@ -70,6 +76,9 @@ def degree_figures(result: xr.Dataset) -> Iterator[Figure]:
             figure, axes = panel_grid(len(plastic), title + _caption(plastic, "the neurons of all trials together"))
             for ax, (name, arm) in zip(axes, plastic.items(), strict=True):
                 _draw_degrees(ax, name, arm, colours[name])
+            widest = max(ax.get_xlim()[1] for ax in axes)
+            for ax in axes:
+                ax.set_xlim(0.9, widest)
             add_warning(figure, partial_notice(result))
             yield figure
 
@@ -116,10 +125,17 @@ def _varies(arms: NamedArms, name: str) -> bool:
     return len(np.unique(values[np.isfinite(values)])) > 1
 
 
-def _draw_curves(ax: Axes, arms: NamedArms, name: str) -> None:
-    epochs = next(iter(arms.values())).result["epoch"].values
+def loses_links(arm: ArmResult) -> bool:
+    """Whether the arm has fewer links at the end of training than at the start."""
+    links = arm.curve("links")
+    return bool((links[:, -1] < links[:, 0]).any())
+
+
+def draw_measure(ax: Axes, lines: Sequence[Line], name: str) -> None:
+    """Draws the mean curve of a measure of the wiring, or of a tracked number, for each line's first arm."""
+    epochs = lines[0].arms[0].result["epoch"].values
     means = []
-    for arm, colour, dashes in zip(arms.values(), PALETTE, itertools.cycle(DASHES), strict=False):
+    for (_, colour, (arm, *_)), dashes in zip(lines, itertools.cycle(DASHES), strict=False):
         estimates = np.array([arm.estimate(name, values)[:3] for values in _curve(arm, name).T])
         mean, low, high = np.where(np.isfinite(estimates), estimates, np.nan).T
         ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
@@ -128,7 +144,7 @@ def _draw_curves(ax: Axes, arms: NamedArms, name: str) -> None:
     dress(ax, plain(describe(name).title), "epoch")
     scale_epochs(ax, epochs.max())
     scale_y(ax, np.array(means), describe(name).percent)
-    add_legend(ax, ax.lines, list(arms))
+    add_legend(ax, ax.lines, [line.name for line in lines])
 
 
 def _draw_degrees(ax: Axes, name: str, arm: ArmResult, colour: str) -> None:
@@ -139,12 +155,14 @@ def _draw_degrees(ax: Axes, name: str, arm: ArmResult, colour: str) -> None:
         at_least = 1 - np.searchsorted(np.sort(each), counts) / len(each)
         ax.step(counts, at_least, where="pre", color=line_colour, linestyle=dashes, linewidth=1.8)
     neurons = "hidden neurons" if len(last_wirings(arm)[0].layers) > 2 else "neurons"
-    dress(ax, plain(name), "links, in and out", f"{neurons} with at least so many")
-    scale_x(ax, np.geomspace(1, max(before.max(), after.max(), 2), 8).round())
-    ax.set_yscale("log")
+    dress(ax, "", "links, in and out", f"{neurons} with at least so many")
+    name_panel(ax, plain(name))
+    ax.set(xscale="log", yscale="log")
+    ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
+    ax.xaxis.set_major_formatter(lambda count, _: f"{count:,g}")
     ax.set_ylim(0.7 / len(after), 1.4)
     ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    ax.yaxis.set_minor_locator(ticker.NullLocator())
+    ax.minorticks_off()
     add_legend(ax, ax.lines, ["before", "after"])
 
 

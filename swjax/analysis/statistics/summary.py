@@ -19,6 +19,7 @@ from swjax.analysis.arms import (
 from swjax.analysis.metrics import (
     BALANCED,
     CONVERGENCE_METRICS,
+    ERRORS,
     HEADLINES,
     HIDDEN_MEASURES,
     REWIRING_DIMENSIONS,
@@ -117,7 +118,9 @@ def summary_table(result: xr.Dataset) -> Table:
     if any(arm.diverged().any() for arm in arms):
         for arm, row in zip(arms, rows, strict=True):
             row["diverged"] = f"{arm.diverged().sum():,}"
-    notes = [_interval_note(arms) + " Errors are mean absolute errors."]
+    notes = [_interval_note(arms)]
+    if any(shared_metric([arm]) in ERRORS for arm in arms):
+        notes[0] += " Errors are mean absolute errors."
     for setting in arms[0].tuned:
         notes.append(f"Each arm's {setting} was chosen on half of the trials. These are the other half.")
     notes += [note for column, note in NOTES.items() if any(column in row for row in rows)]
