@@ -10,6 +10,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from importlib.metadata import version
 from typing import Any
 from unittest import mock
 
@@ -128,7 +129,11 @@ def main() -> None:
             lines.append(line)
             missed += [] if is_met else [f"{network} with {optimizer}"]
     if "--write" in sys.argv:
-        write_block("docs/accelerators.md", "launches", "\n".join([f"With JAX {jax.__version__}:", "", *lines]))
+        write_block(
+            "docs/accelerators.md",
+            "launches",
+            "\n".join([f"With swjax {version('swjax')} and JAX {jax.__version__}:", "", *lines]),
+        )
     if missed:
         sys.exit(f"Over the limit: {', '.join(missed)}")
 

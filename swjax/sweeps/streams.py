@@ -16,9 +16,10 @@ def key_words(seed: int, trial: int) -> np.ndarray:
 
 
 def data_generator(seed: int, trial: int) -> np.random.Generator:
+    """The generator that draws a trial's patterns, or its split."""
     return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(trial, 1)))
 
 
 def key_of(words: ArrayLike, stream: str) -> Array:
-    """One stream's key, from words [..., stream, 2]."""
+    """The key of one stream, from words [..., stream, 2]."""
     return jax.random.wrap_key_data(jax.numpy.asarray(words)[..., STREAMS.index(stream), :], impl="threefry2x32")

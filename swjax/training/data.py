@@ -1,6 +1,6 @@
 """A trial's data, in pieces that the trials of a tile may share."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from jaxtyping import Array, Float, Int, Shaped
 
@@ -29,10 +29,10 @@ class Data(NamedTuple):
     input_scaling: ColumnScaling | None = None
     target_scaling: ColumnScaling | None = None
 
-    def completed_by(self, shared: Self) -> Self:
+    def completed_by(self, shared: "Data") -> "Data":
         """Takes each field that this lacks from the shared data."""
         fields = zip(self, shared, strict=True)
-        return self._make(shared_field if field is None else field for field, shared_field in fields)
+        return Data(*(shared_field if field is None else field for field, shared_field in fields))  # type: ignore[arg-type]
 
     def parts(self) -> dict[str, Patterns]:
         """The patterns of each part."""

@@ -101,7 +101,7 @@ class Trainer:
         whole = self.objective(learner.wires).evaluate(learner.params, patterns)
         mse = whole.squares / (patterns.size * self.schedule.net.sizes[-1])
         if protocol.has_target:
-            learner = learner.ended_if((mse <= self.problem.target_mse) & is_judged, Status.TARGET_REACHED)
+            learner = learner.ended_if(self.problem.is_reached_by(mse) & is_judged, Status.TARGET_REACHED)
 
         if stepper is None:
             trained = self._steps_and_changes(learner, self._in_order(patterns, epoch), epoch)

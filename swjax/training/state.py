@@ -89,6 +89,11 @@ class Problem(NamedTuple):
     unit: Float[Array, " outputs"] | None = None
     amounts: Amounts | None = None
 
+    def is_reached_by(self, mse: Float[Array, ""]) -> Bool[Array, ""]:
+        """Whether this training error is as low as the target."""
+        assert self.target_mse is not None
+        return mse <= self.target_mse
+
 
 class Learner(NamedTuple):
     """What training changes: the network with its wiring, the optimiser's state, and what the stopping rules track."""

@@ -127,7 +127,7 @@ class _TrialLoop:
         learner = learner.ended_if(~is_sound, Status.NON_FINITE)
         if self.protocol.has_target:
             learner = learner.ended_if(
-                is_last & (scores["mse"] <= self.trainer.problem.target_mse), Status.TARGET_REACHED
+                is_last & (self.trainer.problem.is_reached_by(scores["mse"])), Status.TARGET_REACHED
             )
         learner = learner.ended_if(is_last, Status.OUT_OF_EPOCHS)
 

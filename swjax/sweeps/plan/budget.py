@@ -24,7 +24,10 @@ def result_bytes(groups: list[Group], n_cells: int) -> int:
     network_bytes = max(8 * program.schedule.room + 4 * program.schedule.net.n_neurons for program in programs)
     n_scores = max(len(program.score_names) for program in programs)
     curve_bytes = 4 * n_scores * len(marks_until(settings.epochs))
-    return n_cells * settings.trials * (network_bytes + curve_bytes + 200)
+    # A trial whose wiring changes holds its first links too, and one with its own split says which rows it had.
+    first_links_bytes = max(4 * program.schedule.room if program.protocol.plasticity else 0 for program in programs)
+    row_bytes = max(sum(program.data.rows) if program.data.sampling == "resampled" else 0 for program in programs)
+    return n_cells * settings.trials * (network_bytes + first_links_bytes + row_bytes + curve_bytes + 200)
 
 
 def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 import jax
 import jax.numpy as jnp
@@ -16,8 +17,8 @@ from swjax.training.optimizer.elementwise import computes_elementwise
 from swjax.training.optimizer.tracing import shapes_of
 from swjax.training.optimizer.views import LayoutView, View
 
-Arguments = PyTree[Array]  # What differs between the optimisers of two trials, such as their keys and rates.
-OptState = PyTree[Array]
+Arguments: TypeAlias = PyTree[Array]  # What differs between two trials' optimisers, such as their keys and rates.
+OptState: TypeAlias = PyTree[Array]
 
 
 @dataclass(frozen=True)

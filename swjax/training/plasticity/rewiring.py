@@ -13,6 +13,7 @@ from jaxtyping import Array, Bool, PyTree
 from swjax.optim.hashing import mix
 from swjax.optim.restarts import forget_best
 from swjax.training.batches import Patterns
+from swjax.training.data import Data
 from swjax.training.objective import Objective, Signals
 from swjax.training.optimizer.rule import OptState, Rule, first_state
 from swjax.training.parameters import Parameters, keep
@@ -110,7 +111,7 @@ class Rewirer:
         network = _Network(learner.params, learner.wires, learner.opt_state)
         grads = objective.evaluate(learner.params, batch).grads
         evidence = _Evidence(grads, objective.signals(learner.params, batch, turn=step // self.timing.update_every))
-        changed = self.schedule.per_trial(change)(network, evidence, self.problem._replace(data=None))
+        changed = self.schedule.per_trial(change)(network, evidence, self.problem._replace(data=Data()))
         if self.may_end_early:
             changed = optax.tree.where(learner.running, changed, network)
         return learner._replace(**changed._asdict())

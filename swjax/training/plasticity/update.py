@@ -88,7 +88,7 @@ def move_links(
     layer_shapes = [_padded_shape(grids, layer) for layer in range(len(grids.width))]
     shapes = list(dict.fromkeys(layer_shapes))
 
-    def move_in_layer(change: Change, layer: tuple[Grid, Array]) -> tuple[Change, None]:
+    def move_in_layer(change: Change, layer: tuple[Grid, AnyArray]) -> tuple[Change, None]:
         grid, shape_number = layer
         ends_here = grid.ends_here(links)
         n_absent = grid.n_cells - grid.holds(links).sum()

@@ -43,6 +43,11 @@ class Bounds(NamedTuple):
         return dataclasses.replace(net, span=self.span, within=self.within)
 
 
+def as_links(wiring: Wiring, sizes: Sizes, room: int | None = None) -> Links:
+    """Links as they are, or those of a mask."""
+    return wiring if isinstance(wiring, Links) else to_links(wiring, sizes, room)
+
+
 def bounds_to_compile(wiring: Wiring, sizes: Sizes) -> tuple[Bounds, ...]:
     """The bounds of a wiring that can be seen. For a traced one they are a few guesses, of which the last holds any."""
     if not is_traced(wiring):

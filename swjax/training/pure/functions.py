@@ -17,7 +17,7 @@ from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
 from swjax.optim.hashing import seed_of
 from swjax.topology.layers import Layers, parse_layers
-from swjax.topology.links import Links, to_links
+from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
 from swjax.training.batches import Batch
 from swjax.training.data import rows_for_curves
@@ -28,7 +28,7 @@ from swjax.training.optimizer.views import DenseView, LinkView
 from swjax.training.parameters import Parameters, existing, keep, link_form_to_dense
 from swjax.training.plasticity.rules import Plasticity
 from swjax.training.pure import passes
-from swjax.training.pure.bounds import Wiring
+from swjax.training.pure.bounds import Wiring, as_links
 from swjax.training.pure.checks import check_network, check_patterns, check_rows, check_wiring
 from swjax.training.pure.closed_optimizer import close_optimizer
 from swjax.training.pure.plastic import plan_plasticity
@@ -91,8 +91,7 @@ def init_params(
         (9,)
     """
     wiring, sizes = check_wiring(mask, layers)
-    links = wiring if isinstance(wiring, Links) else to_links(wiring, sizes)
-    links = jax.tree.map(jnp.asarray, links)
+    links = jax.tree.map(jnp.asarray, as_links(wiring, sizes))
     if init_scale is None:
         ranges = fan_in_ranges(links, Architecture(sizes, 1, activation).activation)
     elif np.ndim(init_scale):

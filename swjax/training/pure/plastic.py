@@ -12,7 +12,7 @@ from swjax.errors import InputError
 from swjax.optim.hashing import seed_of
 from swjax.topology.allocation import allocate
 from swjax.topology.layers import Layers, count_regular_links
-from swjax.topology.links import Links, is_traced, to_links, to_mask, to_matrix
+from swjax.topology.links import Links, is_traced, to_mask, to_matrix
 from swjax.training.batches import Batch
 from swjax.training.parameters import Parameters, dense_to_link_form, existing, keep
 from swjax.training.plasticity.rewiring import refresh_state
@@ -20,7 +20,7 @@ from swjax.training.plasticity.rules import DEFAULT_DROP_FRACTION, REGROW, RULES
 from swjax.training.plasticity.timing import Amounts, Timing, fingerprint_of
 from swjax.training.plasticity.update import count_by_layer, keep_scores, move_links, prune_all_layers, prune_each_layer
 from swjax.training.pure import passes
-from swjax.training.pure.bounds import Wiring
+from swjax.training.pure.bounds import Wiring, as_links
 from swjax.training.pure.checks import CheckedNetwork, check_network, check_patterns
 
 
@@ -67,7 +67,7 @@ def update_wiring(
     signals, grads = passes.signals_and_gradient(params, wiring, batch, net, guesses)
 
     has_mask = not isinstance(wiring, Links)
-    links = jax.tree.map(jnp.asarray, to_links(wiring, net.sizes) if has_mask else wiring)
+    links = jax.tree.map(jnp.asarray, as_links(wiring, net.sizes))
     weight, gradient = (dense_to_link_form(tree, links)["w"] if has_mask else tree["w"] for tree in (params, grads))
     scores = keep_scores(rule, weight, gradient)
     if not rule.prunes:

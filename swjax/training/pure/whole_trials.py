@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, PyTree, UInt32
 
-from swjax.topology.links import Links, to_links, to_mask
+from swjax.topology.links import Links, to_mask
 from swjax.training import state
 from swjax.training.architecture import Architecture
 from swjax.training.batches import Batch
@@ -18,7 +18,7 @@ from swjax.training.optimizer.rule import OptState, update_cost
 from swjax.training.parameters import Parameters, dense_to_link_form, existing, link_form_to_dense
 from swjax.training.plasticity.timing import Amounts
 from swjax.training.plasticity.update import count_by_layer
-from swjax.training.pure.bounds import Bounds, Wiring, choose_schedules, run_first_that_fits, work_within
+from swjax.training.pure.bounds import Bounds, Wiring, as_links, choose_schedules, run_first_that_fits, work_within
 from swjax.training.pure.closed_optimizer import ClosedOptimizer, Constants
 from swjax.training.pure.stacks import in_tiles, over_all_trials, unshared
 from swjax.training.schedules import choice
@@ -125,7 +125,7 @@ def _train_on(setup: Setup, given: Given, data: Data, shared: Data, schedule: Sc
 def _begin(setup: Setup, schedule: Schedule, given: Given) -> tuple[state.Trial, Amounts | None]:
     """One trial's first state in the schedule's layout, and what its plasticity is given."""
     has_mask = not isinstance(given.wiring, Links)
-    links = to_links(given.wiring, setup.net.sizes, schedule.room) if has_mask else given.wiring
+    links = as_links(given.wiring, setup.net.sizes, schedule.room)
     wires = schedule.wire(links)
 
     def in_link_form(parameters: Parameters) -> Parameters:

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Self, TypeVar
+from typing import ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -19,8 +19,10 @@ from swjax.training.losses import Output, log_softmax
 from swjax.training.parameters import Layered, Parameters, keep
 from swjax.training.schedules.work import Work
 
-Params = PyTree[Shaped[Array, "..."]]  # Parameters, or values beside them, laid out as the schedule likes.
-NeuronRows = PyTree[Float[Array, "neurons patterns *lanes"]]  # Values or deltas, with the neurons in order.
+# Parameters, or values beside them, laid out as the schedule likes.
+Params: TypeAlias = PyTree[Shaped[Array, "..."]]
+# Values or deltas. The leaves hold the neurons in order.
+NeuronRows: TypeAlias = PyTree[Float[Array, "neurons patterns *lanes"]]
 Result = TypeVar("Result")
 
 

@@ -37,7 +37,7 @@ def run_network(
     depth = net.n_fed if net.within else len(net.fed_layers)
 
     def update_all(state: tuple[Neurons, Neurons], _: None) -> tuple[tuple[Neurons, Neurons], None]:
-        _, values = state
+        values = state[1]
         signals = jnp.where(links.present[:, None], weights[:, None] * values[links.source], 0)
         net_input = biases + jax.ops.segment_sum(signals, links.target, net.n_neurons)
         hidden_values = net.activation_of(1).function(net_input[hidden])

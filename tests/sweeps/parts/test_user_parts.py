@@ -27,7 +27,7 @@ def test_functions_masks_and_graphs_become_arms():
     result = sweep(wiring=["small_world", parts])
     for label in ("function", "stack", "graphs"):
         assert_same_numbers(result.sel(wiring=label), result.sel(wiring="small_world"))
-    assert len(np.unique(result["mask"].sel(wiring="generator"), axis=0)) == 16
+    assert len(np.unique(result["link_target"].sel(wiring="generator"), axis=0)) == 16
     assert trained[0].graph().edges[tuple(np.argwhere(trained[0].mask)[0])]["weight"] == expected.weights[0, 9]
 
 
