@@ -29,7 +29,17 @@ def brief(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/api.md", "docs/extending.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        "docs/tutorial.md",
+        "docs/api.md",
+        "docs/extending.md",
+        "docs/your-graphs.md",
+        "docs/sparse-training.md",
+    ],
+)
 def test_python_examples_run(page, brief, capsys):
     exec("\n".join(blocks(page, "python")), {})
     assert capsys.readouterr().out

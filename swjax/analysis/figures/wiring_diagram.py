@@ -60,7 +60,7 @@ def draw_network(
         ax = new_figure(scale * PANEL_WIDTH, scale * PANEL_HEIGHT * (1 if in_columns else 0.75)).add_subplot()
     if len(links) > MAX_DRAWN_LINKS:
         notice = f"a random {MAX_DRAWN_LINKS:,} of the {len(links):,} links"
-        ax.text(1, 1, notice, transform=ax.transAxes, ha="right", va="bottom", fontsize=8.5, color=MUTED)
+        ax.text(1, 1, notice, transform=ax.transAxes, ha="right", va="top", fontsize=8.5, color=MUTED)
         links = np.random.default_rng(0).choice(links, MAX_DRAWN_LINKS, replace=False)
     if in_columns:
         _draw_columns(ax, links, layer, names)
