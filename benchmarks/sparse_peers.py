@@ -1,4 +1,4 @@
-"""The peers of `sparse.py`: one epoch of mini-batch Adam on a ReLU network, from the weights that swjax starts with."""
+"""The peers of `sparse_training.py`: one epoch of mini-batch Adam on a ReLU network, from the weights that swjax starts with."""
 
 import itertools
 import time

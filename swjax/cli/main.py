@@ -20,8 +20,8 @@ COMMANDS = {
     "topology": "tabulate and draw graph measures against the number of rewirings",
     "report": "compare the arms of a stored run, and write a page, figures and a CSV",
     "predict": "apply a stored run's best network to a table of new rows, and write a CSV",
-    "reproduce": "run both papers' experiments and judge their claims",
-    "fetch": "download MNIST, Fashion-MNIST or PROBEN1 sets ahead of time, for machines without a network",
+    "reproduce": "run the papers' experiments and the studies, and judge their claims",
+    "fetch": "download public data sets ahead of time, for machines without a network",
 }
 _HELP_WIDTH = 110
 

@@ -1,6 +1,6 @@
 """Mini-batch Adam on sparse networks of real size, beside the peers. One core, and without compilation.
 
-python benchmarks/sparse.py [sparse] [sparse_shapes] [plasticity] [sparse_loop] [--write]
+python benchmarks/sparse_training.py [sparse] [sparse_shapes] [plasticity] [sparse_loop] [--write]
 
 It needs MNIST (see docs/data.md), and `pip install torch sparselab`.
 """
