@@ -30,7 +30,7 @@ _EPOCHS = Epochs(*np.int32([10**7, 10**7 + 300, 10**8]))  # Far from any mark of
 _UP_TO_A_MARK = Epochs(*np.int32([0, 1, 10]))
 _ON_MNIST = {
     f"Adam, MNIST, density {density}": ({"task": "mnist", "density": density, "trials": 1}, _UP_TO_A_MARK)
-    for density in (0.02, 1)
+    for density in (0.02, 0.1)
 }
 
 

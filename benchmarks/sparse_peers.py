@@ -9,7 +9,10 @@ import jax
 import numpy as np
 import optax
 
+from swjax.optim.hashing import mix, seed_of
+from swjax.sweeps.streams import key_of, key_words
 from swjax.topology.layers import layer_slices
+from swjax.training.shuffling import shuffled_order
 
 
 class Job(NamedTuple):
@@ -135,7 +138,9 @@ def _train_with_torch(job: Job, layers: list[Any], attach: Callable[[Any], Calla
 
 
 def _batches(job: Job) -> np.ndarray:
-    return np.random.default_rng(0).permutation(len(job.x)).reshape(-1, job.batch)
+    """The first epoch's batches in a sweep's first trial."""
+    seed = seed_of(key_of(key_words(0, 0), "order"))
+    return np.array(shuffled_order(mix(seed, np.int32(0)), len(job.x))).reshape(-1, job.batch)
 
 
 def _timed(job: Job, epoch: Callable[[], Any]) -> tuple[float, Any]:

@@ -12,6 +12,7 @@ import numpy as np
 from manual import write_block
 
 import swjax
+import swjax.results.assembly  # A sweep would import xarray inside the time.
 from swjax.settings.checking import check
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import diagnostics

@@ -106,7 +106,7 @@ assert (main(["--help"]), main(["sweep", "--q=0"])) == (0, 2)
 assert not {{"jax", "pandas", "matplotlib"}} & sys.modules.keys()
 """
     printed = python(code)
-    assert all(f"--{name} " in printed for name in SETTINGS if name != "wiring_options")
+    assert all(f"--{name} " in printed for name in SETTINGS if name not in ("wiring_options", "track"))
 
 
 def test_the_script_is_the_same_launcher():

@@ -170,6 +170,20 @@ def test_absent_links_stay_absent_through_restarts():
     assert (result.error_floor > 0).all()
 
 
+def test_a_trainer_on_shared_rows_is_compiled_once(monkeypatch):
+    monkeypatch.setattr(pool, "_CHUNK_SECONDS", 1e-9)  # Each epoch is then a call, which takes the last one's results.
+    compiled = []
+
+    def listen(event, *_, fun_name="", **__):
+        if "backend_compile" in event:
+            compiled.append(fun_name)
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    sweep(task="xor", hidden=11, optimizer="sgd", trials=2, epochs=3)
+    jax.monitoring.unregister_event_duration_listener(listen)
+    assert compiled.count("jit(advance_tile)") == 1
+
+
 def test_more_values_cost_no_compilation():
     sweep(optimizer="esla", trials=64)
     events = []

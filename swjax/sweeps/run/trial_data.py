@@ -26,7 +26,9 @@ def shared_data(plan: DataPlan, example: Split, device: jax.Device) -> Data:
         made = _shared_by_example.setdefault(example, {})
         if (plan, device) not in made:
             data = _data_of(plan, example, example) if plan.shares_split else _table_of(example)
-            made[plan, device] = jax.device_put(data, device)
+            # Naming the device would commit a trainer's results to it, and the next call would then compile anew.
+            with jax.default_device(device):
+                made[plan, device] = jax.device_put(data)
         return made[plan, device]
 
 
