@@ -1,4 +1,4 @@
-"""The peers of `sparse_training.py`: one epoch of mini-batch Adam on a ReLU network, from the weights that swjax starts with."""
+"""The peers of `sparse_training.py`: one epoch of Adam on a ReLU network, from a sweep's weights and batches."""
 
 import itertools
 import time

@@ -5,7 +5,8 @@
 
 It takes any number of runs, which may have been made with --only. A block that none of them holds is left as it is.
 The blocks that count the papers' claims need one run with all the papers' experiments.
-The tables of the presets `optimizers` and `prechelt` are rewritten too if their runs are given.
+The tables of the presets `optimizers` and `prechelt` are rewritten too if their runs are given. So are the table and
+figures of docs/sparse-training.md, from the run and the report of that page's first commands.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from typing import Any
 import pandas as pd
 
 import swjax
+from swjax.analysis.statistics.summary import summary_table
 from swjax.analysis.text_tables import Table
 from swjax.replication.claims_table import PAPERS, PRIMARY_READING, UNDER_RECONSTRUCTION
 from swjax.replication.replication_report import CONTENTS_FILE
@@ -133,11 +135,18 @@ def write_page(page: Path, blocks: dict[str, str], figures: dict[str, Path]) -> 
     print(f"{page.name}: wrote {len(names) - len(left)} blocks. Left as they were: {'; '.join(left) or 'none'}.")
 
 
+def write_rules(page: Path, run: Path) -> None:
+    """Fills the page on sparse training with the summary and two figures of its first comparison."""
+    figures = {"plasticity.png": run / "figure.png", "plasticity_pixels.png": run / "report" / "pixels.png"}
+    write_page(page, {"rules": summary_table(swjax.load(run)).markdown()}, figures)
+
+
 def main(words: list[str]) -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("runs", type=Path, nargs="*", help="folders of swjax reproduce; a later one wins")
     parser.add_argument("--optimizers", type=Path, help="the folder of swjax sweep --config=optimizers")
     parser.add_argument("--prechelt", type=Path, help="the folder of swjax sweep --config=prechelt")
+    parser.add_argument("--rules", type=Path, help="the folder of the first sweep of docs/sparse-training.md")
     parser.add_argument("--docs", type=Path, default=ROOT / "docs", help="the folder of the manual")
     arguments = parser.parse_args(words)
 
@@ -153,6 +162,8 @@ def main(words: list[str]) -> None:
         blocks["prechelt"] = prechelt(arguments.prechelt)
     for page in PAGES:
         write_page(arguments.docs.resolve() / page, blocks, figures)
+    if arguments.rules:
+        write_rules(arguments.docs.resolve() / "sparse-training.md", arguments.rules)
 
 
 if __name__ == "__main__":

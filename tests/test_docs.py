@@ -53,8 +53,12 @@ def test_the_readmes_commands_run(brief):
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("swjax ")]
     assert len(commands) > 3
-    for words in commands:  # The replication has its own, shorter tests.
-        assert main([*words, *["--only=small_world_fig1"] * (words[0] == "reproduce")]) == 0
+    for words in commands:
+        if words[0] == "reproduce":  # The replication has its own, shorter tests.
+            words = ["reproduce", "--only=small_world_fig1"]
+        if "--task=mnist" in words:  # So have the rules. Made-up rows spare the download.
+            words = [*words, "--task=argmax", "--layers=784-300-100-10", "--dry_run"]
+        assert main(words) == 0
 
 
 def test_every_setting_and_public_name_is_documented():

@@ -65,7 +65,8 @@ def arm_table(groups: Sequence[Sequence[ArmResult]], rows: Sequence[dict[str, st
     labels = pd.DataFrame([{dimension: _label(group, dimension) for dimension in group[0].index} for group in groups])
     cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)
     notes = list(notes)
-    if any(arm.sampling != "generated" and not arm.resamples_test_rows and arm.has("test_error") for arm in arms):
+    tested = (arm for arm in arms if arm.has("test_error") or arm.has("test_accuracy"))
+    if any(arm.sampling != "generated" and not arm.resamples_test_rows for arm in tested):
         notes.append(FIXED_TEST_NOTE)
     if any(arm.resamples_test_rows for arm in arms):
         notes.append(RESAMPLED_NOTE)

@@ -179,7 +179,7 @@ def test_a_trainer_on_shared_rows_is_compiled_once(monkeypatch):
             compiled.append(fun_name)
 
     jax.monitoring.register_event_duration_secs_listener(listen)
-    sweep(task="xor", hidden=11, optimizer="sgd", trials=2, epochs=3)
+    sweep(task="xor", layers="2-11-1", optimizer="sgd", trials=2, epochs=3)
     jax.monitoring.unregister_event_duration_listener(listen)
     assert compiled.count("jit(advance_tile)") == 1
 
