@@ -101,6 +101,12 @@ class ArmResult:
         # Formats 1 and 2 lack that coordinate. In them, only a test file fixes the test rows of a table.
         return not (self.settings.get("test_file") or "(the test file)" in self.result.attrs.get("data", ""))
 
+    @property
+    def has_fixed_test_rows(self) -> bool:
+        """Whether there are test rows, and every trial has the same ones."""
+        is_tested = self.has("test_error") or self.has("test_accuracy")
+        return is_tested and self.sampling != "generated" and not self.resamples_test_rows
+
     @functools.cached_property
     def identity(self) -> str:
         """A key that is equal for arms that coincide, such as an optimiser at two values of a setting that it ignores.

@@ -65,8 +65,7 @@ def arm_table(groups: Sequence[Sequence[ArmResult]], rows: Sequence[dict[str, st
     labels = pd.DataFrame([{dimension: _label(group, dimension) for dimension in group[0].index} for group in groups])
     cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)
     notes = list(notes)
-    tested = (arm for arm in arms if arm.has("test_error") or arm.has("test_accuracy"))
-    if any(arm.sampling != "generated" and not arm.resamples_test_rows for arm in tested):
+    if any(arm.has_fixed_test_rows for arm in arms):
         notes.append(FIXED_TEST_NOTE)
     if any(arm.resamples_test_rows for arm in arms):
         notes.append(RESAMPLED_NOTE)

@@ -101,7 +101,7 @@ def what_means_are_over(arms: Sequence[ArmResult]) -> str:
     qualifier = ""
     if any(arm.resamples_test_rows for arm in arms):
         qualifier = " corrected for resampling"
-    elif any(arm.sampling != "generated" for arm in arms):
+    elif any(arm.has_fixed_test_rows for arm in arms):
         qualifier = " on fixed test rows"
     at_most = "up to " if any(arm.count("not_run") for arm in arms) else ""
     return f"means of {at_most}{count:,} {unit}s with 95% intervals{qualifier}"

@@ -58,7 +58,8 @@ def _summary(cells: list[Arm]) -> str:
 def _describe_recipe(arm: Arm) -> str:
     """A line with the settings that the arm took from its task's recipe."""
     phrases = []
-    if arm.settings.layers is None and arm.settings.hidden is None:
+    is_built_in = arm.wiring.fingerprint is None  # A user's graph brings its layers.
+    if is_built_in and arm.settings.layers is None and arm.settings.hidden is None:
         phrases.append(f"hidden={format_widths(arm.net.sizes[1:-1])}")
     for name, value in arm.recipe.items():
         phrases.append("fan-in weights" if name == "init_scale" and value is None else f"{name}={value}")
