@@ -96,11 +96,11 @@ def test_the_intervals_of_a_study_hold_together_by_bonferronis_rule():
     [
         ({}, "No. The worm is within 0.1 points of both its degree shuffle and a random graph."),
         ({"mnist": {"worm": 0.92}}, "Yes. The worm beats both its degree shuffle and a random graph by 2.0 points."),
-        ({"noise": 0.01}, "Not shown. The worm is not clearly apart from both"),
+        ({"noise": 0.01}, "Not shown. The worm is within "),
         (
             {"mnist": {"random": 0.88}, "fashion_mnist": {"random": 0.91}},
-            "In part. The worm beats a random graph on MNIST by 2.0 points; it loses to a random graph on Fashion-MNIST"
-            " by 1.0 points; it is within 0.1 points of its degree shuffle.",
+            "In part. The worm beats a random graph on MNIST by 2.0 points. It loses to a random graph on Fashion-MNIST"
+            " by 1.0 points. It is within 0.1 points in the other cases.",
         ),
         ({"mnist": {"random": 0.1, "degree shuffle": 0.1}}, "Not shown. The worm cannot be judged against both"),
     ],

@@ -17,8 +17,6 @@ from swjax.replication.studies.contests import (
 _CLAUSES = {
     BETTER: "beats {rivals} by {means} points",
     WORSE: "loses to {rivals} by {means} points",
-    NO_EFFECT: "is within {bound} points of {rivals}",
-    OPEN: "is not clearly apart from {rivals} (within {bound} points)",
     NO_BASELINE: "cannot be judged against {rivals}, which did not learn",
 }
 
@@ -34,15 +32,20 @@ def short_answer(contest: Contest) -> str:
 
 
 def describe_contest(contest: Contest) -> str:
-    """One sentence, with a clause for each verdict that occurs."""
+    """A sentence for each kind of clear outcome, and one that bounds all the other differences."""
     clauses = []
     for verdict, clause in _CLAUSES.items():
         outcomes = [outcome for outcome in contest.outcomes if outcome.verdict == verdict]
         if outcomes:
             means = span([100 * abs(outcome.difference.mean) for outcome in outcomes])
-            bound = max(largest_effect(outcome.difference) for outcome in outcomes)
-            clauses.append(clause.format(rivals=_rivals(contest, outcomes), means=means, bound=_bound_text(bound)))
-    return f"{contest.subject} {'; it '.join(clauses)}."
+            clauses.append(clause.format(rivals=_rivals(contest, outcomes), means=means))
+
+    close = [outcome for outcome in contest.outcomes if outcome.verdict in (NO_EFFECT, OPEN)]
+    if close:
+        bound = _bound_text(max(largest_effect(outcome.difference) for outcome in close))
+        within = f"is within {bound} points"
+        clauses.append(f"{within} in the other cases" if clauses else f"{within} of {contest.every_rival}")
+    return f"{contest.subject} {'. It '.join(clauses)}."
 
 
 def span(values: Sequence[float], decimals: int = 1) -> str:

@@ -115,13 +115,14 @@ def _all_hold(*checks: str) -> str:
 
 
 def _describe_kind(kind: str, structures: list[Structure]) -> str:
-    """The sentence that says for which arms the wiring is of this kind, and for which that stays open."""
-    clauses = []
-    for verdict, verb in ((YES, "is"), (OPEN, "may be")):
-        cases = [each for each in structures if each.verdicts[kind] == verdict]
-        if cases:
-            clauses.append(f"{verb} {kind} under {_name_cases(cases, len({each.task for each in structures}))}")
-    return f"The learnt wiring {'; it '.join(clauses)}." if clauses else f"No learnt wiring is {kind}."
+    """The sentence that says for which arms the wiring is of this kind, or else how many cases stay open."""
+    cases = [each for each in structures if each.verdicts[kind] == YES]
+    if cases:
+        return f"The learnt wiring is {kind} under {_name_cases(cases, len({each.task for each in structures}))}."
+    n_open = sum(each.verdicts[kind] == OPEN for each in structures)
+    if n_open:
+        return f"No learnt wiring is shown to be {kind}, with {n_open} of {len(structures)} cases open."
+    return f"No learnt wiring is {kind}."
 
 
 def _name_cases(cases: list[Structure], n_tasks: int) -> str:
