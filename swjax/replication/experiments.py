@@ -167,7 +167,7 @@ EXPERIMENTS = {
         "our errors beside the published ones",
         sparse.figure,
         tables=sparse.tables,
-        plan=partial(plan_sweeps, complete=sparse.with_nesterov),
+        plan=partial(plan_sweeps, complete=sparse.complete),
         quick=dict.fromkeys(("dense", "snip", "rigl"), _ONE_EPOCH),
         answer=sparse.answer,
     ),

@@ -66,9 +66,9 @@ def plan_sweeps(request: Request, tuning: Tuning | None = None, complete: Comple
     """Plans a stored sweep for each one in the preset, after its tuning if it has one."""
     plan = Plan({}, {})
     for name, settings in request.adjust(read_config(request.preset, {})).items():
+        task = settings.get("task", "")
         if complete:
             settings = complete(name, settings)
-        task = settings.get("task", "")
         if _is_missing(task, request.missing):
             plan.skipped[task] = request.missing[task]
         elif tuning and isinstance(settings[tuning.setting], list):

@@ -15,7 +15,7 @@ GROUPS = {
     "studies": ("study_",),
 }
 # Each experiment is in just one of these groups. A whole group takes about so many minutes on two cores.
-MINUTES = {"papers": 15, "sparse": 11, "studies": 20}
+MINUTES = {"papers": 15, "sparse": 12, "studies": 12}
 
 
 def select(only: str | None = None) -> list[str]:
@@ -41,7 +41,7 @@ def describe_durations(names: Collection[str]) -> str:
 
     Example:
         >>> describe_durations(["esla_fig1", "sparse_published"])
-        'Minutes on two cores: papers under 15, sparse about 11.'
+        'Minutes on two cores: papers under 15, sparse about 12.'
     """
     parts = []
     for group, minutes in MINUTES.items():

@@ -1,5 +1,6 @@
 """Sets our test errors beside those that the papers of SNIP and RigL publish."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from swjax.replication.points import points, points_interval
 from swjax.replication.presets import reproduce_table
 from swjax.replication.scores import Results, find
 from swjax.settings.checking import Given
+from swjax.tasks import images
 
 PRESET = "sparse_published"
 
@@ -40,6 +42,23 @@ class Row(NamedTuple):
         return abs(self.ours.mean - self.published) <= reproduce_table(PRESET)["tolerance"]
 
 
+def complete(sweep: str, settings: Given) -> Given:
+    """A sweep's settings, with those that a config cannot hold."""
+    if sweep == reproduce_table(PRESET)["standardized"]:
+        return settings | {"task": standardized_mnist}
+    return with_nesterov(sweep, settings)
+
+
+@functools.cache
+def standardized_mnist() -> tuple[np.ndarray, ...]:
+    """MNIST's training and test rows, less the mean of all training pixels and over their standard deviation."""
+    split = images.image_task("mnist").draw(np.random.default_rng(0))
+    train, test = split.train, split.test
+    assert test is not None
+    mean, deviation = train.x.mean(), train.x.std()
+    return (train.x - mean) / deviation, train.y.argmax(1), (test.x - mean) / deviation, test.y.argmax(1)
+
+
 def with_nesterov(sweep: str, settings: Given) -> Given:
     """A sweep's settings, with RigL's optimiser if it is RigL's sweep. A config cannot name that optimiser."""
     wanted = reproduce_table(PRESET)["nesterov"]
@@ -59,16 +78,15 @@ def tables(results: Results) -> dict[str, Table]:
             "links": f"{row.arm.estimate('links').mean:,.0f}",
             "trials": str(row.arm.trials),
             "our error, %": points_interval(row.ours),
-            "at the last epoch": points(1 - row.arm.curve("test_accuracy")[:, -1].mean()),
             "published": f"{100 * row.published:g} ({row.source})",
             "ours less theirs": points(row.ours.mean - row.published),
             "agrees": "yes" if row.agrees else "no",
         }
-        for row in _rows(results)
+        for row in _rows(results) + _rows(results, "rechecks")
     ]
     tolerance = points(reproduce_table(PRESET)["tolerance"])
     note = (
-        "Test errors of the kept weights, with 95% t intervals over the trials. Ours agrees if its mean is within"
+        "Test errors after the last epoch, with 95% t intervals over the trials. Ours agrees if its mean is within"
         f" {tolerance} points of the published error."
     )
     return {"Test errors": Table(pd.DataFrame(cells), [note])}
@@ -90,9 +108,9 @@ def answer(results: Results) -> str:
 
 def figure(results: Results) -> Figure:
     """Draws our test errors beside the published ones."""
-    rows = _rows(results)
+    rows = _rows(results) + _rows(results, "rechecks")
     places = np.arange(len(rows))
-    figure = new_figure(7.5, 3.0, "784-300-100-10 on MNIST. Our means have 95% intervals.")
+    figure = new_figure(8.5, 3.4, "784-300-100-10 on MNIST. Our means have 95% intervals.")
     ax = figure.add_subplot()
     ours = draw_intervals(ax, places, [row.ours for row in rows], [PALETTE[0]])
     theirs = ax.scatter([row.published for row in rows], places, marker="|", s=220, color=INK, zorder=4)
@@ -104,9 +122,11 @@ def figure(results: Results) -> Figure:
     return figure
 
 
-def _rows(results: Results) -> list[Row]:
+def _rows(results: Results, listed_under: str = "published") -> list[Row]:
+    """The rows of one of the preset's lists. A quick run lacks some of their sweeps."""
     rows = []
-    for published in reproduce_table(PRESET)["published"]:
-        (arm,) = list_arms(find(results, published["sweep"], **published["labels"]))
-        rows.append(Row(published["name"], published["source"], published["error"], arm))
+    for published in reproduce_table(PRESET)[listed_under]:
+        if published["sweep"] in results:
+            (arm,) = list_arms(find(results, published["sweep"], **published["labels"]))
+            rows.append(Row(published["name"], published["source"], published["error"], arm))
     return rows
