@@ -10,4 +10,4 @@ MARKS = np.unique([0, MAX_EPOCHS, *(tenths * 10**power // 10 for power in range(
 
 def marks_until(epochs: int) -> np.ndarray:
     """The marks of a trial of this many epochs are 0, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, …, `epochs`."""
-    return np.append(MARKS[epochs > MARKS], epochs)
+    return np.append(MARKS[epochs > MARKS], [epochs])

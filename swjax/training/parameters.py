@@ -117,7 +117,7 @@ def place_in_layers(
     A source of N, one past the last neuron, stands for the target's bias.
     """
     xp = namespace(source, target)
-    layers = np.append(layer_of(sizes), 0)
+    layers = np.append(layer_of(sizes), [0])
     starts = np.cumsum([0, *sizes[:-1]])
     layer, start, width = (xp.asarray(table, np.int32) for table in (layers, starts[layers], np.take(sizes, layers)))
 

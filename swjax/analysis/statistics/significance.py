@@ -40,7 +40,7 @@ def paired_differences(values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
 
 def restore_ties(differences: np.ndarray) -> np.ndarray:
     """The differences of shares, with equal sizes for those that only rounding had parted."""
-    sizes, places = np.unique(np.append(np.abs(differences), 0), return_inverse=True)
+    sizes, places = np.unique(np.append(np.abs(differences), [0]), return_inverse=True)
     is_new = np.diff(sizes, prepend=-1) > SHARE_ROUNDING
     merged = sizes[is_new][np.cumsum(is_new) - 1]
     return np.sign(differences) * merged[places[:-1]]
