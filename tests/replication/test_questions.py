@@ -175,7 +175,9 @@ def test_the_arms_of_a_study_start_with_equal_live_links(tiny_data, preset):
 
 def test_the_published_protocols_are_accepted(tiny_data, tmp_path):
     plan = EXPERIMENTS[sparse.PRESET].plan(Request(sparse.PRESET, tmp_path / "out", {}))
-    assert list(plan.jobs) == ["dense", "snip", "rigl"]
+    assert list(plan.jobs) == ["dense", "snip", "snip_standardized", "rigl"]
+    pixels = sparse.standardized_mnist()[0]
+    assert (pixels.mean(), pixels.std()) == pytest.approx((0, 1), abs=1e-4)
 
 
 def test_a_study_runs_from_its_files_to_its_answer(tiny_data, tmp_path, monkeypatch):
