@@ -8,7 +8,7 @@ demo: $(VENV)/installed
 	$(BIN)/swjax sweep --config=quickstart
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
