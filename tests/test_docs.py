@@ -57,7 +57,7 @@ def test_the_readmes_commands_run(brief):
         if words[0] == "reproduce":  # The replication has its own, shorter tests.
             words = ["reproduce", "--only=small_world_fig1"]
         if "--task=mnist" in words:  # So have the rules. Made-up rows spare the download.
-            words = [*words, "--task=argmax", "--layers=40x4", "--dry_run"]
+            words = [*words, "--task=argmax", "--layers=40x4", "--update_every=1", "--dry_run"]
         assert main(words) == 0
 
 
