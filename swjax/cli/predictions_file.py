@@ -9,6 +9,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from swjax.errors import InputError
+from swjax.results.drafts import replacing
 
 # These are the files and folders that swjax keeps in a run's folder, as docs/format.md lists them.
 _RUN_FILES = ("results*.nc", "run.json", "config.toml", "figure.png", "report", "pieces", "checkpoints", ".scratch")
@@ -51,16 +52,10 @@ def write_out(out: str, content: bytes) -> None:
         path = path.resolve()  # A symbolic link stays, and the file behind it is replaced.
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = path.with_name(f".swjax-{secrets.token_hex(8)}")
-        try:
-            with draft.open("xb") as file:
-                if path.exists():
-                    shutil.copymode(path, draft)
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        with replacing(path, draft) as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            file.write(content)
 
 
 def _is_stream(path: Path) -> bool:

@@ -16,6 +16,7 @@ import numpy as np
 
 from swjax.errors import InputError
 from swjax.results import locks
+from swjax.results.drafts import replacing
 from swjax.results.manifest import Manifest, from_json, to_json
 
 Arrays = dict[str, np.ndarray]
@@ -151,15 +152,9 @@ class Folder:
         """
         draft = self._scratch / self._writer / secrets.token_hex(8)
         with self._reporting_failure():
-            try:
-                path.parent.mkdir(exist_ok=True)
-                with draft.open("wb") as file:
-                    file.write(content)
-                    file.flush()
-                    os.fsync(file.fileno())
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
+            path.parent.mkdir(exist_ok=True)
+            with replacing(path, draft) as file:
+                file.write(content)
 
     def _write_arrays(self, path: Path, arrays: Arrays) -> None:
         content = io.BytesIO()
