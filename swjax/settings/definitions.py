@@ -152,6 +152,18 @@ class Settings:
         role="one",
         part="wiring",
     )
+    link_kinds: tuple[str, ...] = _setting(
+        values.text,
+        "The kinds of link to read from an edge list. KIND:both runs both ways, as in chemical,electrical:both.",
+        default=(),
+        role="columns",
+        part="wiring",
+    )
+    sheet: str | None = _setting(
+        values.text,
+        "The sheet of a workbook, or the variable of a MATLAB or NumPy file, that holds your graph or your data.",
+        part="wiring",
+    )
     density: float | None = _setting(
         Number(float, 0, 1, exclusive=True),
         "The share of the regular network's links that an arm has, or that a rule which prunes ends with. Your graph "

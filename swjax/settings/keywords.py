@@ -25,6 +25,8 @@ class SurveyKeywords(TypedDict, total=False):
     ends: Many[str | Mapping[str, Iterable[object]]] | None
     control: Many[str] | None
     directed: bool | None
+    link_kinds: Many[str | PathLike[str]] | None
+    sheet: Many[str | PathLike[str]] | None
     density: Many[float] | None
     allocation: Many[Shares] | None
     trials: int | None

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _BEAR_ON_USER_GRAPHS = (
     "directed",
+    "link_kinds",
+    "sheet",
     "embedding",
     "rounds",
     "node_width",

@@ -7,7 +7,7 @@ from swjax.sweeps.batched import take
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.plan.tracking import tracked_numbers
 from swjax.sweeps.run.diagnostics import CURVE_MEASURES, measure_for_curves
-from swjax.tasks.task import Split
+from swjax.sweeps.run.preparation import Start
 from swjax.topology.links import Links
 from swjax.training.parameters import Parameters
 
@@ -18,18 +18,20 @@ def observed_names(piece: Piece) -> list[str]:
     return [*measures, *(piece.arms[0].settings.track or ())]
 
 
-def observe(piece: Piece, splits: list[Split], rows: np.ndarray, links: Links, parameters: Parameters) -> np.ndarray:
+def observe(piece: Piece, start: Start, rows: np.ndarray, links: Links, parameters: Parameters) -> np.ndarray:
     """The values [row, name] of these rows of a piece, whose networks are given in link form."""
     values = measure_for_curves(links) if piece.program.protocol.plasticity else {}
-    values |= track(piece, splits, rows, links, parameters)
+    values |= track(piece, start, rows, links, parameters)
     return np.stack([values[name] for name in observed_names(piece)], axis=1)
 
 
-def track(piece: Piece, splits: list[Split], rows: np.ndarray, links: Links, parameters: Parameters) -> Arrays:
+def track(piece: Piece, start: Start, rows: np.ndarray, links: Links, parameters: Parameters) -> Arrays:
     """Each of the user's tracked numbers, for these rows of a piece."""
     names = piece.arms[0].settings.track or ()
     values = {name: np.empty(len(rows), np.float32) for name in names}
     for place, row in enumerate(rows.tolist() if names else ()):
-        for name, value in tracked_numbers(piece.arms[row], splits[row], *take((links, parameters), place)).items():
+        for name, value in tracked_numbers(
+            piece.arms[row], start.splits[row], *take((links, parameters), place)
+        ).items():
             values[name][place] = value
     return values

@@ -90,7 +90,7 @@ class Pool:
         rows = np.flatnonzero(~self._state.closed)  # Trials close only at marks, where the state is fetched.
         learner = take(self.progress().trials.learner, rows)
         parameters = self._schedule.unpack(learner.params, learner.wires)
-        values = observe(self._piece, self._start.splits, rows, learner.wires.links, parameters)
+        values = observe(self._piece, self._start, rows, learner.wires.links, parameters)
         self._observed[rows, np.searchsorted(self._marks, self.epoch) :] = values[:, None]
 
     def _pack(self) -> None:

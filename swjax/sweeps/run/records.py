@@ -41,7 +41,7 @@ def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
     records |= measure_links(links)
     records["parameters"] = records["links"] + program.schedule.net.n_fed
     records["shortcut_share"] = shortcut_share(links)
-    records |= track(piece, start.splits, np.arange(len(piece.trials)), links, parameters)
+    records |= track(piece, start, np.arange(len(piece.trials)), links, parameters)
     for column, name in enumerate(observed_names(piece)):
         records[f"{name}_curve"] = progress.observed[..., column]
     if program.protocol.plasticity:
