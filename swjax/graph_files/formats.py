@@ -13,7 +13,7 @@ from swjax.graph_files import matrices, neighbour_lists, networkx_formats
 from swjax.graph_files.listing import Listing, graph_of
 from swjax.graph_files.plain_text import read_plain_text
 from swjax.graph_files.workbooks import read_workbook
-from swjax.tasks.files import format_suffix, read_text, reading
+from swjax.tasks.files import format_suffix, locate, read_text, reading
 from swjax.tasks.tables.cells import spelling
 from swjax.tasks.tables.table import listed, shown
 from swjax.topology.named_graph import NamedGraph, to_networkx_graph
@@ -25,12 +25,14 @@ class Format(NamedTuple):
     Attributes:
         read: Its reader, or None for a format that is known only so that it can be refused by name.
         opening: A pattern for how its files begin. It keeps one with an unusual suffix from passing as an edge list.
+        has_sheets: Whether its files hold sheets or variables, of which the setting `sheet` picks one.
     """
 
     name: str
     suffixes: tuple[str, ...]
     read: Callable[[Path], Listing] | None = None
     opening: str | None = None
+    has_sheets: bool = False
 
 
 FORMATS = (
@@ -40,10 +42,10 @@ FORMATS = (
     Format("Pajek", (".net", ".paj"), networkx_formats.read_pajek, r"(?i)(%.*\n)*\*(network|vertices)\b"),
     Format("node-link JSON", (".json",), networkx_formats.read_json, r'\{\s*"'),
     Format("Matrix Market", (".mtx", ".mm"), matrices.read_matrix_market, r"(?i)%%?MatrixMarket"),
-    Format("MATLAB", (".mat",), matrices.read_mat),
+    Format("MATLAB", (".mat",), matrices.read_mat, has_sheets=True),
     Format("NumPy", (".npy",), matrices.read_npy),
-    Format("NumPy", (".npz",), matrices.read_npz),
-    Format("an Excel workbook", (".xlsx", ".xlsm"), read_workbook),
+    Format("NumPy", (".npz",), matrices.read_npz, has_sheets=True),
+    Format("an Excel workbook", (".xlsx", ".xlsm"), read_workbook, has_sheets=True),
     Format("SIF", (".sif",), neighbour_lists.read_sif),
     Format("an adjacency list", (".adjlist", ".adj"), neighbour_lists.read_adjacency_list),
     Format(
@@ -113,6 +115,17 @@ def read_graph_file(name: str | Path, directed: bool | None) -> GraphFile:
         listing = file_format.read(path)
         graph = graph_of(listing, directed)
     return GraphFile(graph, [*listing.notes, *_notes_on_similar_names(graph)])
+
+
+def has_sheets(name: str | Path) -> bool:
+    """Whether the suffix names a format of graphs with sheets or variables. The file need not exist.
+
+    Example:
+        >>> has_sheets("worm.xlsx"), has_sheets("worm.mat.gz"), has_sheets("worm.csv"), has_sheets("regular")
+        (True, True, False, False)
+    """
+    suffix = format_suffix(locate(name) or Path(name))
+    return any(each.has_sheets and suffix in each.suffixes for each in FORMATS)
 
 
 def _format_of_text(text: str) -> Format:
