@@ -19,6 +19,7 @@ from swjax.errors import InputError
 from swjax.replication import sparse
 from swjax.replication.experiments import EXPERIMENTS
 from swjax.replication.jobs import Request
+from swjax.replication.presets import confounds
 from swjax.replication.replication_report import write_report
 from swjax.replication.reproduce import reproduce
 from swjax.replication.studies import questions, shortcuts
@@ -175,9 +176,27 @@ def test_the_arms_of_a_study_start_with_equal_live_links(tiny_data, preset):
 
 def test_the_published_protocols_are_accepted(tiny_data, tmp_path):
     plan = EXPERIMENTS[sparse.PRESET].plan(Request(sparse.PRESET, tmp_path / "out", {}))
-    assert list(plan.jobs) == ["dense", "snip", "snip_standardized", "rigl"]
+    assert list(plan.jobs) == ["dense", "snip", "snip_recheck", "rigl"]
     pixels = sparse.standardized_mnist()[0]
     assert (pixels.mean(), pixels.std()) == pytest.approx((0, 1), abs=1e-4)
+
+
+def test_the_recheck_of_snip_is_labelled_and_left_out_of_the_tally():
+    results = made_up_sparse([0.017, 0.016, 0.030, 0.015])
+    rechecked = results | {"snip_recheck": results["snip"]}
+    assert read_config(sparse.PRESET, {})["snip_recheck"]["init_scale"] == 0.06
+    assert sparse.answer(rechecked) == sparse.answer(results)
+    assert sparse.tables(rechecked)["Test errors"].cells["network"].str.contains("after the fact").sum() == 2
+
+
+@pytest.mark.parametrize("preset", ["study_rewiring", "study_small_world", "study_worm"])
+def test_a_confounded_finding_is_never_stated_without_its_confound(preset):
+    (confound,) = confounds(preset)
+    results = made_up_study(preset)
+    assert questions.answer(preset, results).endswith(confound)
+    assert confound in questions.tables(preset, results)["Differences"].notes
+    manual = (ROOT / "docs/studies.md").read_text("utf-8")
+    assert all(f"{confound}\n\n<!-- end {preset}: {block} -->" in manual for block in ("Answer", "Differences"))
 
 
 def test_a_study_runs_from_its_files_to_its_answer(tiny_data, tmp_path, monkeypatch):

@@ -39,6 +39,7 @@ def test_the_summaries_list_each_rival_under_its_verdict():
         ["the regular network", "5x5", "sgd", "adam", "none"],
         ["the random DAG", "5x5", "adam", "none", "sgd"],
     ]
+    assert "confounded by the size of the first weights" in depth.tables({"tuned": result})["Summary"].markdown()
     sweeps = {"paper_rate": result.isel(optimizer=0, layers=0), "best_rate": result.isel(optimizer=1, layers=0)}
     assert controls.tables(sweeps)["Summary"].cells.to_numpy().tolist() == [
         ["the paper's", "random_dag", "none", "mlp"],

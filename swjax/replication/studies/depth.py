@@ -10,11 +10,13 @@ from swjax.analysis.figures.canvas import PALETTE, move_legend_out, panel_grid
 from swjax.analysis.figures.panels import Line, draw_dots
 from swjax.analysis.statistics.comparison import compare
 from swjax.analysis.text_tables import Table
+from swjax.replication.presets import confounds
 from swjax.replication.scores import Results
 from swjax.replication.studies.cells import BETTER, DIFFERENCE_NOTE, WORSE, difference_cells, mean_text
 from swjax.replication.studies.controls import REWIRED
 from swjax.replication.studies.rates import EDGE_NOTE, rate_text
 
+PRESET = "study_depth"
 _RIVALS = {"mlp": "the regular network", "random_dag": "the random DAG"}
 
 
@@ -49,7 +51,7 @@ def _summary(comparisons: dict[str, pd.DataFrame]) -> Table:
             }
             optimizers = {title: ", ".join(cases["optimizer"][chosen]) or "none" for title, chosen in columns.items()}
             rows.append({"the rewired network, against": rival, "layers": layers} | optimizers)
-    return Table(pd.DataFrame(rows))
+    return Table(pd.DataFrame(rows), confounds(PRESET))
 
 
 def figure(results: Results) -> Figure:

@@ -13,7 +13,7 @@ from swjax.analysis.figures.panels import Line, draw_dots, draw_intervals, name_
 from swjax.analysis.statistics.intervals import Estimate
 from swjax.analysis.text_tables import Table, format_number
 from swjax.replication.points import points, points_interval
-from swjax.replication.presets import reproduce_table
+from swjax.replication.presets import confounds, reproduce_table
 from swjax.replication.scores import Results
 from swjax.replication.studies.answers import describe_contest, short_answer
 from swjax.replication.studies.contests import BETTER, METRIC, WORSE, Outcome, arms_by_name, judge_contests, reported
@@ -23,9 +23,9 @@ _COLOURS = {BETTER: PALETTE[0], WORSE: PALETTE[1]}
 
 
 def answer(preset: str, results: Results) -> str:
-    """The study's answer in a word, and then a sentence for each of its contests."""
+    """The study's answer in a word, then a sentence for each of its contests, and then any confound."""
     contests = judge_contests(preset, results)
-    return " ".join([f"{short_answer(contests[0])}.", *map(describe_contest, contests)])
+    return " ".join([f"{short_answer(contests[0])}.", *map(describe_contest, contests), *confounds(preset)])
 
 
 def tables(preset: str, results: Results, measures: Mapping[str, str] | None = None) -> dict[str, Table]:
@@ -84,7 +84,7 @@ def _differences(preset: str, results: Results) -> Table:
         f"Means of {outcomes[0].difference.trials} paired trials. The {len(outcomes)} intervals hold together at 95%."
         f" The least effect that would matter is {points(reproduce_table(preset)['least_effect'])} points."
     )
-    return Table(pd.DataFrame(rows), [note])
+    return Table(pd.DataFrame(rows), [note, *confounds(preset)])
 
 
 def _live_links_ratio(outcome: Outcome) -> float:
