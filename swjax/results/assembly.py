@@ -16,6 +16,7 @@ from swjax.training.status import Status
 # For the variables with several values a trial, curves aside.
 _LAST_DIMENSION = {
     "initial_gradient_norm": "layer",
+    "input_influence": "input",
     "link_source": "link",
     "link_target": "link",
     "first_link_source": "first_link",

@@ -11,6 +11,7 @@ from swjax.sweeps.batched import host_device
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import kernels
 from swjax.sweeps.run.diagnostics import measure_links, shortcut_share
+from swjax.sweeps.run.influence import input_influence
 from swjax.sweeps.run.observing import observed_names, track
 from swjax.sweeps.run.pool import Progress
 from swjax.sweeps.run.preparation import Start
@@ -48,6 +49,11 @@ def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
         records["first_link_source"], records["first_link_target"] = pack_links(start.links)
     records["link_source"], records["link_target"] = pack_links(links)
     records["weights"] = pack_weights(parameters, links)
+    if piece.arms[0].task.image_shape:
+        net = program.schedule.net
+        records["input_influence"] = input_influence(
+            links, parameters, start.splits, net.activation, net.output_activation
+        )
     if program.data.sampling == "resampled":
         records["row_part"] = part_codes(start.splits)
     if program.data.is_scaled:
