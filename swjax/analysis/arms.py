@@ -81,6 +81,11 @@ class ArmResult:
         setting = self.result.attrs.get(TUNED)
         return {setting: self.read(setting).item()} if setting else {}
 
+    def with_tuned_value(self, name: str) -> str:
+        """A name for the arm, followed by any tuned setting and its value."""
+        values = [f"{setting}={label_text(value)}" for setting, value in self.tuned.items()]
+        return ", ".join(filter(None, [name, *values]))
+
     @functools.cached_property
     def settings(self) -> dict[str, Any]:
         """The settings that the arm was trained with, defaults included."""

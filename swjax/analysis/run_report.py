@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from swjax.analysis.arms import has_curve, list_arms, partial_notice, shared_metric
 from swjax.analysis.figures.differences import difference_figure
 from swjax.analysis.figures.overview import BestBy, overview_figures
+from swjax.analysis.figures.pixel_maps import has_influence
 from swjax.analysis.figures.structure_plots import structure_figures
 from swjax.analysis.figures.wiring_changes import curve_figures, degree_figures, pixel_figures
 from swjax.analysis.metrics import BALANCED
@@ -29,6 +30,12 @@ from swjax.errors import InputError
 MAX_OVERVIEW_FIGURES = 8
 MIN_MAPPED_GRAPHS = 5
 DEGREES_TEXT = "After is the wiring of the kept weights. A curve that reaches further right has larger hubs."
+LINKS_TEXT = "Links do not show what a network uses: a pixel that hardly varies may have many."
+INFLUENCE_TEXT = (
+    "A pixel's influence is its standard deviation in the training rows, times the slope of the outputs along it under"
+    " the kept weights. Trials that diverged, or in which no pixel has any, are left out of its means."
+)
+MORE_FIGURES_TEXT = f"Only the first {MAX_OVERVIEW_FIGURES} figures are drawn, so some arms are not in them."
 STRUCTURE_TEXT = (
     "Final scores, with Spearman's rank correlation and its 95% interval. A correlation does not show that the measure"
     " is the cause: others change with it."
@@ -65,10 +72,10 @@ def write_report(
     """
     folder = Path(folder)
     pairing = pair_arms(result, baseline, metric, epoch=epoch, tune=tune)
-    arms = list_arms(result)
     when = "" if epoch is None else f" at epoch {epoch:,}"
     # Every table and figure shows an arm at the same tuned value: the one that the comparison uses.
     tuned = tuned_result(result, tune, metric, epoch)
+    arms = list_arms(tuned)
     best_by = BestBy(metric, epoch)
     overview = overview_figures(tuned, best_by=best_by)
     parts = [Part("overview", Section("Final results", table=summary_table(tuned)), overview)]
@@ -80,8 +87,8 @@ def write_report(
     if any(pair.arm.has("converged") for pair in pairing.pairs):
         text = f"Each arm at its best {tune}, on the half of the trials that did not choose it." if tune else ""
         parts.append(Part("convergence", Section(f"Convergence{when}", text, convergence_table(pairing))))
-    parts += _wiring_changes(result)
-    parts += _structure(result, metric)
+    parts += _wiring_changes(tuned)
+    parts += _structure(tuned, metric)
     if has_curve(result, "error") and any(shared_metric([arm]) != "error" for arm in arms):
         parts.append(Part("training", Section("Training error"), overview_figures(tuned, "error", best_by=best_by)))
     if tune is not None:
@@ -106,11 +113,19 @@ def _wiring_changes(result: xr.Dataset) -> list[Part]:
     for name, section, draw in (
         ("wiring", Section("The wiring during training"), curve_figures),
         ("degrees", Section("Degrees, before and after", DEGREES_TEXT), degree_figures),
-        ("pixels", Section("Where the network looks"), pixel_figures),
+        ("pixels", _pixel_section(result), pixel_figures),
     ):
-        if figures := list(itertools.islice(draw(result), MAX_OVERVIEW_FIGURES)):
-            parts.append(Part(name, section, figures))
+        figures = draw(result)
+        if first := next(figures, None):
+            parts.append(Part(name, section, itertools.chain([first], figures)))
     return parts
+
+
+def _pixel_section(result: xr.Dataset) -> Section:
+    """The section on pixels, which speaks of influence only if the run has recorded it."""
+    if any(map(has_influence, list_arms(result))):
+        return Section("Each pixel's links, and its influence", f"{LINKS_TEXT} {INFLUENCE_TEXT}")
+    return Section("Each pixel's links", LINKS_TEXT)
 
 
 def _structure(result: xr.Dataset, metric: str | None) -> list[Part]:
@@ -132,7 +147,10 @@ def _write_files(result: xr.Dataset, folder: Path, parts: list[Part]) -> list[Pa
             paths.append(folder / f"{name}.tex")
             paths[-1].write_text(section.table.latex(), encoding="utf-8")
         images = []
-        for number, figure in enumerate(itertools.islice(figures, MAX_OVERVIEW_FIGURES), start=1):
+        for number, figure in enumerate(figures, start=1):
+            if number > MAX_OVERVIEW_FIGURES:
+                section = section._replace(text=f"{section.text} {MORE_FIGURES_TEXT}".strip())
+                break
             png, pdf = save_figure(figure, folder, name if number == 1 else f"{name}-{number}")
             images.append((f"{section.title}: {figure.get_suptitle()}", png))
             paths += [png, pdf]

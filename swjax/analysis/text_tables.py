@@ -13,9 +13,9 @@ from swjax.analysis.statistics.intervals import Estimate
 
 NOT_APPLICABLE = "n/a"
 NOTE_WIDTH = 100
-FIXED_TEST_NOTE = "Every trial has the same test rows, so intervals and tests say nothing of other data."
+FIXED_TEST_NOTE = "Every trial{} has the same test rows, so intervals and tests say nothing of other data."
 RESAMPLED_NOTE = (
-    "Trials draw their test rows from one table, so intervals and tests carry Nadeau and Bengio's correction."
+    "Trials{} draw their test rows from one table, so intervals and tests carry Nadeau and Bengio's correction."
 )
 
 
@@ -65,15 +65,18 @@ def arm_table(groups: Sequence[Sequence[ArmResult]], rows: Sequence[dict[str, st
     labels = pd.DataFrame([{dimension: _label(group, dimension) for dimension in group[0].index} for group in groups])
     cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)
     notes = list(notes)
-    if any(arm.has_fixed_test_rows for arm in arms):
-        notes.append(FIXED_TEST_NOTE)
-    if any(arm.resamples_test_rows for arm in arms):
-        notes.append(RESAMPLED_NOTE)
+    notes += _where_it_holds(FIXED_TEST_NOTE, [arm.has_fixed_test_rows for arm in arms if arm.trials])
+    notes += _where_it_holds(RESAMPLED_NOTE, [arm.resamples_test_rows for arm in arms if arm.trials])
     if arms[0].has_repeats:
         notes.append("Trials that share a graph are averaged first, so intervals and tests are over graphs.")
     if any(len(group) > 1 for group in groups):
         notes.append("Arms that differ only in a setting that they do not use are the same trials, and share a row.")
     return Table(cells, notes, partial_notice(arms[0].result))
+
+
+def _where_it_holds(note: str, holds: Sequence[bool]) -> list[str]:
+    """The note, if it holds for any arm. It says so if it does not hold for all."""
+    return [note.format("" if all(holds) else " of some arms")] if any(holds) else []
 
 
 def _label(group: Sequence[ArmResult], dimension: str) -> str:

@@ -59,7 +59,7 @@ def draw_curves(ax: Axes, lines: Sequence[Line], metric: str, title: str, legend
         mean, low, high = _columns(shown_curve(arm, metric))
         ax.fill_between(epochs, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
         handles += ax.plot(epochs, mean, color=colour, linewidth=1.8)
-        name = _with_tuned_value(name, arm)
+        name = arm.with_tuned_value(name)
         names.append(f"{name} (diverged)".strip() if has_no_mean(arm, metric) else name)
         means.append(mean)
         if arm.keeps_earlier_weights:
@@ -96,10 +96,6 @@ def _close_up(means: np.ndarray) -> tuple[float, float] | None:
     return later.min() - below * np.ptp(later), later.max() + above * np.ptp(later)
 
 
-def _with_tuned_value(name: str, arm: ArmResult) -> str:
-    return ", ".join(filter(None, [name, *(f"{setting}={label_text(value)}" for setting, value in arm.tuned.items())]))
-
-
 def _quiet_until(epochs: np.ndarray, means: np.ndarray) -> float:
     """The first epoch at which any of the curves [line, epoch] has made a tenth of the largest change."""
     change = np.nan_to_num(np.abs(means - means[:, :1])).max(axis=0)
@@ -121,7 +117,7 @@ def draw_convergence(ax: Axes, lines: Sequence[Line], legend_title: str = "") ->
             reached = np.sort(arm.scores("epochs_run")[arm.scores("converged") == 1])
             shares = np.searchsorted(reached, epochs, side="right") / arm.trials
             handles += ax.step(epochs, shares, where="post", color=colour, linewidth=1.8)
-            names.append(_with_tuned_value(name, arm))
+            names.append(arm.with_tuned_value(name))
     dress(ax, "Convergence", "epoch", "trials at the target")
     scale_epochs(ax, max(line.arms[0].settings["epochs"] for line in lines))
     ax.set_ylim(-0.02, 1.02)

@@ -15,7 +15,6 @@ from matplotlib.figure import Figure
 
 from swjax.analysis.arms import ArmResult, distinct, list_arms, partial_notice, varied_dimensions
 from swjax.analysis.figures.canvas import (
-    INK,
     MUTED,
     PALETTE,
     add_legend,
@@ -23,7 +22,6 @@ from swjax.analysis.figures.canvas import (
     dress,
     move_legend_out,
     name_panel,
-    new_figure,
     panel_grid,
     plain,
     scale_epochs,
@@ -31,6 +29,7 @@ from swjax.analysis.figures.canvas import (
 )
 from swjax.analysis.figures.layout import MAX_LINES, caption, what_means_are_over
 from swjax.analysis.figures.panels import BAND_OPACITY, Line
+from swjax.analysis.figures.pixel_maps import has_influence, pixel_figure
 from swjax.analysis.metrics import WIRING_CURVES, describe
 from swjax.analysis.wirings import degrees, first_wirings, is_plastic, last_wirings
 
@@ -38,10 +37,9 @@ if TYPE_CHECKING:
     from swjax.topology.links import Links
 
 # Arms that differ only in these dimensions share a figure.
-RULE_DIMENSIONS = ("arm", "plasticity", "regrow", "update_every", "update_until", "drop_fraction")
+RULE_DIMENSIONS = ("arm", "plasticity", "regrow", "update_every", "update_until", "drop_fraction", "prune_fraction")
 # Rules often keep the same number of links, and dashes let one line show through another.
 DASHES = ("-", "--", "-.", ":")
-IMAGE_INCHES = 1.9
 
 NamedArms = dict[str, ArmResult]
 
@@ -84,11 +82,11 @@ def degree_figures(result: xr.Dataset) -> Iterator[Figure]:
 
 
 def pixel_figures(result: xr.Dataset) -> Iterator[Figure]:
-    """Yields figures of the mean number of links from each pixel, with a column for each arm: before, and after."""
+    """Yields figures of the links from each pixel, and of its influence, with a column for each arm."""
     for title, arms in _groups(result):
         arms = {name: arm for name, arm in arms.items() if arm.settings.get("image_shape")}
-        if any(map(is_plastic, arms.values())):
-            yield _draw_pixels(arms, title + _caption(arms, "means over the trials"), partial_notice(result))
+        if any(is_plastic(arm) or has_influence(arm) for arm in arms.values()):
+            yield pixel_figure(arms, title + _caption(arms, "means over the trials"), partial_notice(result))
 
 
 def _groups(result: xr.Dataset) -> Iterator[tuple[str, NamedArms]]:
@@ -144,7 +142,7 @@ def draw_measure(ax: Axes, lines: Sequence[Line], name: str) -> None:
     dress(ax, plain(describe(name).title), "epoch")
     scale_epochs(ax, epochs.max())
     scale_y(ax, np.array(means), describe(name).percent)
-    add_legend(ax, ax.lines, [line.name for line in lines])
+    add_legend(ax, ax.lines, [line.arms[0].with_tuned_value(line.name) for line in lines])
 
 
 def _draw_degrees(ax: Axes, name: str, arm: ArmResult, colour: str) -> None:
@@ -156,7 +154,7 @@ def _draw_degrees(ax: Axes, name: str, arm: ArmResult, colour: str) -> None:
         ax.step(counts, at_least, where="pre", color=line_colour, linestyle=dashes, linewidth=1.8)
     neurons = "hidden neurons" if len(last_wirings(arm)[0].layers) > 2 else "neurons"
     dress(ax, "", "links, in and out", f"{neurons} with at least so many")
-    name_panel(ax, plain(name))
+    name_panel(ax, plain(arm.with_tuned_value(name)))
     ax.set(xscale="log", yscale="log")
     ax.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 3)))
     ax.xaxis.set_major_formatter(lambda count, _: f"{count:,g}")
@@ -171,28 +169,3 @@ def _hidden_degrees(wirings: Sequence[Links]) -> np.ndarray:
     sizes = wirings[0].layers
     neurons = slice(sizes[0], -sizes[-1]) if len(sizes) > 2 else slice(None)
     return np.concatenate([degrees(links)[neurons] for links in wirings])
-
-
-def _draw_pixels(arms: NamedArms, title: str, warning: str) -> Figure:
-    figure = new_figure(IMAGE_INCHES * max(len(arms), 2) + 1.5, 2 * IMAGE_INCHES + 1.2, title, warning)
-    axes = figure.subplots(2, len(arms), squeeze=False)
-    # A rule that prunes starts from a full network, which would use up the colours.
-    brightest = max(_pixel_links(arm, last_wirings(arm)).max() for arm in arms.values() if is_plastic(arm))
-    for column, (name, arm) in zip(axes.T, arms.items(), strict=True):
-        column[0].set_title(plain(name, 22), fontsize=11, fontweight="bold", color=INK)
-        for ax, wirings in zip(column, (first_wirings(arm), last_wirings(arm)), strict=True):
-            links = _pixel_links(arm, wirings)
-            image = ax.imshow(links, cmap="magma", vmin=0, vmax=brightest)
-            ax.set_xlabel(f"{links.sum():,.0f} links", fontsize=9, color=MUTED)
-            ax.set(xticks=[], yticks=[])
-    for ax, when in zip(axes[:, 0], ("before", "after"), strict=True):
-        ax.set_ylabel(when, fontsize=11, color=INK)
-    figure.colorbar(image, ax=axes, label="links from a pixel", extend="max", pad=0.02)
-    return figure
-
-
-def _pixel_links(arm: ArmResult, wirings: Sequence[Links]) -> np.ndarray:
-    """The mean number of links from each pixel, as [row, column]. A pixel's channels count together."""
-    height, width, *_ = arm.settings["image_shape"]
-    of_inputs = np.mean([degrees(links)[: links.layers[0]] for links in wirings], axis=0)
-    return of_inputs.reshape(height, width, -1).sum(axis=-1)

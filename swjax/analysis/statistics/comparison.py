@@ -11,6 +11,7 @@ from swjax.analysis.metrics import CONVERGENCE_METRICS, describe, is_final_score
 from swjax.analysis.statistics.baselines import Baseline
 from swjax.analysis.statistics.intervals import Estimate, mean_interval, share_difference_interval
 from swjax.analysis.statistics.judgement import Evidence, ranked_sample, verdict, weigh
+from swjax.analysis.statistics.oddities import NO_PATH, UNCHANGED
 from swjax.analysis.statistics.pairing import Pair, Pairing, pair_arms
 from swjax.analysis.statistics.significance import (
     MIN_UNTIED_PAIRS,
@@ -20,6 +21,7 @@ from swjax.analysis.statistics.significance import (
     rank_test,
 )
 from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number, format_p
+from swjax.analysis.wirings import has_no_path, kept_first_wiring, link_counts
 from swjax.errors import InputError
 
 # Arms whose numbers of links differ by more than this share of the baseline's get a note.
@@ -128,13 +130,12 @@ def _difference(pair: Pair) -> tuple[Estimate, str]:
 
 def _notes(pairing: Pairing, pair: Pair, evidence: Evidence, trials: int) -> list[str]:
     if trials == 0:
-        started = pair.arm.has("error") and pair.baseline.has("error")
-        lacking = started and not (pair.arm.has(pair.metric) and pair.baseline.has(pair.metric))
-        return [f"one of the two has no {describe(pair.metric).title}" if lacking else "not run"]
+        return [_why_unpaired(pair)]
     differences = pair.differences(pair.metric).values
     arm_diverged, baseline_diverged = (int(diverged.sum()) for diverged in pair.diverged())
     every_one_diverged = trials in (arm_diverged, baseline_diverged)
-    untied = np.count_nonzero(ranked_sample(pair).values)
+    untied = np.count_nonzero(differences)
+    few_differ = 0 < untied < MIN_UNTIED_PAIRS and untied <= len(differences) / 2
     unit = pair.arm.unit
     notes = {
         f"diverged in {arm_diverged:,} of {trials:,} trials": arm_diverged,
@@ -142,14 +143,38 @@ def _notes(pairing: Pairing, pair: Pair, evidence: Evidence, trials: int) -> lis
         "judged by ranks": evidence.grounds == "ranks" and not every_one_diverged,
         f"one {unit}": len(differences) == 1,
         f"equal in every {unit}": untied == 0 and not every_one_diverged,
-        f"few {unit}s differ": len(differences) > 1 and 0 < untied < MIN_UNTIED_PAIRS and not every_one_diverged,
+        f"few {unit}s differ": few_differ and not every_one_diverged,
         "infinite values have no mean": np.isinf(differences).any(),
         "neither converged": pair.metric in CONVERGENCE_METRICS and not np.nansum(pair.scores("converged")),
         "the losses differ in kind": pair.metric == "training_loss" and _losses_differ(pair),
         f"{pairing.tune} at the grid's edge": pairing.at_edge(pair.arm),
         f"baseline's {pairing.tune} at the grid's edge": pairing.baseline_at_edge(pair),
     }
-    return [note for note, applies in notes.items() if applies] + _size_notes(pair)
+    return [note for note, applies in notes.items() if applies] + _oddity_notes(pair) + _size_notes(pair)
+
+
+def _why_unpaired(pair: Pair) -> str:
+    """The note for an arm and a baseline that have no trial in common with a score."""
+    both = pair.arm, pair.baseline
+    if not all(arm.has("error") for arm in both):
+        return "not run"
+    title = describe(pair.metric).title
+    reasons = (f"both have no {title}", f"one of the two has no {title}", "no compared trial has run in both")
+    return reasons[sum(arm.has(pair.metric) for arm in both)]
+
+
+def _oddity_notes(pair: Pair) -> list[str]:
+    """The notes that count the paired trials with no path to an output, and those whose wiring never changed."""
+    paired = pair.paired()
+    notes = []
+    for arm, whose in ((pair.arm, ""), (pair.baseline, "in the baseline, ")):
+        found = {NO_PATH: has_no_path(arm, pair.epoch)}
+        if pair.epoch is None:  # Only the kept links are stored.
+            found[UNCHANGED] = kept_first_wiring(arm)
+        for oddity, mask in found.items():
+            if count := mask[pair.trials][paired].sum():
+                notes.append(whose + oddity.phrase(count, paired.sum()))
+    return notes
 
 
 def _losses_differ(pair: Pair) -> bool:
@@ -160,7 +185,8 @@ def _size_notes(pair: Pair) -> list[str]:
     """A note if the two networks differ much in links, or failing that in live links: size may explain the result."""
     paired = pair.paired()
     for name in ("links", "live_links"):
-        in_arm, in_baseline = (arm.scores(name)[pair.trials][paired].mean() for arm in (pair.arm, pair.baseline))
+        counts = (link_counts(arm, name, pair.epoch) for arm in (pair.arm, pair.baseline))
+        in_arm, in_baseline = (each[pair.trials][paired].mean() for each in counts)
         if abs(in_arm - in_baseline) > LINK_TOLERANCE * in_baseline:
             return [f"{in_arm:,.0f} {describe(name).title} against {in_baseline:,.0f}"]
     return []

@@ -25,6 +25,7 @@ from swjax.analysis.metrics import (
     REWIRING_DIMENSIONS,
     describe,
 )
+from swjax.analysis.statistics.oddities import ODDITIES, oddity_notes
 from swjax.analysis.statistics.tuning import tuned_result
 from swjax.analysis.statistics.units import share_between_graphs
 from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number
@@ -49,6 +50,8 @@ def summarize(result: xr.Dataset, *, tune: str | None = None) -> pd.DataFrame:
     """Gives a row for each distinct arm, with `NAME`, `NAME_low` and `NAME_high` for each score.
 
     `trials` counts those that have run, failed ones included. NaN means not applicable, or not yet run.
+    Of those trials, `no_path` counts the ones with no path from an input to an output, and `unchanged_wiring` the ones
+    whose kept links are their first links, though their arm has plasticity. Both kinds stay in the means.
     With `repeats`, `between_graphs` is the share of the headline score's variance that is due to the graph.
 
     Args:
@@ -75,6 +78,7 @@ def _numbers(arm: ArmResult) -> dict[str, Any]:
     if arm.has_repeats:
         row |= {"graphs": arm.estimate("error").trials, "between_graphs": _between_graphs(arm)}
     row |= {"non_finite": arm.count("non_finite"), "diverged": int(arm.diverged().sum())}
+    row |= {oddity.column: oddity.count(arm) for oddity in ODDITIES if oddity.applies_to(arm)}
     for name in filter(arm.has, SUMMARISED):
         mean, low, high, _ = arm.estimate(name)
         row |= {name: mean, f"{name}_low": low, f"{name}_high": high} | arm.references(name)
@@ -118,12 +122,16 @@ def summary_table(result: xr.Dataset) -> Table:
     if any(arm.diverged().any() for arm in arms):
         for arm, row in zip(arms, rows, strict=True):
             row["diverged"] = f"{arm.diverged().sum():,}"
+    oddities = [oddity for oddity in ODDITIES if any(map(oddity.count, arms))]
+    for arm, row in zip(arms, rows, strict=True):
+        row.update({oddity.title: f"{oddity.count(arm):,}" for oddity in oddities if oddity.applies_to(arm)})
     notes = [_interval_note(arms)]
     if any(shared_metric([arm]) in ERRORS for arm in arms):
         notes[0] += " Errors are mean absolute errors."
     for setting in arms[0].tuned:
         notes.append(f"Each arm's {setting} was chosen on half of the trials. These are the other half.")
     notes += [note for column, note in NOTES.items() if any(column in row for row in rows)]
+    notes += [note for oddity in oddities for note in oddity_notes(oddity, arms)]
     if _lacks_empty_arm(arms):
         notes.append(EMPTY_ARM_NOTE)
     return arm_table(groups, rows, notes)

@@ -40,7 +40,7 @@ def tuned_arm(arm: ArmResult, tune: str, metric: str | None = None, epoch: int |
 def tuned_result(
     result: xr.Dataset, tune: str | None, metric: str | None = None, epoch: int | None = None
 ) -> xr.Dataset:
-    """The scores of each arm at its best value of `tune`, in the trials that did not choose it.
+    """Each arm at its best value of `tune`, in the trials that did not choose it.
 
     The setting becomes a coordinate that holds each arm's value. Without `tune`, the result is returned as it is.
     """
@@ -51,9 +51,10 @@ def tuned_result(
     positions = [tuned_arm(arm, tune, metric, epoch).index[tune] for arm in arms]
     others = [dimension for dimension in arm_dimensions(result) if dimension != tune]
     chosen = xr.DataArray(np.reshape(positions, [result.sizes[dimension] for dimension in others]), dims=others)
-    # Links and weights may be large, and are not needed.
-    scores = result.drop_dims(set(result.dims) - {*others, tune, "trial", "epoch"})
-    return scores.isel(trial=~tuning_trials(arms[0])).isel({tune: chosen}).assign_attrs({TUNED: tune})
+    # The weights may be large, and no table or figure shows them.
+    compared = result.drop_vars("weights", errors="ignore").isel(trial=~tuning_trials(arms[0]))
+    # Links that are still on disk are read first, since picking cells from a file takes far more memory than they do.
+    return compared.compute().isel({tune: chosen}).assign_attrs({TUNED: tune})
 
 
 def best_arm(

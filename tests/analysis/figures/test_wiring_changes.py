@@ -52,6 +52,49 @@ def test_each_pixel_shows_its_links_before_and_after(result):
     assert images == [[[1, 1], [1, 1]], [[1, 0], [1, 1]], [[1, 1], [0, 0]], [[1, 0], [1, 1]]]
 
 
+def with_influence(result):
+    """The last pixel has three times the influence of the first. One trial overflowed, and one has no influence."""
+    influence = xr.DataArray([1.0, 0, 0, 3], dims="input") * xr.DataArray([5, np.inf, 0], dims="trial")
+    return result.assign(input_influence=influence.expand_dims(plasticity=2))
+
+
+def test_influence_is_drawn_below_the_links_as_each_pixels_share(result):
+    panels = [ax for ax in next(pixel_figures(with_influence(result))).axes if ax.images]
+    assert [ax.get_ylabel() for ax in panels[::2]] == ["first links", "kept links", "influence"]
+    assert panels[-1].images[0].get_array().tolist() == [[0.25, 0], [0, 0.75]]
+    assert panels[-1].get_xlabel() == "from 1 of 3 trials"
+
+
+def test_a_tuned_report_draws_the_chosen_cells_and_no_others(result, tmp_path, monkeypatch):
+    rates = [0.01 * step for step in range(1, 11)]
+    result = with_influence(result).assign(clustering=result.d_global, path_length=result.d_global)
+    result = result.expand_dims(learning_rate=rates).copy(deep=True)
+    result["clustering"] = result.clustering * result.learning_rate
+    result.error.loc[0.1, "prune"] = result.error.loc[0.02, "static"] = 0.001
+    result.link_source.loc[0.1, "prune"] = [2, 3, 4, 5, 0]
+    figures = {}
+
+    def keep(figure, folder, name):
+        figures[name] = figure
+        (folder / name).touch()
+        return folder / name, folder / name
+
+    monkeypatch.setattr("swjax.analysis.run_report.save_figure", keep)
+    monkeypatch.setattr("swjax.analysis.run_report.MIN_MAPPED_GRAPHS", 2)
+    write_report(result, tmp_path, tune="learning_rate")
+    assert set(figures) == {"overview", "differences", "wiring", "degrees", "pixels", "structure", "tuning"}
+    panels = figures["pixels"].axes
+    assert [ax.get_title() for ax in panels[:2]] == ["prune\nlearning_rate=0.1", "static\nlearning_rate=0.02"]
+    assert panels[2].images[0].get_array().tolist() == [[0, 0], [1, 1]]
+    assert figures["structure"].axes[2].get_title("left").endswith("of 2 graphs")
+
+
+def test_a_report_says_when_it_leaves_figures_out(result, tmp_path, monkeypatch):
+    monkeypatch.setattr("swjax.analysis.run_report.MAX_OVERVIEW_FIGURES", 1)
+    page = write_report(result.expand_dims(l2=[0, 1]), tmp_path).paths[0]
+    assert "some arms are not in them" in page.read_text("utf-8")
+
+
 def test_the_report_has_these_figures_even_for_a_partial_run(result, tmp_path):
     result["error"][0, 2] = np.nan
     names = {path.name for path in write_report(result, tmp_path).paths}

@@ -69,14 +69,14 @@ def test_each_task_gets_the_best_default_metric_that_it_has(made_up):
     result = made_up(target=0.1, tested=True, task=["cancer1", "xor"], optimizer=["rprop", "esla"])
     result.test_accuracy.loc["xor"] = np.nan
     assert list(compare(result).metric) == ["test_accuracy", "capped_epochs"]
-    assert list(compare(result, metric="test_accuracy").note) == ["", "one of the two has no test accuracy"]
+    assert list(compare(result, metric="test_accuracy").note) == ["", "both have no test accuracy"]
 
 
 def test_degenerate_comparisons_say_why_and_hold_no_nan(made_up):
     result = made_up(target=0.1, arm=["a", "b"])
     cases = {
         "one trial": compare(result.isel(trial=0), metric="error"),
-        "few trials differ": compare(result.isel(trial=[0, 1, 2]), metric="error"),
+        "few trials differ": compare(result.assign(error=result.error.where(result.trial < 3, 0.1)), metric="error"),
         "equal in every trial": compare(result, metric="d_local"),
         "neither converged": compare(result.assign(converged=result.converged & False)),
     }
@@ -84,6 +84,29 @@ def test_degenerate_comparisons_say_why_and_hold_no_nan(made_up):
         assert note in frame.note["b"]
         assert frame.verdict["b"] == "no clear difference"
         assert not frame.isna().any(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("trials", "differing", "note"), [(4, 4, ""), (5, 4, ""), (8, 2, "few trials differ"), (20, 6, "")]
+)
+def test_few_trials_are_said_to_differ_only_where_few_do(made_up, trials, differing, note):
+    result = made_up(trials, arm=["a", "b"])
+    assert compare(result.assign(error=result.error.where(result.trial < differing, 0.1))).note["b"] == note
+
+
+def test_trials_that_diverge_in_both_arms_are_not_said_to_be_equal(made_up):
+    result = made_up(8, arm=["a", "b"])
+    result.status[:, 2:] = "non_finite"
+    assert "few" not in compare(result).note["b"]
+    result.error[:, :2] = 0.1
+    assert "equal" not in compare(result).note["b"]
+
+
+def test_the_note_on_arms_without_a_pair_says_why(made_up, interrupted):
+    result = made_up(2, tested=True, q=[0, 1])
+    assert compare(interrupted(result, result.q == result.trial)).note[1] == "no compared trial has run in both"
+    result.test_accuracy[0] = np.nan
+    assert compare(result, metric="test_accuracy").note[1] == "one of the two has no test accuracy"
 
 
 def test_a_partial_run_pairs_only_the_trials_that_both_have(made_up, interrupted):

@@ -114,3 +114,9 @@ def test_means_add_the_hidden_measures_that_are_present(made_up):
     measures = made_up(wiring=["a", "b"], p=[0, 1])[["d_global"]]
     text = format_means(measures.assign(hidden_clustering=measures.d_global), ["d_global", "absent"])
     assert text.splitlines()[0].split() == ["wiring", "p", "D_global", "hidden", "clustering"]
+
+
+def test_a_note_on_the_test_rows_says_if_it_holds_for_only_some_arms(made_up):
+    result = made_up(tested=True, task=["a", "b"]).assign_coords(sampling=("task", ["fixed", "resampled"]))
+    assert "Every trial of some arms has the same test rows" in format_summary(result)
+    assert "Trials of some arms draw their test rows" in format_summary(result)
