@@ -1,5 +1,6 @@
 """An edge list in cells of text. Each row must be a link, the header, or a title or a count above the links."""
 
+import dataclasses
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -11,9 +12,11 @@ from swjax.graph_files.headers import (
     hints_at_directions,
     is_label,
     is_weight,
+    kind_column,
     type_column,
     weight_column,
 )
+from swjax.graph_files.kind_names import names_gap_junctions
 from swjax.graph_files.listing import Direction, Listing
 from swjax.graph_files.sheets import Sheet, fault_in, is_number, number_in, without_trailing_blanks
 from swjax.tasks.tables.layout import Row
@@ -110,11 +113,12 @@ def _read_under_header(sheet: Sheet, header: Sequence[str], rows: Iterator[Row])
     """The links in rows whose columns have these titles."""
     ends = end_columns(header) or Ends(0, 1, directed=False)
     others = [column for column, title in enumerate(header) if title and column not in (ends.source, ends.target)]
-    weight = weight_column(header)
+    weight, kind = weight_column(header), kind_column(header)
+    ignored = [column for column in others if column not in (weight, kind)]
     is_weight_in_doubt = weight is None and len(others) == 1 and not is_label(header[others[0]])
     if is_weight_in_doubt:
         weight = others[0]
-    columns = Columns(ends.source, ends.target, len(header), weight, type_column(header), titled=True)
+    columns = Columns(ends.source, ends.target, len(header), weight, type_column(header), kind, ignored, titled=True)
     links = EdgeRows(columns, sheet.two_sided).add(rows)
     if not links.n_rows:
         raise ValueError("it has a header and no links")
@@ -124,22 +128,40 @@ def _read_under_header(sheet: Sheet, header: Sequence[str], rows: Iterator[Row])
         title = shown(header[others[0]])
         raise fault_in(row, f"has 0 under {title}; title that column weight if 0 means no link, and label otherwise")
     listing = links.listing(_direction(sheet, header, links))
-    ignored = [shown(header[column]) for column in others if column != weight]
-    return listing.with_notes(f"ignored the columns {listed(ignored)}") if ignored else listing
+    doubt = _doubt_about_gap_junctions([header[column] for column in ignored], links)
+    if doubt and listing.direction is not Direction.DENIED:
+        listing = dataclasses.replace(listing, direction=Direction.HINTED, doubt=doubt)
+        listing = listing.with_notes("did not tell its gap junctions from its other links")
+    titles = [shown(header[column]) for column in ignored if column != weight]
+    return listing.with_notes(f"ignored the columns {listed(titles)}") if titles else listing
+
+
+def _doubt_about_gap_junctions(ignored_titles: Sequence[str], links: EdgeRows) -> str:
+    """The error for gap junctions that only an ignored column tells from other links, or else empty text."""
+    if title := next(filter(names_gap_junctions, ignored_titles), None):
+        where = f"the column {shown(title)}"
+    elif row := links.ignored_gap_junctions:
+        where = f"line {row.line}"
+    else:
+        return ""
+    return (
+        f"{where} speaks of gap junctions, which run both ways; give each link's kind in one column titled kind, "
+        "for link_kinds to choose from, or set directed=True to run every link as it is listed"
+    )
 
 
 def _direction(sheet: Sheet, header: Sequence[str], links: EdgeRows) -> Direction:
     """What the comments, Gephi's column "Type" and the header say about directions, in that order of authority."""
     if sheet.direction not in (Direction.UNSTATED, Direction.HINTED):
         return sheet.direction
-    if links.kinds == {"undirected"}:
+    if links.directions == {"undirected"}:
         return Direction.DENIED
-    if links.kinds & {"undirected", "mutual"} or any("direct" in title.lower() for title in header):
+    if links.directions & {"undirected", "mutual"} or any("direct" in title.lower() for title in header):
         return Direction.HINTED
     ends = end_columns(header)
     if ends and ends.directed:
         return Direction.IMPLIED
-    if "directed" in links.kinds or (not ends and any(map(hints_at_directions, header[:2]))):
+    if "directed" in links.directions or (not ends and any(map(hints_at_directions, header[:2]))):
         return Direction.HINTED
     return sheet.direction
 

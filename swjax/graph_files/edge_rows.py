@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swjax.graph_files.listing import Direction, Listing, Nodes, check_limits
+from swjax.graph_files.kind_names import names_gap_junctions
+from swjax.graph_files.listing import Direction, KindNumbers, Listing, Nodes, check_limits
 from swjax.graph_files.sheets import SPREADSHEET_ERROR, fault_in, is_number, number_in
 from swjax.tasks.tables.cells import MISSING
 from swjax.tasks.tables.layout import Row
@@ -24,7 +25,9 @@ class Columns(NamedTuple):
 
     Attributes:
         width: The number of columns.
-        kind: The column that may say "Directed" or "Undirected".
+        direction: The column that may say "Directed" or "Undirected".
+        kind: The column that gives each link's kind.
+        ignored: The columns that have no part in a link.
         connector: What must stand between the two names, such as "->".
         titled: Whether a header names the columns. Rows may then end early, and a weight need not be a number.
     """
@@ -33,20 +36,30 @@ class Columns(NamedTuple):
     target: int
     width: int
     weight: int | None = None
+    direction: int | None = None
     kind: int | None = None
+    ignored: Sequence[int] = ()
     connector: str | None = None
     titled: bool = False
 
 
 class EdgeRows:
-    """The rows of an edge list that have been read so far. `kinds` holds the values in their column of kinds."""
+    """The rows of an edge list that have been read so far.
+
+    Attributes:
+        directions: The values in the column that may say "Directed" or "Undirected", in lower case.
+        ignored_gap_junctions: The first row that names gap junctions in an ignored column, if there is one.
+    """
 
     def __init__(self, columns: Columns, two_sided: bool = False) -> None:
         self.nodes = Nodes()
-        self.kinds: set[str] = set()
+        self.directions: set[str] = set()
+        self.ignored_gap_junctions: Row | None = None
         self.n_rows = 0
         self._columns = columns
         self._two_sided = two_sided
+        self._kinds = KindNumbers()
+        self._kind_batches = [np.empty(0, np.int32)]
         self._batches = [np.empty((4, 0), np.int32)]  # The line, source, target and presence of each link.
 
     def add(self, rows: Iterable[Row]) -> "EdgeRows":
@@ -71,12 +84,21 @@ class EdgeRows:
         is_present = np.ones(len(batch), bool)
         if columns.weight is not None:
             is_present = np.fromiter(map(number_in, by_column[columns.weight]), float) != 0
+        if columns.direction is not None:
+            self.directions.update(map(str.lower, set(by_column[columns.direction])))
         if columns.kind is not None:
-            self.kinds.update(map(str.lower, set(by_column[columns.kind])))
+            self._kind_batches.append(self._kinds.numbers(by_column[columns.kind])[is_present])
+        for column in columns.ignored:
+            self._look_for_gap_junctions(batch, by_column[column])
         ends = self.nodes.numbers(sources), self.nodes.numbers(targets)
         self._batches.append(np.array([lines, *ends, is_present], np.int32))
         self.n_rows += len(batch)
         check_limits(n_links=self.n_rows // 2)  # A link may be listed both ways.
+
+    def _look_for_gap_junctions(self, batch: Sequence[Row], cells: Sequence[str]) -> None:
+        words = (cell for cell in dict.fromkeys(cells) if cell[:1].isalpha())
+        if not self.ignored_gap_junctions and (cell := next(filter(names_gap_junctions, words), None)):
+            self.ignored_gap_junctions = batch[cells.index(cell)]
 
     def _are_links(self, by_column: Sequence[Sequence[str]]) -> bool:
         """Whether every cell in these columns is what its column should hold."""
@@ -119,7 +141,8 @@ class EdgeRows:
             if row := self.row_of(name):
                 raise fault_in(row, f"has the name {shown(name)}, {fault}")
         _, source, target, presence = np.concatenate(self._batches, axis=1)
-        listing = Listing(self.nodes.names, source[presence == 1], target[presence == 1], direction)
+        kinds = self._kinds.kinds(np.concatenate(self._kind_batches))
+        listing = Listing(self.nodes.names, source[presence == 1], target[presence == 1], direction, kinds=kinds)
         n_absent = np.count_nonzero(presence == 0)
         return listing.with_notes(f"left out {n_absent:,} links of weight 0") if n_absent else listing
 

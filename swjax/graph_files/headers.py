@@ -11,14 +11,18 @@ _DIRECTED_ENDS = (
     ("src", "dst"),
     ("pre", "post"),
     ("presynaptic", "postsynaptic"),
+    ("presyn", "postsyn"),
     ("sender", "receiver"),
     ("origin", "destination"),
     ("parent", "child"),
 )
+SOURCE_WORDS = frozenset(source for source, _ in _DIRECTED_ENDS)
+TARGET_WORDS = frozenset(target for _, target in _DIRECTED_ENDS)
 _UNDIRECTED_ENDS = (("1", "2"), ("a", "b"), ("u", "v"), ("i", "j"))
-_NOUN = re.compile(r"node|neuron|vertex|cell|gene|protein|interactor|name|root|body|id")
+_NOUN = re.compile(r"node|neuron|vertex|cell|gene|protein|interactor|name|(pt)?root|body|id")
 _WEIGHT = re.compile(r"weight|strength|score|synapses|capacity|frequency|count$|^(w|n|nbr|value|connected|linked)$")
 _LABEL = re.compile(r"time|date|year|type|kind|label|layer|index|direct|unnamed|id$|^(t|key)$")
+_KIND = re.compile(r"(link|edge|syn|synapse|conn|connection|interaction|relation|relationship)?(type|kind|class)")
 
 
 class Ends(NamedTuple):
@@ -49,7 +53,25 @@ def end_columns(header: Sequence[str]) -> Ends | None:
         partner = titles[source].replace(first, second, 1)
         target = titles.index(partner) if partner in titles else roles.index(second)
         candidates.append(Ends(source, target, directed=(first, second) in _DIRECTED_ENDS))
-    return min(candidates, default=None)  # In node1,node2,from,to the leftmost pair are the ends.
+    # In node1,node2,from,to the leftmost pair are the ends.
+    return min(candidates) if candidates else _only_pair_of_identifiers(titles)
+
+
+def _only_pair_of_identifiers(titles: Sequence[str]) -> Ends | None:
+    """The columns with titles such as from_account_id and to_account_id, if just one pair has that form."""
+    pairs = {
+        Ends(column, titles.index(partner), directed=True)
+        for column, title in enumerate(titles)
+        if title.endswith("id")
+        for first, second in _DIRECTED_ENDS
+        if title.startswith(first) and (partner := second + title.removeprefix(first)) in titles
+    }
+    return pairs.pop() if len(pairs) == 1 else None
+
+
+def is_noun(word: str) -> bool:
+    """Whether the word only says that something is a node, as "neuron" does."""
+    return bool(_NOUN.fullmatch(word))
 
 
 def is_weight(title: str) -> bool:
@@ -77,10 +99,17 @@ def type_column(header: Sequence[str]) -> int | None:
     return titles.index("type") if "type" in titles else None
 
 
+def kind_column(header: Sequence[str]) -> int | None:
+    """The column with a title such as "kind" or "synapse_type". Plain "type" comes last, as Gephi uses it otherwise."""
+    titles = [_plain(title) for title in header]
+    candidates = [column for column, title in enumerate(titles) if _KIND.fullmatch(title)]
+    return min(candidates, key=lambda column: titles[column] == "type", default=None)
+
+
 def hints_at_directions(title: str) -> bool:
     """Whether a title speaks of directions, as "target_airport" does."""
     words = set(re.split(r"[\W_]+", title.lower()))
-    return any(words.intersection(pair) for pair in _DIRECTED_ENDS)
+    return bool(words & (SOURCE_WORDS | TARGET_WORDS))
 
 
 def _plain(title: str) -> str:

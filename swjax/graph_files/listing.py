@@ -4,8 +4,8 @@ import dataclasses
 import enum
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,11 +23,50 @@ class Direction(enum.Enum):
     DENIED = "It declares an undirected graph."
 
 
+class Kinds(NamedTuple):
+    """The kinds of a file's links: link k is of the kind `names[of_link[k]]`."""
+
+    names: Sequence[str]
+    of_link: np.ndarray
+
+    def is_among(self, wanted: Collection[str]) -> np.ndarray:
+        """Which links are of one of these kinds."""
+        wanted = set(wanted)
+        return np.array([name in wanted for name in self.names], bool)[self.of_link]
+
+
+class KindNumbers:
+    """Numbers the kinds in a file as they come. Links whose kind is left empty have the kind "blank"."""
+
+    def __init__(self) -> None:
+        self._number_of: dict[str, int] = defaultdict(itertools.count().__next__)
+
+    def numbers(self, kinds: Iterable[str]) -> np.ndarray:
+        """The number of each kind. A new kind gets the next number."""
+        return np.fromiter((self._number_of[kind or "blank"] for kind in kinds), np.int32)
+
+    def kinds(self, of_link: np.ndarray) -> Kinds | None:
+        """The kinds of links that have these numbers, or None if no link has been given a kind."""
+        names = list(self._number_of)
+        return Kinds(names, of_link) if names not in ([], ["blank"]) else None
+
+
+def kinds_of(kind_of_link: Iterable[str]) -> Kinds | None:
+    """The kinds of links, given the name of each link's kind."""
+    numbering = KindNumbers()
+    return numbering.kinds(numbering.numbers(kind_of_link))
+
+
 @dataclasses.dataclass(frozen=True)
 class Listing:
     """A file's links as it lists them: link k joins `names[source[k]]` to `names[target[k]]`.
 
-    `notes` tell the user what was left out. `attributes` are those of the nodes, by name.
+    Attributes:
+        notes: They tell the user what was left out.
+        attributes: Those of the nodes, by name.
+        kinds: The kind of each link, if the file gives kinds.
+        title: The name of the sheet or the variable that holds the links.
+        doubt: What to tell the user if the direction is HINTED, in place of the usual advice.
     """
 
     names: Sequence[Hashable]
@@ -36,6 +75,9 @@ class Listing:
     direction: Direction
     notes: Sequence[str] = ()
     attributes: Mapping[Hashable, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
+    kinds: Kinds | None = None
+    title: str = ""
+    doubt: str = ""
 
     def with_notes(self, *notes: str) -> "Listing":
         """The listing with these further notes."""
@@ -100,7 +142,7 @@ def _has_directions(listing: Listing, is_mutual: np.ndarray) -> bool:
     """Whether a file that does not give every link both ways is directed. If that is in doubt, the user must say."""
     advice = "set directed=True if each link runs from its first name to its second, or else directed=False"
     if listing.direction is Direction.HINTED:
-        raise ValueError(f"it does not plainly say whether its links have directions; {advice}")
+        raise ValueError(listing.doubt or f"it does not plainly say whether its links have directions; {advice}")
     if listing.direction is Direction.UNSTATED and is_mutual.any():
         link = np.argmax(is_mutual)
         first, second = listing.names[listing.source[link]], listing.names[listing.target[link]]

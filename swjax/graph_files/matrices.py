@@ -1,7 +1,10 @@
 """Adjacency matrices in the files of NumPy, SciPy and MATLAB. Row i feeds column j where the entry is not 0."""
 
+import dataclasses
 import io
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import scipy.io
@@ -12,6 +15,7 @@ from swjax.tasks.files import check_size, read_archive, read_bytes
 from swjax.tasks.tables.table import listed
 
 _MATLAB_NON_NUMBERS = ("char", "cell", "struct", "object")
+_MOST_LISTED = 30
 
 
 def read_npy(path: Path) -> Listing:
@@ -19,27 +23,52 @@ def read_npy(path: Path) -> Listing:
     return _listing(np.lib.format.read_array(io.BytesIO(read_bytes(path))))
 
 
-def read_npz(path: Path) -> Listing:
-    """The graph of the sparse matrix that SciPy saved, or of the one square array that NumPy saved."""
+def read_npz(path: Path, variable: str | None) -> Listing:
+    """The graph of the sparse matrix that SciPy saved, or of an array that NumPy saved."""
     content = read_archive(path)
     with np.load(content) as arrays:
         if not {"format", "shape"} <= set(arrays):
-            return _listing(arrays[_only_square({name: array.shape for name, array in arrays.items()})])
+            # The other arrays may be objects, which NumPy refuses to load.
+            names = [variable] if variable and variable in arrays else list(arrays)
+            name = _chosen({name: arrays[name].shape for name in names}, variable)
+            return dataclasses.replace(_listing(arrays[name]), title=name)
+        if variable is not None:
+            raise ValueError(f"sheet={variable!r} is set, but it holds one sparse matrix and no variables")
         _check_shape(tuple(arrays["shape"].tolist()))
     content.seek(0)
     return _listing(scipy.sparse.load_npz(content))
 
 
-def read_mat(path: Path) -> Listing:
-    """The graph of the one square matrix in a MATLAB file."""
+def read_mat(path: Path, variable: str | None) -> Listing:
+    """The graph of a matrix in a MATLAB file. A field of a struct has a name such as "Problem.A"."""
     content = read_bytes(path)
     variables = scipy.io.whosmat(io.BytesIO(content))
+    kind_of = {name: kind for name, _, kind in variables}
+    structs = [name for name, kind in kind_of.items() if kind == "struct"]
+    fields = dict(_arrays_within(_load_mat(content, structs)))
     shapes = {name: shape for name, shape, kind in variables if kind not in _MATLAB_NON_NUMBERS}
-    name = _only_square(shapes)
+    name = _chosen(shapes | {name: field.shape for name, field in fields.items()}, variable)
+    if name in fields:
+        return dataclasses.replace(_listing(fields[name]), title=name)
     _check_shape(shapes[name])
-    if (name, shapes[name], "sparse") not in variables and (name, shapes[name], "logical") not in variables:
+    if kind_of[name] not in ("sparse", "logical"):
         check_size(path, shapes[name][0] ** 2)  # A compressed matrix unpacks to at least a byte an entry.
-    return _listing(scipy.io.loadmat(io.BytesIO(content), variable_names=[name], spmatrix=False)[name])
+    return dataclasses.replace(_listing(_load_mat(content, [name])[name]), title=name)
+
+
+def _load_mat(content: bytes, names: list[str]) -> dict[str, Any]:
+    """These variables of a MATLAB file, with each struct as a dict."""
+    loaded = scipy.io.loadmat(io.BytesIO(content), variable_names=names, spmatrix=False, simplify_cells=True)
+    return {name: loaded[name] for name in names}
+
+
+def _arrays_within(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The arrays of numbers in a struct and in those within it, each with its full name."""
+    for name, value in struct.items():
+        if isinstance(value, dict):
+            yield from _arrays_within(value, f"{prefix}{name}.")
+        elif scipy.sparse.issparse(value) or (isinstance(value, np.ndarray) and value.dtype.kind in "biufc"):
+            yield prefix + name, value
 
 
 def read_matrix_market(path: Path) -> Listing:
@@ -54,13 +83,20 @@ def read_matrix_market(path: Path) -> Listing:
     return _listing(scipy.io.mmread(io.BytesIO(content), spmatrix=False))
 
 
-def _only_square(shapes: dict[str, tuple[int, ...]]) -> str:
-    """The name of the one array that is a square matrix."""
-    squares = [name for name, shape in shapes.items() if len(shape) == 2 and shape[0] == shape[1] > 1]
-    if len(squares) != 1:
-        found = listed(f"{name} {shape}" for name, shape in shapes.items()) or "no array of numbers"
-        raise ValueError(f"it must hold exactly one square matrix, but it holds {found}")
-    return squares[0]
+def _chosen(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:
+    """The array that the user named, or else the only square matrix in the file or in the struct of that name."""
+    if variable and variable in shapes:
+        return variable
+    prefix = "" if variable is None else f"{variable}."
+    within = {name: shape for name, shape in shapes.items() if name.startswith(prefix)}
+    squares = [name for name, shape in within.items() if len(shape) == 2 and shape[0] == shape[1] > 1]
+    if len(squares) == 1:
+        return squares[0]
+    found = listed((f"{name} {shapes[name]}" for name in squares or shapes), _MOST_LISTED) or "no array of numbers"
+    if squares:
+        raise ValueError(f"it does not hold exactly one square matrix, so set sheet to one of {found}")
+    wanted = "square matrix" if variable is None else f"square matrix for sheet={variable!r}"
+    raise ValueError(f"it has no {wanted}; it holds {found}")
 
 
 def _check_shape(shape: tuple[int, ...]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from swjax.graph_files.listing import Direction, Listing, Nodes, check_limits
+from swjax.graph_files.listing import Direction, Listing, Nodes, check_limits, kinds_of
 from swjax.graph_files.sheets import fault_in, without_trailing_blanks
 from swjax.tasks.files import read_text
 from swjax.tasks.tables.delimited import split_rows
@@ -32,24 +32,25 @@ def read_sif(path: Path) -> Listing:
     Of the usual kinds, `pd` (protein to DNA) has a direction, and `pp` (protein with protein) has none.
     """
     text = read_text(path)
-    kinds: set[str] = set()
+    kind_of_link: list[str] = []
 
     def without_kinds(rows: Iterable[Row]) -> Iterator[Sequence[str]]:
         for row in rows:
             cells = without_trailing_blanks(row.cells)
             if len(cells) == 2 or "" in cells:
                 raise fault_in(row, "is not a name, a kind of link and one or more other names")
-            kinds.update(cells[1:2])
+            kind_of_link.extend(cells[1] for _ in cells[2:])
             yield [cells[0], *cells[2:]]
 
     nodes, source, target = _links(without_kinds(split_rows(path, text, "\t" if "\t" in text else " ")))
+    kinds = set(kind_of_link)
     if kinds <= {"pp"}:
         direction = Direction.DENIED
     elif kinds == {"pd"}:
         direction = Direction.DECLARED
     else:
         direction = Direction.HINTED
-    return Listing(nodes.names, source, target, direction)
+    return Listing(nodes.names, source, target, direction, kinds=kinds_of(kind_of_link))
 
 
 def _links(lines: Iterable[Sequence[str]]) -> tuple[Nodes, np.ndarray, np.ndarray]:

@@ -6,12 +6,15 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from swjax.graph_files.listing import Direction
 from swjax.tasks.tables.cells import to_number
 from swjax.tasks.tables.layout import Row
 from swjax.tasks.tables.table import shown
 
 SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|NAME\?|NULL!|NUM!|REF!|VALUE!)")
+WIDEST_PLAIN_LIST = 3  # An edge list without a header has two names and a weight.
 
 
 class Sheet(NamedTuple):
@@ -60,3 +63,19 @@ def number_in(cell: str) -> float:
 def is_number(cell: str) -> bool:
     """Whether `number_in` finds a number in the cell."""
     return not math.isnan(number_in(cell))
+
+
+def is_count(cells: Sequence[str]) -> bool:
+    """Whether the cells count up from 0 or from 1."""
+    numbers = [number_in(cell) for cell in cells]
+    return numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+
+
+def entries_in(row: Row, cells: Sequence[str]) -> np.ndarray:
+    """The numbers in these cells of a matrix's row. An empty cell is 0."""
+    value_of = {cell: number_in(cell or "0") for cell in set(cells)}
+    values = np.fromiter(map(value_of.__getitem__, cells), float)
+    if not np.isfinite(values).all():
+        odd = cells[int(np.argmin(np.isfinite(values)))]
+        raise fault_in(row, f"has the entry {shown(odd)}, which is not a number; write 0 for no link")
+    return values

@@ -26,6 +26,10 @@ NUMBERED_DAG = nx.DiGraph((b, a) for a, b in NUMBERED.edges)
 LATTICE = nx.grid_2d_graph(3, 11)
 MATRIX = nx.to_numpy_array(NUMBERED, range(12))
 SPARSE = nx.to_scipy_sparse_array(NUMBERED_DAG, range(12))
+GEXF_GRAPH = (
+    '<graph defaultedgetype="directed"><nodes><node id="a"/><node id="b"/></nodes>'
+    '<edges><edge source="a" target="b"/></edges></graph>'
+)
 
 
 @pytest.fixture(scope="module")
@@ -146,6 +150,20 @@ def test_what_libraries_write(folder, name, graph, write):
         ("g.sif", "a pp b c\nd\n", "a-b a-c"),
         ("g.net", '% a ring\n*Vertices 2\n1 "a a"\n2 "b"\n*Arcs\n*Edges 1\n2 1\n', "a a-b"),
         ("g.net", "*Vertices 3\n*Arcs\n2 1\n*Edges\n", "2>1"),
+        ("g.net", '*Vertices 3\n1\n2 "b"\n3\n*Arcs\n1 2\n2 3\n', "1>b b>3"),
+        ("g.net", "*Vertices 3\n*Matrix\n0.000 0.25 0\n0 0 -1e-3\n0 0 0.0\n", "1>2 2>3"),
+        ("g", "post_pt_root_id,pre_pt_root_id,neuropil,syn_count\n2,1,R1,5\n3,2,R1,0\n", "1>2"),
+        ("g", "pre_pt_supervoxel_id,pre_pt_root_id,post_pt_supervoxel_id,post_pt_root_id\n7,1,8,2\n", "1>2"),
+        ("g", "to_account_id,from_account_id,year\n2,1,1990\n", "1>2"),
+        ("g.graph", "1 2\n2 3\n3 4\n", "1-2 2-3 3-4"),
+        ("g.gexf", f'<gexf xmlns="http://gexf.net/1.2" version="1.2">{GEXF_GRAPH}</gexf>', "a>b"),
+        ("g.gexf", f"<gexf>{GEXF_GRAPH}</gexf>", "a>b"),
+        (
+            "g.graphml",
+            '<graphml xmlns="http://graphml.graphdrawing.org/xmlns/graphml"><graph edgedefault="directed">'
+            '<node id="a"/><node id="b"/><edge source="a" target="b"/></graph></graphml>',
+            "a>b",
+        ),
         ("g.gml", 'Creator "me"\ngraph [ node [ id 1 ] node [ id 2 ] edge [ source 2 target 1 ] ]', "1-2"),
         ("g.mtx", "%%MatrixMarket matrix coordinate pattern symmetric\n3 3 2\n2 1\n3 1", "0-1 0-2"),
         ("g.mtx", "%%MatrixMarket matrix coordinate integer general\n3 3 2\n2 1 2\n3 1 0\n", "1>0"),
@@ -242,6 +260,9 @@ def saved(save, *args, **arrays):
         ("g", "left right\na b\nb c\n", "header or a link"),
         ("g", "// made today\nstrict digraph G {\na -> b\n}\n", "DOT"),
         ("g", "c a ring\np edge 3 2\ne 1 2\ne 2 3\n", "DIMACS"),
+        ("g.graph", "4 4 0\n2 3 4\n1 3\n1 2\n1\n", "METIS"),
+        ("g.graph", "% weighted\n3 1 001\n2 7\n1 7\n\n", "METIS"),
+        ("g.txt", "3 2\n2\n1 3\n2\n", "METIS"),
         ("g.ODS", "PK", "workbook"),
         ("g.xlsx", "a,b\n", "not a zip"),
         ("g.txt.gz", gzip.compress(b"a b\n" * 99)[:-9], "cannot read"),
@@ -304,8 +325,11 @@ def test_the_worms_connectome(public_data):
         pytest.skip("the test data has no connectome")
     graph, table = swjax.read_graph(path), pd.read_csv(path)
     pairs = set(zip(table.Source.str.strip(), table.Target.str.strip(), strict=True))
-    assert set(graph.edges()) == pairs
-    assert (graph.is_directed(), len(graph), len(pairs)) == (True, 448, 6625)
+    gaps = table[table.Type == "electrical"]
+    assert set(graph.edges()) == pairs | set(zip(gaps.Target.str.strip(), gaps.Source.str.strip(), strict=True))
+    # The file lists six of its gap junctions one way only.
+    assert (graph.is_directed(), len(graph), len(set(graph.edges())), len(pairs)) == (True, 448, 6631, 6625)
+    assert set(swjax.read_graph(path, link_kinds="chemical,electrical").edges()) == pairs
 
 
 @given(st.lists(st.sampled_from([*'01ab ,;\t\n\n\n"#', "->", "source", "target", "weight"]), max_size=25).map("".join))

@@ -75,14 +75,16 @@ class GraphSource:
         return self._from_mask(given)
 
     def _read(self, name: str) -> NamedGraph:
-        from swjax.graph_files.formats import read_graph_file  # Its libraries are slow to import.
+        from swjax.graph_files.formats import has_sheets, read_graph_file  # Its libraries are slow to import.
 
         if not os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111 (these never raise)
             names = ", ".join(WIRINGS)
             raise InputError(f"wiring={name!r} is neither a file nor one of {names}{suggestion(name, WIRINGS)}")
-        graph, self.notes = read_graph_file(name, self._settings.directed)
-        if self._settings.directed is not None:
-            self.used["directed"] = self._settings.directed
+        directed, link_kinds = self._settings.directed, self._settings.link_kinds
+        sheet = self._settings.sheet if has_sheets(name) else None  # Otherwise it may be meant for the data.
+        graph, self.notes = read_graph_file(name, directed, link_kinds, sheet)
+        taken = {"directed": directed, "link_kinds": link_kinds or None, "sheet": sheet}
+        self.used = {setting: value for setting, value in taken.items() if value is not None}
         return graph
 
     def _call(self, number: int) -> Any:
