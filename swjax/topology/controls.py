@@ -174,11 +174,10 @@ def span_shuffle(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers) -> 
 
 
 def degree_shuffle(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers) -> MaskOrLinks:
-    """Swaps the targets of random pairs of links, keeping every neuron's in- and out-degree.
+    """Redraws the links, keeping every neuron's in- and out-degree. It favours no wiring that has those degrees.
 
-    It tries 20 swaps for each link, and skips those that would repeat a link or not run forward. Above 20,000 links, it
-    runs 20 rounds in which every link tries one swap. Links between layers swap among themselves, and so do links
-    within layers. Given `Links`, it gives `Links` with the same room.
+    Links between layers are shuffled among themselves, and so are links within layers. The degrees may hold many links
+    in place: no other wiring has those of the regular network. Given `Links`, it gives `Links` with the same room.
 
     Example:
         >>> import jax

@@ -4,19 +4,16 @@ import dataclasses
 
 import numpy as np
 
+from swjax.topology.draws.degree_shuffle import with_same_degrees
 from swjax.topology.draws.pairs import between_layers, unordered, with_span
-from swjax.topology.draws.sampling import choose, numpy_generator
+from swjax.topology.draws.sampling import choose
 from swjax.topology.draws.shortcuts import choose_links
-from swjax.topology.draws.shuffles import degree_shuffled, occurs_once
+from swjax.topology.draws.shuffles import degree_shuffled
 from swjax.topology.draws.threefry import Keys, fold_in
 from swjax.topology.embedding import PlacedGraph
 from swjax.topology.links import Links, from_cells
 
 RANDOM_CONTROLS = ("degree_shuffle", "random")
-
-_ROUNDS_OF_SWAPS = 40
-# Some swaps are left untried, or a graph of two links would always end after an even number of them.
-_SHARE_OF_SWAPS_TRIED = 0.9
 
 
 def control_graph(graph: PlacedGraph, control: str, keys: Keys) -> PlacedGraph:
@@ -37,12 +34,13 @@ def control_network(links: Links, control: str, keys: Keys) -> Links:
     if control == "none":
         return links
     sizes = links.layers
-    cells = links.source.astype(np.int64) * links.n_neurons + links.target
+    source, target = links.source[links.present], links.target[links.present]
+    cells = source.astype(np.int64) * links.n_neurons + target
     if control == "degree_shuffle":
         return from_cells(degree_shuffled(keys, cells[None], sizes)[0], sizes)
     if control == "random":
         within = with_span(sizes, 0)
-        n_within = int(within.holds(links.source, links.target).sum())
+        n_within = int(within.holds(source, target).sum())
         drawn_between = choose_links(fold_in(keys, 0), between_layers(sizes), len(cells) - n_within)
         drawn_within = choose_links(fold_in(keys, 1), within, n_within)
         return from_cells(np.concatenate([drawn_between[0], drawn_within[0]]), sizes)
@@ -61,28 +59,9 @@ def _random_links(graph: PlacedGraph, keys: Keys) -> tuple[np.ndarray, np.ndarra
 
 
 def _shuffled_links(graph: PlacedGraph, keys: Keys) -> tuple[np.ndarray, np.ndarray]:
-    """The links after many rounds, in each of which they pair off at random and try to swap their targets.
-
-    Reference:
-        Maslov and Sneppen, Specificity and stability in topology of protein networks, 2002.
-    """
-    generator, n_nodes = numpy_generator(keys[0]), len(graph.names)
-    links = np.stack([graph.source, graph.target]).astype(np.int64)
-    n_links = links.shape[1]
-
-    def cells(pairs: np.ndarray) -> np.ndarray:
-        source, target = np.sort(pairs, axis=0) if graph.kind == "undirected" else pairs
-        return (source * n_nodes + target).ravel()
-
-    for _ in range(_ROUNDS_OF_SWAPS if n_links > 1 else 0):
-        if graph.kind == "undirected":  # Either end of such a link may be the one that is swapped.
-            links = np.where(generator.rand(n_links) < 0.5, links, links[::-1])
-        partners = generator.permutation(n_links)[: n_links // 2 * 2].reshape(2, -1)
-        source, new_target = links[0, partners], links[1, partners[::-1]]
-        is_allowed = source < new_target if graph.kind == "forward" else source != new_target
-        is_tried = is_allowed.all(axis=0) & (generator.rand(n_links // 2) < _SHARE_OF_SWAPS_TRIED)
-        partners, proposed = partners[:, is_tried], np.stack([source, new_target])[..., is_tried]
-        is_new = occurs_once(np.concatenate([cells(proposed), cells(links)]))[: partners.size]
-        is_made = is_new.reshape(partners.shape).all(axis=0)
-        links[1, partners[:, is_made]] = proposed[1][:, is_made]
-    return np.divmod(cells(links), n_nodes)
+    """Random links that give each node the degrees that it has in the graph."""
+    n_nodes = len(graph.names)
+    cells = graph.source.astype(np.int64) * n_nodes + graph.target
+    levels = np.arange(n_nodes) if graph.kind == "forward" else None
+    shuffled = with_same_degrees(keys, cells[None], n_nodes, levels, is_directed=graph.kind != "undirected")
+    return np.divmod(shuffled[0], n_nodes)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import swjax
-from swjax.topology.draws import sampling, shuffles, threefry
+from swjax.topology.draws import sampling, threefry
 from swjax.topology.layers import forward_pairs, layer_of, spans
 from swjax.topology.links import check_links
 
@@ -269,7 +269,6 @@ def test_shuffles_change_an_embedded_graph(shuffle):
 def test_shuffles_of_a_large_network_keep_what_they_promise():
     layers = (600, 900, 500, 40)
     links = swjax.rewire(KEY, swjax.sparse(KEY, layers, 0.021, as_links=True), layers, 5000)
-    assert links.room > shuffles.MOST_SWAPPED_IN_TURN
     by_degree, by_span = swjax.degree_shuffle(KEY, links, layers), swjax.span_shuffle(KEY, links, layers)
     for shuffled in (by_degree, by_span):
         check_links(shuffled, "the shuffle")

@@ -1,6 +1,7 @@
 """Random orders, samples and steps, whose cost follows what is drawn and not what it is drawn from."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from jaxtyping import Int
@@ -12,6 +13,7 @@ MOST_LISTED = 2**18
 
 _FEISTEL_ROUNDS = 6
 _MOST_CHOICES_OF_ONE_WORD = 2**23  # The remainder of one word favours no choice by more than 0.2%.
+_WORDS_AT_ONCE = 2**20
 
 
 def choose(keys: Keys, n_candidates: int, count: int) -> Int[np.ndarray, "graphs count"]:
@@ -72,6 +74,19 @@ def random_steps(keys: Keys, steps: np.ndarray, n_choices: tuple[int, int]) -> t
         first |= (upper_first >> 1).astype(np.int64) << 32
         second |= (upper_second >> 1).astype(np.int64) << 32
     return first % n_choices[0], second % n_choices[1]
+
+
+def word_stream(keys: Keys, count: int, n_times: int) -> Iterator[Words]:
+    """Gives `count` new random words [graph, count] for each key, `n_times` over. It is much faster than `bits`.
+
+    The raw output of a bit generator is the same in every version of NumPy.
+    """
+    generators = [np.random.PCG64(key) for key in keys]
+    times_at_once = max(_WORDS_AT_ONCE // (len(keys) * count), 1)
+    for start in range(0, n_times, times_at_once):
+        shape = min(times_at_once, n_times - start), math.ceil(count / 2)
+        double_words = np.stack([generator.random_raw(shape) for generator in generators], axis=1)
+        yield from double_words.view(np.uint32)[..., :count]
 
 
 def numpy_generator(key: Words) -> np.random.RandomState:

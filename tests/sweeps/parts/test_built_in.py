@@ -23,7 +23,7 @@ DIGESTS = {
     "mlp": "8b736dcc6a51",
     "all_forward": "8ca99c5e8c29",
     "random_dag": "4e8b577164b5",
-    "degree_shuffle": "44c0599b7f3b",
+    "degree_shuffle": "081b456a9c86",
     "span_shuffle": "b35c30a40d8e",
     "newman_watts": "3777953def30",
     "cut_only": "31d03707387a",
