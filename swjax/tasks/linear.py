@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swjax.tasks.blas_threads import one_blas_thread
 from swjax.tasks.task import Rows, input_limit
 
 _INTERCEPT_PENALTY = 1e-6  # It only keeps the intercept of an absent class finite.
@@ -139,18 +140,16 @@ def _logistic_weights(design: np.ndarray, y: np.ndarray) -> np.ndarray:
     whiten = np.linalg.inv(np.linalg.cholesky(0.05 * design.T @ design + np.diag(penalties))).T
     arguments = (whiten.T @ design.T, y.T.copy(), whiten.T @ (penalties[:, None] * whiten))
     start = np.zeros(design.shape[1] * y.shape[1])
-    fit = minimize(_logistic_loss, start, arguments, "CG", jac=True, options={"maxiter": 200, "gtol": 0.02})
+    with one_blas_thread():  # SciPy has a BLAS of its own, which may have been loaded only just now.
+        fit = minimize(_logistic_loss, start, arguments, "CG", jac=True, options={"maxiter": 200, "gtol": 0.02})
     return whiten @ fit.x.reshape(y.shape[1], -1).T
 
 
 def _logistic_loss(flat: np.ndarray, x: np.ndarray, y: np.ndarray, penalty: np.ndarray) -> tuple[float, np.ndarray]:
-    """Return the loss and its gradient, for x [input, row] and y [class, row].
-
-    einsum avoids BLAS, whose threads stall on busy cores.
-    """
+    """Return the loss and its gradient, for x [input, row] and y [class, row]."""
     weights = flat.reshape(len(y), -1)
-    probabilities = _softmax(np.einsum("ci,ir->cr", weights, x))
-    decay = np.einsum("ci,ij->cj", weights, penalty)
+    probabilities = _softmax(weights @ x)
+    decay = weights @ penalty
     loss = np.sum(weights * decay) / 2 - np.sum(y * np.log(probabilities + 1e-300))
-    gradient = np.einsum("cr,ir->ci", probabilities - y, x) + decay
+    gradient = (probabilities - y) @ x.T + decay
     return float(loss), gradient.ravel()

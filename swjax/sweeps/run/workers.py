@@ -21,6 +21,7 @@ from swjax.sweeps.run.hardware import THREADS_PER_ACCELERATOR, TRAINERS_PER_ACCE
 from swjax.sweeps.run.pool import Pool, Progress
 from swjax.sweeps.run.preparation import Start, prepare
 from swjax.sweeps.run.records import records_of
+from swjax.tasks.blas_threads import one_blas_thread
 
 CHECKPOINT_SECONDS = 30.0
 
@@ -73,6 +74,7 @@ class _Workers:
     stopping: threading.Event = field(default_factory=threading.Event)
     finished: list[Arrays] = field(default_factory=list)
 
+    @one_blas_thread()  # A user's own functions, such as a task, also run in this thread.
     def work(self, station: _Station) -> None:
         while not self.stopping.is_set():
             try:
