@@ -126,18 +126,26 @@ def _find(name: str, file: str) -> _CheckedFile:
     """Look in SWJAX_DATA_DIR, then in Debian's folder, then in the cache, and download the file if none has it."""
     image_set = SETS[name]
     checksum = image_set.checksums[FILES.index(file)]
-    users_folder = data_folder()
-    for path in _copies(file, users_folder and users_folder / name) + _copies(file, image_set.debian_folder):
-        content = _unpacked(path)
-        if _md5(content) != checksum:
-            raise InputError(f"{path} {_what_is_wrong(content, image_set)}: replace it, or remove it")
-        return _CheckedFile(path, content)
+    in_data_folder = _entries(data_folder())
+    users_folders = [entry for entry in in_data_folder if _spelling(entry.name) == _spelling(name)]
+    for folder in [*users_folders, image_set.debian_folder]:
+        copies = _copies(file, _entries(folder, "*") + _entries(folder, "*/*"))
+        if found := _first_with_checksum(copies, checksum):
+            return found
+        if copies:
+            raise InputError(f"{copies[0]} {_what_is_wrong(_unpacked(copies[0]), image_set)}: replace it, or remove it")
 
-    for path in _copies(file, cache_folder() / name):
+    # A wrong file is no error here: one that lies loose may be the other set's, and the cache's is replaced.
+    copies = _copies(file, in_data_folder + _entries(cache_folder() / name))
+    return _first_with_checksum(copies, checksum) or _download(name, file, checksum)
+
+
+def _first_with_checksum(paths: list[Path], checksum: str) -> _CheckedFile | None:
+    for path in paths:
         content = _unpacked(path)
         if _md5(content) == checksum:
             return _CheckedFile(path, content)
-    return _download(name, file, checksum)
+    return None
 
 
 def _download(name: str, file: str, checksum: str) -> _CheckedFile:
@@ -153,16 +161,23 @@ def _download(name: str, file: str, checksum: str) -> _CheckedFile:
     return _CheckedFile(path, content)
 
 
-def _copies(file: str, folder: Path | None) -> list[Path]:
-    """Return the paths at which the folder holds this file, unpacked or gzipped."""
-    if folder is None:
-        return []
-    return [path for path in (folder / file, folder / f"{file}.gz") if path.is_file()]
+def _entries(folder: Path | None, pattern: str = "*") -> list[Path]:
+    return sorted(folder.glob(pattern)) if folder else []
+
+
+def _copies(file: str, paths: list[Path]) -> list[Path]:
+    """Return those of the paths that are this file, unpacked or gzipped."""
+    return [path for path in paths if _spelling(path.name).removesuffix("gz") == _spelling(file) and path.is_file()]
+
+
+def _spelling(name: str) -> str:
+    """Return a name's letters and digits. Copies differ in the rest, as `train-images.idx3-ubyte` does."""
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def _unpacked(path: Path) -> bytes:
     """Return a file's content. A damaged archive has none, and so fails its check like any other wrong file."""
-    opener = gzip.open if path.suffix == ".gz" else open
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") as opened:
             return opened.read(_MAX_FILE_BYTES)

@@ -67,6 +67,28 @@ def test_the_last_training_rows_validate_and_pixels_are_divided_by_255(mirror, t
     assert not (tmp_path / "cache").exists()
 
 
+@pytest.mark.parametrize(
+    "place",
+    [
+        "fashion_mnist/{part}-{kind}.{idx}-ubyte",
+        "fashion_mnist/{part}-{kind}.{idx}-ubyte.gz",
+        "fashion-mnist/{part}_{kind}_{idx}_ubyte",
+        "FashionMNIST/raw/{part}-{kind}-{idx}-ubyte",
+        "fashion_mnist/{part}-{kind}-{idx}-ubyte/{part}-{kind}.{idx}-ubyte",
+        "{part}-{kind}.{idx}-ubyte",
+    ],
+)
+def test_other_usual_names_are_found(mirror, tmp_path, place):
+    paths = []
+    for file, content in CONTENTS["fashion_mnist"].items():
+        part, kind, idx, _ = file.split("-")
+        paths.append(tmp_path / "data" / place.format(part=part, kind=kind, idx=idx))
+        paths[-1].parent.mkdir(parents=True, exist_ok=True)
+        paths[-1].write_bytes(gzip.compress(content) if place.endswith(".gz") else content)
+    assert images.fetch("fashion_mnist") == paths
+    assert images.fetch("mnist")[0].parent == tmp_path / "cache" / "mnist"
+
+
 def test_fetch_caches_the_two_sets_apart(mirror, tmp_path, capsys):
     fetch.run(None, ["mnist,fashion_mnist"])
     assert len(capsys.readouterr().out.splitlines()) == 8
