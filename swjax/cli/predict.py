@@ -30,7 +30,10 @@ def define_flags(flag_values: flags.FlagValues) -> None:
     options.define_text(flag_values, "trial", "The trial to use. Unset: the best on validation.")
     options.define_text(flag_values, "out", "The CSV file to write. Unset: standard output.")
     options.define_text(flag_values, "drop", "Columns of FILE that are no inputs, where its width does not tell: 1,5.")
-    options.define_settings(flag_values, ("header", "decimal"))
+    sheet_help = (
+        "The sheet or variable of FILE that holds the rows. Unset: the one that was trained on, if it is there."
+    )
+    options.define_settings(flag_values, ("header", "decimal", "sheet"), sheet=sheet_help)
 
 
 def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
@@ -39,8 +42,6 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     from swjax.results.best_trial import best_trial
     from swjax.results.dataset import load
     from swjax.results.network import network
-    from swjax.tasks.tables.layout import Hints
-    from swjax.tasks.tables.reading import read_table
 
     result = load(stored)
     if flag_values.out:
@@ -48,8 +49,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
         check_out(flag_values.out, _source_files(result) | protected)
     labels, criterion = best_trial(result, **_chosen_labels(result, flag_values.arm, flag_values.trial))
     trained = network(result, **labels)
-    markers = [marker for ingredient in trained.recipe.ingredients for marker in ingredient.missing]
-    table = read_table(file, Hints(flag_values.header, flag_values.decimal, markers, trained.recipe.names))
+    table = _read_rows(file, trained, flag_values)
 
     content = _as_csv(_predictions(trained, table, flag_values.drop))
     if flag_values.out:
@@ -78,6 +78,24 @@ def _locate(arguments: list[str]) -> tuple[Path, Path]:
     if file is None:
         raise InputError(f"there is no file {arguments[1]}")
     return stored, file
+
+
+def _read_rows(file: Path, trained: "Network", flag_values: flags.FlagValues) -> "Table":
+    """The file is read with what the run knows of its own training table."""
+    from swjax.results.new_rows import table_from_variable
+    from swjax.tasks.tables.layout import Hints
+    from swjax.tasks.tables.reading import has_sheets_or_variables, read_table
+    from swjax.tasks.variables import has_variables
+
+    if flag_values.sheet is not None and not has_sheets_or_variables(file):
+        raise InputError(f"--sheet does not apply to {file}, which has no sheets or variables")
+    recipe = trained.recipe
+    markers = [marker for ingredient in recipe.ingredients for marker in ingredient.missing]
+    hints = Hints(flag_values.header, flag_values.decimal, markers, recipe.names)
+    hints = hints._replace(sheet=flag_values.sheet, trained_sheet=recipe.sheet)
+    if has_variables(file):
+        return table_from_variable(file, hints, recipe, trained.image_shape)
+    return read_table(file, hints)
 
 
 def _source_files(result: "xr.Dataset") -> dict[Path, str]:

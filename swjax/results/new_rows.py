@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ import pandas as pd
 from swjax.errors import InputError
 from swjax.tasks.tables.arrays import table_from_frame
 from swjax.tasks.tables.cells import to_number
+from swjax.tasks.tables.from_variables import read_new_rows
+from swjax.tasks.tables.layout import Hints
 from swjax.tasks.tables.new_inputs import inputs_of
 from swjax.tasks.tables.recipe import Ingredient, Recipe
 from swjax.tasks.tables.table import MAX_MAGNITUDE, Table
@@ -37,14 +41,25 @@ def as_inputs(rows: Any, recipe: Recipe) -> np.ndarray:
     return _from_array(rows.toarray() if is_sparse else rows, recipe)
 
 
-def flatten_images(images: Any, shape: tuple[int, ...]) -> Any:
+def table_from_variable(path: Path, hints: Hints, recipe: Recipe, image_shape: tuple[int, ...] | None) -> Table:
+    """The rows to predict from in a MATLAB or NumPy file. Each image becomes a row."""
+    rows, chosen = read_new_rows(path, hints, len(recipe.ingredients))
+    if image_shape:
+        is_one_image = _long_axes(rows.shape) == _long_axes(image_shape)
+        rows = rows.reshape(1, -1) if is_one_image else flatten_images(rows, image_shape, str(path))
+    if _are_images(rows, len(recipe.inputs)):
+        rows = rows.reshape(len(rows), -1)
+    return replace(table_from_frame(rows, str(path)), notes=(chosen.note,))
+
+
+def flatten_images(images: Any, shape: tuple[int, ...], source: str = _SOURCE) -> Any:
     """One image or many of the shape that was trained on, with each as a row. Flat rows stay as they are."""
     found = tuple(getattr(images, "shape", ()))
     if found == shape:
         return np.asarray(images).ravel()
     has_as_many_pixels = len(found) > 2 and math.prod(found[1:]) == math.prod(shape)
     if has_as_many_pixels and _long_axes(found[1:]) not in (_long_axes(shape), [math.prod(shape)]):
-        raise InputError(f"{_SOURCE} has images of shape {found[1:]}, but the network was trained on {shape}")
+        raise InputError(f"{source} has images of shape {found[1:]}, but the network was trained on {shape}")
     return np.asarray(images).reshape(found[0], math.prod(shape)) if has_as_many_pixels else images
 
 

@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 import xarray as xr
 
 import swjax
@@ -171,6 +172,57 @@ def test_arms_with_different_targets_need_a_choice(tmp_path, capsys):
     assert main(command) == 2 and "choose one arm, as with --arm=arm=kinds" in capsys.readouterr().err
     assert main([*command, "--arm=others"]) == 0
     assert set(pd.read_csv(io.StringIO(capsys.readouterr().out))["prediction"]) <= {"up", "down"}
+
+
+def _predicted(capsys, *arguments):
+    capsys.readouterr()
+    status = main(["predict", *map(str, arguments)])
+    out, err = capsys.readouterr()
+    return pd.read_csv(io.StringIO(out)) if status == 0 else err
+
+
+def test_a_run_predicts_from_the_sheet_that_it_was_trained_on(tmp_path, capsys):
+    def workbook(name, **frames):
+        with pd.ExcelWriter(tmp_path / name) as book:
+            for title, frame in frames.items():
+                frame.to_excel(book, sheet_name=title, index=False)
+        return tmp_path / name
+
+    frame = FRAME.replace("=big", "big")  # A workbook would take that for a formula.
+    ages, run = workbook("ages.xlsx", young=frame[:50], old=frame[50:]), tmp_path / "run"
+    swjax.sweep(task=ages, target="kind", sheet=["young", "old"], out=run, hidden="4", trials=1, epochs=2)
+    assert "choose one sheet" in _predicted(capsys, run, ages)
+    assert len(_predicted(capsys, run, ages, "--arm=sheet=old")) == 30
+    assert len(_predicted(capsys, run, ages, "--arm=sheet=old", "--sheet=young")) == 50
+    assert len(_predicted(capsys, run, workbook("one.xlsx", Sheet1=NEW), "--arm=sheet=old")) == 9
+    assert "with --sheet" in _predicted(capsys, run, workbook("two.xlsx", a=NEW, b=NEW), "--arm=sheet=old")
+
+
+def test_sheet_is_refused_for_text(predict):
+    assert "--sheet does not apply" in predict(ROW, "--sheet=old")[1]
+
+
+@pytest.mark.parametrize("shape", [(1,), (3,), (2, 3)], ids=str)
+@pytest.mark.parametrize("suffix", [".npz", ".mat"])
+def test_variables_to_predict_from(tmp_path, capsys, shape, suffix):
+    def save(**variables):
+        path = tmp_path / f"rows{suffix}"
+        np.savez(path, **variables) if suffix == ".npz" else scipy.io.savemat(path, variables)
+        return path
+
+    x, y, run = RNG.normal(size=(30, *shape)), RNG.normal(size=30), tmp_path / "run"
+    result = swjax.sweep(task=save(raw=-x, X=x, y=y), target="y", sheet="X", out=run, hidden="4", trials=1, epochs=2)
+    expected = swjax.network(result, trial=0).predict(x)
+    for variables, flags, n_rows in [
+        ({"raw": -x, "X": x, "y": y}, [], 30),
+        ({"new": x[:5], "version": 2}, [], 5),
+        ({"new": x[:1]}, [], 1),
+        ({"X": -x, "new": x[:5]}, ["--sheet=new"], 5),
+    ]:
+        written = _predicted(capsys, run, save(**variables), *flags)
+        np.testing.assert_allclose(written["prediction"], expected[:n_rows], atol=1e-5)
+    assert "name the variable of inputs with --sheet" in _predicted(capsys, run, save(a=x, b=x))
+    assert "rows" + suffix in _predicted(capsys, run, save(X=np.ones((4, 3, 2))))
 
 
 def _two_arms(**second):

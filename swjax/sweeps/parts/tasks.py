@@ -16,7 +16,7 @@ from swjax.sweeps.parts.built_in import TASKS, GeneratedTask
 from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
 from swjax.tasks import images
 from swjax.tasks.functions import function_task
-from swjax.tasks.sources import open_task
+from swjax.tasks.sources import open_task, takes_sheet
 from swjax.tasks.task import Split, Task
 from swjax.topology.layers import Sizes
 
@@ -68,6 +68,8 @@ class Tasks:
 
     def _open_data(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
         used = {name: getattr(settings, name) for name in TABLE_SETTINGS if getattr(settings, name) not in (None, ())}
+        if _is_sheet_for_data(settings):
+            used["sheet"] = settings.sheet
         n_outputs = 1 if sizes and sizes[-1] == 1 else None
         task, example = self._once(_data_task, part=settings.task, n_outputs=n_outputs, **used)
         source = source_of(settings.task)
@@ -105,6 +107,16 @@ def _generated_arguments(settings: Settings, kind: GeneratedTask, sizes: Sizes |
         raise InputError(f"patterns={patterns} gives more than the limit of {_MAX_GENERATED_VALUES:,} values a trial")
     offered = {"n_inputs": n_inputs, "n_outputs": n_outputs, "patterns": patterns}
     return {name: offered[name] for name in named_parameters(kind.make)}
+
+
+def _is_sheet_for_data(settings: Settings) -> bool:
+    """`sheet` is the graph's if the wiring is a file with sheets or variables, and otherwise the data's."""
+    if settings.sheet is None or not takes_sheet(source_of(settings.task), settings.test_file):
+        return False
+    from swjax.graph_files.formats import has_sheets  # Its libraries are slow to import.
+
+    wiring = source_of(settings.wiring)
+    return not (isinstance(wiring, str) and has_sheets(wiring))
 
 
 def _data_task(part: Part, **options: Any) -> Task:

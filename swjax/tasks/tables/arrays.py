@@ -17,38 +17,53 @@ SUFFIXES = {2: ("",), 4: ("_train", "_test"), 6: ("_train", "_val", "_test")}
 
 
 class Pair(NamedTuple):
-    """A user's inputs and targets for one part. `image_shape` is that of each row of X before it was flattened."""
+    """A user's inputs and targets for one part, with their names in messages and any file that held them.
+
+    `image_shape` is that of each row of X before it was flattened.
+    """
 
     x: Any
     y: Any
-    suffix: str
+    x_name: str
+    y_name: str
+    file: str | None = None
     image_shape: tuple[int, ...] | None = None
 
     @property
-    def x_name(self) -> str:
-        return f"X{self.suffix}"
-
-    @property
-    def y_name(self) -> str:
-        return f"y{self.suffix}"
+    def is_autoencoder(self) -> bool:
+        """The targets are the inputs themselves."""
+        are_arrays = isinstance(self.x, np.ndarray) and isinstance(self.y, np.ndarray)
+        return self.y is self.x or (are_arrays and self.x.dtype != object and np.array_equal(self.x, self.y))
 
 
 def pairs_of(arrays: tuple[Any, ...]) -> list[Pair]:
-    """Return two, four or six arrays as pairs. Images [row, height, width], with channels or not, are flattened."""
-    pairs: list[Pair] = []
-    for x, y, suffix in zip(arrays[::2], arrays[1::2], SUFFIXES[len(arrays)], strict=True):
-        if hasattr(x, "__array__") and not isinstance(x, pd.DataFrame | pd.Series | np.ma.MaskedArray):
-            x = np.asarray(x)  # It may be an array of JAX or PyTorch.
-        pair = Pair(x, y, suffix)
-        if isinstance(x, np.ndarray) and x.ndim in (3, 4):
-            pair = Pair(x.reshape(len(x), math.prod(x.shape[1:])), y, suffix, x.shape[1:])
-        if pairs and pair.image_shape != pairs[0].image_shape:
+    """Return two, four or six arrays as pairs."""
+    parts = zip(arrays[::2], arrays[1::2], SUFFIXES[len(arrays)], strict=True)
+    return [Pair(x, y, f"X{suffix}", f"y{suffix}") for x, y, suffix in parts]
+
+
+def flattened(pairs: Sequence[Pair]) -> list[Pair]:
+    """Return the pairs with each image [height, width], with channels or not, as a row."""
+    flat_pairs = [_flattened(pair) for pair in pairs]
+    for pair, flat in zip(pairs, flat_pairs, strict=True):
+        if flat.image_shape != flat_pairs[0].image_shape:
             raise InputError(
-                f"{pair.x_name} has shape {np.shape(x)}, but {pairs[0].x_name} has {np.shape(arrays[0])}"
-                + _order_hint(len(arrays) // 2)
+                f"{pair.x_name} has shape {np.shape(pair.x)}, but {pairs[0].x_name} has {np.shape(pairs[0].x)}"
+                + _order_hint(pairs)
             )
-        pairs.append(pair)
-    return pairs
+    return flat_pairs
+
+
+def _flattened(pair: Pair) -> Pair:
+    x, y = pair.x, pair.y
+    if hasattr(x, "__array__") and not isinstance(x, pd.DataFrame | pd.Series | np.ma.MaskedArray):
+        x = np.asarray(x)  # It may be an array of JAX or PyTorch.
+    if not (isinstance(x, np.ndarray) and x.ndim in (3, 4)):
+        return pair._replace(x=x, y=x if y is pair.x else y)
+    flat_shape = len(x), math.prod(x.shape[1:])
+    if getattr(y, "shape", None) == x.shape:  # The targets are images too.
+        y = np.asanyarray(y).reshape(flat_shape)
+    return pair._replace(x=x.reshape(flat_shape), y=y, image_shape=x.shape[1:])
 
 
 def table_from_frame(values: Any, source: str) -> Table:
@@ -62,7 +77,7 @@ def table_from_pairs(pairs: Sequence[Pair], problem: str | None) -> tuple[Table,
     try:
         (table, positions), *held_out = [_table_from_pair(pair, problem) for pair in pairs]
     except InputError as error:
-        raise InputError(f"{error}{_order_hint(len(pairs))}") from None
+        raise InputError(f"{error}{_order_hint(pairs)}") from None
     for other, _ in held_out:
         if len(positions) == 1:  # The name of y_test need not be that of y_train.
             other = other.with_columns([replace(other.columns[-1], name=table.columns[-1].name)])
@@ -70,18 +85,18 @@ def table_from_pairs(pairs: Sequence[Pair], problem: str | None) -> tuple[Table,
     return table, positions
 
 
-def _order_hint(n_pairs: int) -> str:
+def _order_hint(pairs: Sequence[Pair]) -> str:
     """Remind the user of the order of a ready split, since scikit-learn's train_test_split returns another."""
-    if n_pairs == 1:
+    if len(pairs) == 1 or pairs[0].file:
         return ""
-    names = ", ".join(f"X{suffix}, y{suffix}" for suffix in SUFFIXES[2 * n_pairs])
+    names = ", ".join(f"{pair.x_name}, {pair.y_name}" for pair in pairs)
     return f"; a ready split is ({names})"
 
 
 def _table_from_pair(pair: Pair, problem: str | None) -> tuple[Table, list[int]]:
     """Return the columns of X and then those of y, and the positions of y's. One-hot targets become one column."""
     x_name, y_name = pair.x_name, pair.y_name
-    source = f"({x_name}, {y_name})"
+    source = pair.file or f"({x_name}, {y_name})"
     inputs, targets = _frame(pair.x, x_name), _frame(pair.y, y_name)
     if len(inputs) != len(targets):
         raise InputError(f"{x_name} has {len(inputs)} rows, but {y_name} has {len(targets)}")
@@ -93,10 +108,12 @@ def _table_from_pair(pair: Pair, problem: str | None) -> tuple[Table, list[int]]
     target_columns = _columns(targets, source, len(columns) + 1, named=any(isinstance(name, str) for name in targets))
     if len(target_columns) > 1 and problem != "regression":
         target_columns = _merge_one_hot(target_columns, problem)
+    stem = y_name if pair.file else "y"
     for number, column in enumerate(target_columns, 1):
-        usual_name = "y" if len(target_columns) == 1 else f"y{number}"
+        usual_name = stem if len(target_columns) == 1 else f"{stem}{number}"
         columns.append(replace(column, name=column.name or usual_name))
-    return _table(source, columns), [column.position for column in target_columns]
+    table = replace(_table(source, columns), is_joined_from_arrays=True)
+    return table, [column.position for column in target_columns]
 
 
 def _are_in_different_orders(x: Any, y: Any) -> bool:

@@ -29,8 +29,9 @@ class Grid(NamedTuple):
 class Hints(NamedTuple):
     """Hints are what is known of a file before it is read.
 
-    `header`, `decimal` and `target` are the settings of those names, and `markers` are the user's words for a missing
-    value. `names` is given only for rows to predict from: it holds the names of the columns that were trained on.
+    `header`, `decimal`, `target` and `sheet` are the settings of those names, and `markers` are the user's words for a
+    missing value. `names` is given only for rows to predict from: it holds the names of the columns that were trained
+    on. `trained_sheet` is the sheet or variable of the training file, which a second file may or may not have.
     """
 
     header: bool | None = None
@@ -38,10 +39,18 @@ class Hints(NamedTuple):
     markers: Collection[str] = ()
     names: Collection[str] | None = None
     target: str | int | None = None
+    sheet: str | None = None
+    trained_sheet: str | None = None
 
     @property
     def is_for_prediction(self) -> bool:
         return self.names is not None
+
+    def how_to_choose(self, what: str) -> str:
+        """This is the advice for a file with several sheets or variables. A test file has no setting of its own."""
+        if self.trained_sheet is None or self.is_for_prediction:
+            return f"name {what} with --sheet"
+        return f"call {what} {self.trained_sheet!r}, as in the training file"
 
 
 def table_width(rows: list[Row]) -> int:

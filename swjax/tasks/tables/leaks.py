@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from swjax.errors import InputError
 from swjax.tasks.tables.identifiers import why_identifier
 from swjax.tasks.tables.row_order import leaks_by_order
@@ -14,6 +16,8 @@ _MAX_LISTED = 20
 
 def refuse_leaks(table: Table, inputs: list[Column], targets: Targets, kept: Collection[int]) -> None:
     """One error names every such column. The rows of a test file, and columns at `kept` positions, are not judged."""
+    if _is_autoencoder(inputs, targets):
+        return
     rows = ~table.held_out
     suspects = [column.take(rows) for column in inputs if column.position not in kept]
     are_classes, is_only_input = targets.classes is not None, len(inputs) == 1
@@ -45,3 +49,11 @@ def refuse_leaks(table: Table, inputs: list[Column], targets: Targets, kept: Col
     raise InputError(
         f"{table.source}: {listed(reasons.values(), _MAX_LISTED)}, which can give the answer away: {advice}"
     )
+
+
+def _is_autoencoder(inputs: list[Column], targets: Targets) -> bool:
+    """Nobody makes every input one of several targets by mistake."""
+    if targets.classes is not None or targets.y.shape[1] == 1:
+        return False
+    target_columns = {np.asarray(column, float).tobytes() for column in targets.y.T}
+    return all(column.numbers.tobytes() in target_columns for column in inputs)

@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from swjax.errors import InputError
@@ -11,9 +12,16 @@ from swjax.tasks.tables.from_grid import table_from_grid
 from swjax.tasks.tables.layout import SAMPLE_ROWS, Grid, Hints
 from swjax.tasks.tables.table import Table, check_shape
 from swjax.tasks.tables.workbooks import read_workbook
+from swjax.tasks.variables import has_variables
 
 # A row of LIBSVM is its labels and then pairs such as 3:0.5, perhaps with a query's number and a comment.
 _LIBSVM_ROW = re.compile(r"([-+.\d][-+.,\deE]* )*(qid:\d+ )?(\d+:[-+.\deE]+ )+(#.*)?")
+_WORKBOOKS = (".xlsx", ".xlsm")
+
+
+def has_sheets_or_variables(path: Path) -> bool:
+    """The setting `sheet` applies to a file whose name gives such a format."""
+    return format_suffix(path) in _WORKBOOKS or has_variables(path)
 
 
 def read_table(path: Path, hints: Hints) -> Table:
@@ -23,6 +31,8 @@ def read_table(path: Path, hints: Hints) -> Table:
     suffix = format_suffix(path)
     if has_suffix(path, ".parquet", ".pq"):
         return _read_parquet(path)
+    if has_variables(path):
+        return _read_variables(path, hints)
     if suffix == ".arff":
         from swjax.tasks.tables.arff import read_arff  # This imports SciPy and pandas.
 
@@ -31,13 +41,23 @@ def read_table(path: Path, hints: Hints) -> Table:
         raise _libsvm_refusal(path)
     if suffix in (".xls", ".xlsb", ".ods"):
         raise InputError(f"{path} is a kind of workbook that swjax does not read: save it as .xlsx or CSV")
-    if suffix in (".xlsx", ".xlsm"):
+    if suffix in _WORKBOOKS:
         return table_from_grid(path, read_workbook(path, hints), hints)
 
     grid = read_delimited(path, may_be_one_column=hints.is_for_prediction)
     if _is_libsvm(grid):
         raise _libsvm_refusal(path)
     return table_from_grid(path, grid, hints)
+
+
+def _read_variables(path: Path, hints: Hints) -> Table:
+    """The table has the columns of the inputs, and then those of the targets."""
+    from swjax.tasks.tables.arrays import flattened, table_from_pairs
+    from swjax.tasks.tables.from_variables import read_pair
+
+    pair, chosen = read_pair(path, hints)
+    table, _ = table_from_pairs(flattened([pair]), problem=None)
+    return replace(table, notes=(chosen.note,))
 
 
 def _read_parquet(path: Path) -> Table:

@@ -38,6 +38,7 @@ class Recipe(NamedTuple):
 
     `classes` are the labels as the user wrote them. A standardised input is kept within ±`limit`. `rows_held_targets`
     is true where the user's own rows held the targets, as those of a file or a data frame do and those of `X` do not.
+    `sheet` is the sheet that the user named, or the variable that held the inputs.
     """
 
     ingredients: Sequence[Ingredient] = ()
@@ -46,6 +47,7 @@ class Recipe(NamedTuple):
     classes: Sequence[Any] | None = None
     limit: float | None = None
     rows_held_targets: bool = False
+    sheet: str | None = None
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -62,7 +64,10 @@ class Recipe(NamedTuple):
         ingredients = []
         for ingredient in self.ingredients:
             ingredients.append({field: value for field, value in ingredient._asdict().items() if value})
-        return self._asdict() | {"ingredients": ingredients, "targets": list(self.targets)}
+        stored = self._asdict() | {"ingredients": ingredients, "targets": list(self.targets)}
+        if self.sheet is None:  # Versions that know no sheets can then still read the run.
+            del stored["sheet"]
+        return stored
 
 
 def recipe_from_json(stored: dict[str, Any]) -> Recipe:

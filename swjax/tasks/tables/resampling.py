@@ -157,7 +157,8 @@ def _strata(examples: Examples, groups: np.ndarray) -> np.ndarray:
     targets, rows = examples.targets, ~examples.held_out
     if targets.classes is not None:
         return targets.classes[rows]
-    means = np.bincount(groups, targets.y[rows, 0]) / np.bincount(groups)
+    first_varying = np.argmax(np.ptp(targets.y, axis=0) > 0)
+    means = np.bincount(groups, targets.y[rows, first_varying]) / np.bincount(groups)
     n_strata = np.clip(len(means) // _MIN_STRATUM_ROWS, 1, _REGRESSION_STRATA)
     borders = np.quantile(means, np.arange(1, n_strata) / n_strata)
     return np.searchsorted(borders, means)[groups]

@@ -97,6 +97,7 @@ class Table:
 
     `notes` are lines for the summary. `decimal` is the decimal mark, where anything tells it. `is_text` is false where
     the cells had types of their own. `kept_rows` is None until a row is dropped or two tables are joined.
+    `is_joined_from_arrays` is true where the user gave the inputs and the targets apart, and no row held both.
     """
 
     source: str
@@ -107,16 +108,12 @@ class Table:
     decimal: str | None = "."
     is_text: bool = False
     kept_rows: np.ndarray | None = None
+    is_joined_from_arrays: bool = False
 
     @property
     def row_numbers(self) -> np.ndarray:
         """Each row's number, from 0, in the file or the array that it came from."""
         return np.arange(len(self.places)) if self.kept_rows is None else self.kept_rows
-
-    @property
-    def is_joined_from_arrays(self) -> bool:
-        """The user gave the inputs and the targets apart, as `(X, y)`, and never had a row that held both."""
-        return self.source in ("(X, y)", "(X_train, y_train)")
 
     def take(self, rows: np.ndarray) -> "Table":
         """The result has only the rows that the mask marks."""

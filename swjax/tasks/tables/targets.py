@@ -39,10 +39,13 @@ def encode_targets(table: Table, columns: list[Column], problem: str | None, n_o
         if column.is_word.any():
             word = shown(column.words[column.is_word][0])
             raise InputError(f"{table.first_place(column.is_word)}: regression needs a number in {column}, not {word}")
-        if np.ptp(column.numbers) == 0:
-            raise InputError(f"{table.source}: the target, {column}, has the same value in every row")
+    constant = [str(column) for column in columns if np.ptp(column.numbers) == 0]
+    if len(constant) == len(columns):
+        raise InputError(f"{table.source}: the target, {listed(constant)}, has the same value in every row")
     y = np.stack([column.numbers for column in columns], axis=1)
     summary = f"regression on {listed(map(str, columns))}, from {y.min():g} to {y.max():g}"
+    if constant:
+        summary += f"; the same in every row: {listed(constant)}"
     return Targets(y, tuple(column.label for column in columns), None, summary)
 
 

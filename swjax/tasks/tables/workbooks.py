@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from swjax.errors import InputError
 from swjax.tasks.files import read_archive, reading
 from swjax.tasks.tables.cells import spelling
 from swjax.tasks.tables.layout import Grid, Hints, Row
@@ -15,11 +16,10 @@ _TOP_ROWS = 20  # A sheet's header is looked for among this many rows.
 
 
 def read_workbook(path: Path, hints: Hints) -> Grid:
-    """The sheet that is read is the first whose header names a column that is needed, or else the largest."""
-    needed = {spelling(name) for name in hints.names or [str(hints.target)]}
+    """Unless a sheet is named, it is the first whose header names a column that is needed, or else the largest."""
     with reading(path):
         sheets = _read_sheets(path)
-        title = _choose_sheet(sheets, needed)
+        title = _choose_sheet(path, sheets, hints)
 
     rows = []
     for line, values in enumerate(sheets[title], 1):
@@ -46,11 +46,22 @@ def _read_sheets(path: Path) -> dict[str, np.ndarray]:
     return sheets
 
 
-def _choose_sheet(sheets: dict[str, np.ndarray], needed: set[str]) -> str:
-    for title, values in sheets.items():
-        if not needed.isdisjoint(_likely_header(values)):
-            return title
-    return max(sheets, key=lambda title: sheets[title].size)
+def _choose_sheet(path: Path, sheets: dict[str, np.ndarray], hints: Hints) -> str:
+    named = hints.sheet or hints.trained_sheet
+    if named is not None and named in sheets:
+        return named
+    if hints.sheet is not None:
+        raise InputError(f"--sheet: {path} has no sheet {shown(hints.sheet)}; it has {listed(map(shown, sheets), 20)}")
+
+    needed = {spelling(name) for name in hints.names or [str(hints.target)]}
+    fitting = [title for title, values in sheets.items() if not needed.isdisjoint(_likely_header(values))]
+    candidates = fitting or [title for title, values in sheets.items() if values.size]
+    if named is not None and len(candidates) > 1:  # Someone who had to name a sheet once has several alike.
+        raise InputError(
+            f"{path} has no sheet {shown(named)}, but {listed(map(shown, candidates), 20)}: "
+            + hints.how_to_choose("the sheet to read")
+        )
+    return fitting[0] if fitting else max(sheets, key=lambda title: sheets[title].size)
 
 
 def _likely_header(values: np.ndarray) -> list[str]:

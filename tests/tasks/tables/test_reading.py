@@ -64,6 +64,34 @@ def test_a_workbook_says_which_sheet_was_read(tmp_path):
     assert "24 rows" in summary and "sheet 'data'" in summary and "left unread: 'about', 'more'" in summary
 
 
+def _workbook(path, **frames):
+    with pd.ExcelWriter(path) as book:
+        for name, frame in frames.items():
+            frame.to_excel(book, sheet_name=name, index=False)
+    return path
+
+
+def test_sheet_chooses_the_sheet(tmp_path):
+    path = _workbook(tmp_path / "t.xlsx", young=FRAME, old=FRAME[:18])
+    assert open_task(path, target="y", sheet="old").fingerprint == open_task(FRAME[:18], target="y").fingerprint
+    with pytest.raises(InputError, match="has no sheet 'older'; it has 'young', 'old'"):
+        open_task(path, target="y", sheet="older")
+    with pytest.raises(InputError, match="--sheet does not apply to a data frame"):
+        open_task(FRAME, target="y", sheet="old")
+
+
+def test_a_test_workbook_has_the_same_sheet_or_leaves_no_doubt(tmp_path):
+    def n_test_rows(**frames):
+        path = _workbook(tmp_path / "t.xlsx", young=FRAME[:6], old=FRAME[:18])
+        task = open_task(path, target="y", sheet="old", test_file=_workbook(tmp_path / "test.xlsx", **frames))
+        return task.draw(RNG).sizes[2]
+
+    assert n_test_rows(young=FRAME[18:], old=FRAME[20:]) == 4
+    assert n_test_rows(Sheet1=FRAME[18:]) == 6
+    with pytest.raises(InputError, match="has no sheet 'old', but 'a', 'b': call the sheet to read 'old'"):
+        n_test_rows(a=FRAME[18:], b=FRAME[20:])
+
+
 @given(st.text("£€−µ±≥→✓éß東京да", min_size=1, max_size=4), st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]))
 def test_unicode_is_never_taken_for_a_code_page(tmp_path_factory, word, encoding):
     text, path = f"x;y\n1;{word}\n2;{word}\n", tmp_path_factory.getbasetemp() / "text.csv.gz"
