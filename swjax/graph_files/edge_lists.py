@@ -113,7 +113,8 @@ def _read_under_header(sheet: Sheet, header: Sequence[str], rows: Iterator[Row])
     """The links in rows whose columns have these titles."""
     ends = end_columns(header) or Ends(0, 1, directed=False)
     others = [column for column, title in enumerate(header) if title and column not in (ends.source, ends.target)]
-    weight, kind = weight_column(header), kind_column(header)
+    weight = weight_column(header)
+    kind = kind_column([title if column in others else "" for column, title in enumerate(header)])
     ignored = [column for column in others if column not in (weight, kind)]
     is_weight_in_doubt = weight is None and len(others) == 1 and not is_label(header[others[0]])
     if is_weight_in_doubt:

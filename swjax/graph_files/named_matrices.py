@@ -11,6 +11,7 @@ from swjax.graph_files.headers import end_columns
 from swjax.graph_files.listing import Direction, Listing, Nodes, check_limits
 from swjax.graph_files.orientation import do_rows_feed
 from swjax.graph_files.sheets import (
+    SPREADSHEET_ERROR,
     WIDEST_PLAIN_LIST,
     Sheet,
     entries_in,
@@ -20,6 +21,7 @@ from swjax.graph_files.sheets import (
     number_in,
     without_trailing_blanks,
 )
+from swjax.tasks.tables.cells import MISSING, spelling
 from swjax.tasks.tables.layout import Row
 from swjax.tasks.tables.table import listed, shown
 from swjax.topology.layers import MAX_NEURONS
@@ -68,9 +70,11 @@ def find_named_frame(sheet: Sheet) -> NamedFrame | None:
     name_row, name_column = corner
     above = {column: name for column, name in enumerate(top[name_row].cells) if name and column > name_column}
     frame = NamedFrame(top[: name_row + 1], name_column, above, beside=())
-    names = (_cell(row, name_column) for row in itertools.islice(_body(sheet, frame), MAX_NEURONS + 1))
+    names = [_cell(row, name_column) for row in itertools.islice(_body(sheet, frame), MAX_NEURONS + 1)]
     frame = frame._replace(beside=list(filter(None, names)))
-    return frame if frame.beside and _is_matrix(frame, lacks_corner) else None
+    if not frame.beside or _could_be_entries(frame, has_gaps="" in names):
+        return None
+    return frame if _is_matrix(frame, lacks_corner) else None
 
 
 def read_named_matrix(sheet: Sheet, frame: NamedFrame) -> Listing:
@@ -111,7 +115,19 @@ def _is_corner(row: Row, next_row: Row, column: int) -> bool:
     named = [place for place, name in enumerate(row.cells) if name and place > column]
     if len(named) < 2 or named[0] != column + 1 or not _cell(next_row, column):
         return False
-    return all(is_number(_cell(next_row, place) or "0") for place in named)
+    cells = (_cell(next_row, place) for place in named)
+    return all(is_number(cell) or cell in MISSING or SPREADSHEET_ERROR.fullmatch(cell) for cell in cells)
+
+
+def _could_be_entries(frame: NamedFrame, has_gaps: bool) -> bool:
+    """Whether the names above are numbers that may be a row of the matrix, as where empty cells stand for 0.
+
+    Numbers count as names only in an unbroken first row and first column, with at most titles above them.
+    """
+    if not all(map(is_number, frame.above.values())):
+        return False
+    are_titles = all(not any(row.cells[1:]) and not is_number(row.cells[0]) for row in frame.top[:-1])
+    return has_gaps or not are_titles or list(frame.above) != list(range(1, len(frame.above) + 1))
 
 
 def _is_matrix(frame: NamedFrame, lacks_corner: bool) -> bool:
@@ -122,7 +138,10 @@ def _is_matrix(frame: NamedFrame, lacks_corner: bool) -> bool:
         return False
     if len(beside) > 1 and sorted(above) == sorted(beside):
         return True
-    shares_most_names = 2 * len(frame.shared_names) > min(len(above), len(beside))
+    # Among words, a number on both sides is more likely an entry than a name.
+    is_numbered = all(map(is_number, [*above, *beside]))
+    n_shared = sum(is_numbered or not is_number(name) for name in frame.shared_names)
+    shares_most_names = 2 * n_shared > min(len(above), len(beside))
     if lacks_corner or any(frame.top[-1].cells[: frame.name_column + 1]):
         return (shares_most_names and len(above) >= WIDEST_PLAIN_LIST) or _names_both_ends(corner)
     return shares_most_names or not any(end_columns(row.cells) for row in frame.top)
@@ -152,6 +171,10 @@ def _check_names(frame: NamedFrame) -> None:
             f"a square matrix has the same names above it and beside it, but {shown(odd)} is not once in each; "
             + _OR_EDGE_LIST
         )
+    spellings_beside = {spelling(name): name for name in beside if name not in shared}
+    for name in above:
+        if name not in shared and (twin := spellings_beside.get(spelling(name))):
+            raise ValueError(f"a column is named {shown(name)} and a row {shown(twin)}; write one node in one way")
     if is_count(above) or is_count(beside):
         raise ValueError(
             "a matrix that is not square needs names, since numbers that count its rows or columns do not tell "

@@ -84,6 +84,7 @@ def test_graphml_gives_kinds_as_an_attribute(read):
         ("pre,post,chemical,electrical\na,b,1,0\nb,c,0,1\n", {}, "column 'electrical' speaks of gap junctions"),
         (MIXED, {"link_kinds": "chemicl"}, "'chemicl', but its kinds are 'chemical', 'electrical'"),
         (MIXED, {"link_kinds": "electrical:twice"}, "KIND or KIND:both"),
+        ("post,type,synapses\nb,chemical,3\nc,electrical,1\n", {}, "does not plainly say"),
         (MIXED, {"link_kinds": 3}, "must be text"),
         ("pre,post\na,b\n", {"link_kinds": "chemical"}, "its links have no kinds"),
         (",a,b\na,0,1\nb,0,0\n", {"link_kinds": "chemical"}, "its links have no kinds"),

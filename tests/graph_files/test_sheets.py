@@ -89,6 +89,8 @@ def test_witvliets_layout_has_the_presynaptic_cells_in_its_columns(tmp_path, n_r
         ("Columns are presynaptic and rows postsynaptic,,,,,\n" + RECTANGLE, "a>c b>a c>b m1>a m2>c"),
         (",a,b\na,0,1\nb,0,0\nc,1,0\n", "a>b c>a"),
         (",m1,m2,m3\na,1,0,1\nb,0,1,0\n", "a>m1 a>m3 b>m2"),
+        (",1,2,3\n4,,,\n,1,,\n1,,,\n", "0>1 0>2 0>3 1>0 2>1 3>0"),
+        ("a,0,1,2,0\nb,0,0,0,0\n1,0,0,0,0\n2,0,0,0,0\n", "a>1 a>b"),
         (",11,12,15\n11,0,1,0\n12,0,0,1\n", "11>12 12>15"),
     ],
 )
@@ -107,6 +109,8 @@ def test_named_matrices(tmp_path, text, links):
         (RECTANGLE.replace("m2", ""), "line 4.*has no name"),
         (RECTANGLE + "Counted twice,,,,,\n", "line 5.*could be a label"),
         (RECTANGLE.replace("m2", "m1"), "are named 'm1'"),
+        (RECTANGLE.replace(",a,b", ",A,b"), "named 'A' and a row 'a'"),
+        (RECTANGLE.replace("a,0,2", "a,NA,2"), "line 2.*'NA', which is not a number"),
         (",0,1\n0,5,6\n1,6,7\n2,7,8\n", "needs names"),
         (",gene,partner\n0,5,6\n1,6,7\n2,7,8\n", "needs names"),
         ("name,age,height,mass\nann,30,170,60\nbob,40,180,80\neve,20,160,50\n", "line 1.*names the ends"),
