@@ -276,7 +276,7 @@ def saved(save, *args, **arrays):
         ("g.npy", b"\x93NUMPY\x01\x00", "NumPy"),
         ("g.npy", saved(np.save, np.full((2, 2), np.nan)), "NaN"),
         ("g.npz", saved(np.savez, a=MATRIX, b=MATRIX), "exactly one square matrix"),
-        ("g", bytes(range(256)) * 4, "not text"),
+        ("g", bytes(range(256)) * 4, "is binary"),
     ],
     ids=lambda value: repr(value)[:20],
 )
