@@ -8,14 +8,19 @@ from jaxtyping import Array, Bool, Float, Int, Shaped
 
 
 class ColumnScaling(NamedTuple):
-    """The network sees (value − offset) × factor, within ±`limit` if there is one, and 0 for a missing value."""
+    """The network sees (value − offset) × factor, within ±`limit` if there is one, and 0 for a missing value.
+
+    `correction` is what the rounding of `offset` would otherwise add to that.
+    """
 
     offset: Float[Array, " columns"]
     factor: Float[Array, " columns"]
+    correction: Float[Array, " columns"]
     limit: Float[Array, " columns"] | None = None
 
     def __call__(self, values: Shaped[Array, "*columns patterns"]) -> Float[Array, "*columns patterns"]:
         scaled = (values.astype(self.factor.dtype) - self.offset[..., None]) * self.factor[..., None]
+        scaled -= self.correction[..., None]
         if self.limit is not None:
             scaled = jnp.clip(scaled, -self.limit[..., None], self.limit[..., None])
         may_be_missing = jnp.issubdtype(values.dtype, jnp.floating)
