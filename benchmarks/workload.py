@@ -72,7 +72,8 @@ def time_sweep(settings: dict[str, Any], repeats: int = 2) -> tuple[float, Any]:
         piece = Piece(program, arms[:1], np.arange(1))
         with mock.patch.object(Pool, "_next_stop", return_value=piece.first_epoch):
             start = prepare(piece)
-            pool = Pool(piece, start, Progress.at_start(piece, start), piece.first_epoch - 1, planned.workers[0])
+            device = planned.workers[program.platform][0]
+            pool = Pool(piece, start, Progress.at_start(piece, start), piece.first_epoch - 1, device)
             pool.advance()
         records_of(piece, start, pool.progress())
 

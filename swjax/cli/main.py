@@ -11,7 +11,7 @@ from types import ModuleType
 from absl import flags
 
 from swjax.errors import InputError
-from swjax.settings.values import suggestion
+from swjax.settings.values import setting_suggestion, suggestion
 from swjax.sweeps.run.allocation import allocating_on_demand, reporting_exhaustion
 
 # Each module has USAGE, `define_flags(flag_values)` and `run(flag_values, arguments)`, and imports JAX only to run.
@@ -65,7 +65,7 @@ def _run(name: str, command: ModuleType, words: list[str]) -> None:
     try:
         arguments = flag_values([name, *words])[1:]
     except flags.UnrecognizedFlagError as problem:
-        hint = suggestion(problem.flagname, flag_values) or f"; see swjax {name} --help"
+        hint = setting_suggestion(problem.flagname, list(flag_values)) or f"; see swjax {name} --help"
         raise InputError(f"unknown flag --{problem.flagname}{hint}") from None
     except flags.Error as problem:
         raise InputError(" ".join(str(problem).split())) from None

@@ -102,7 +102,8 @@ def _trial_coordinates(manifest: Manifest) -> dict[str, Any]:
 def arm_settings(arm: dict[str, Any]) -> dict[str, Any]:
     """What a result says of an arm of the manifest: its settings, and all else that its networks need."""
     beside_settings = ("layout", "inputs", "outputs", "encoding", "image_shape", "rows", "node_names")
-    return arm["settings"] | {name: arm.get(name) for name in beside_settings}
+    kind = {"kind": arm["kind"]} if "kind" in arm else {}  # Formats 1 to 3 lack it.
+    return arm["settings"] | {name: arm.get(name) for name in beside_settings} | kind
 
 
 def _arm_coordinates(manifest: Manifest) -> Arrays:

@@ -19,7 +19,7 @@ _CHANGED_CONTENT = {
     "data_fingerprint": "the data of task={task} has changed",
     "optimizer_fingerprint": "what optimizer={optimizer} computes has changed",
     "plasticity_fingerprint": "what plasticity={plasticity} computes has changed",
-    "track_fingerprint": "what the functions of track compute has changed",
+    "track_fingerprint": "a function of track has changed, or a value that it reads",
 }
 
 
@@ -62,8 +62,8 @@ def carried_on(stored: Manifest, new: Manifest) -> Manifest:
 
 
 def _joined(earlier: str, latest: str) -> str:
-    """Adds an entry to a list that has semicolons between its entries, unless it is there."""
-    return earlier if latest in earlier.split("; ") else f"{earlier}; {latest}"
+    """Joins two lists that have semicolons between their entries, without repeating any."""
+    return "; ".join(dict.fromkeys([*earlier.split("; "), *latest.split("; ")]))
 
 
 def _first_command(stored: Manifest) -> FirstCommand:

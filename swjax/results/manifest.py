@@ -8,7 +8,7 @@ from typing import Any, NotRequired, TypedDict
 
 from swjax.errors import InputError
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 _ARM_PARTS = {"settings", "layout", "sampling", "test_train_ratio"}
 

@@ -213,44 +213,52 @@ def network(result: xr.Dataset, **where: Any) -> Network:
         links = unpack_mask(chosen["mask"].values, sizes)
     else:
         links = unpack_links(chosen["link_source"].values, chosen["link_target"].values, sizes)
-    params = unpack_weights(chosen["weights"].values, links)
-    return dataclasses.replace(
-        build_network(description, _kind(chosen, description), links, params, _scaling(chosen, sizes)),
-        node_names=_node_names(description, graph=int(chosen["graph" if "graph" in chosen.coords else "trial"])),
+    return build_network(
+        description | {"kind": description.get("kind") or _kind(chosen, description)},
+        graph=int(chosen["graph" if "graph" in chosen.coords else "trial"]),
+        links=links,
+        params=unpack_weights(chosen["weights"].values, links),
+        first_links=_first_links(chosen, sizes),
+        scaling=_scaling(chosen, sizes),
         row_parts=chosen["row_part"].values if "row_part" in chosen else None,
-        links_at_start=_first_links(chosen, sizes),
     )
 
 
 def build_network(
-    description: dict[str, Any], kind: Kind, links: Links, params: Parameters, scaling: Scaling | None
+    description: dict[str, Any],
+    *,
+    graph: int,
+    links: Links,
+    params: Parameters,
+    first_links: Links | None,
+    scaling: Scaling | None,
+    row_parts: np.ndarray | None,
 ) -> Network:
-    """A network of the arm with this description, which is the content of its `arm_settings`."""
-    activations = description["activation"], description["output_activation"]
-    names = tuple(description["inputs"]), tuple(description["outputs"])
-    recipe = _recipe(description, kind, links.layers[0])
+    """The network of a trial on the graph with this number. `description` is the content of its `arm_settings`."""
     return Network(
-        links,
-        params,
-        *activations,
-        scaling,
-        *names,
-        kind,
-        recipe,
+        links=links,
+        link_params=params,
+        activation=description["activation"],
+        output_activation=description["output_activation"],
+        scaling=scaling,
+        inputs=tuple(description["inputs"]),
+        outputs=tuple(description["outputs"]),
+        kind=description["kind"],
+        recipe=_recipe(description, links.layers[0]),
         image_shape=tuple(description.get("image_shape") or ()) or None,
-        node_names=_node_names(description, graph=None),
+        node_names=_node_names(description, graph, links.layers),
         stored_rows=description.get("rows"),
+        row_parts=row_parts,
+        links_at_start=first_links,
     )
 
 
-def _node_names(description: dict[str, Any], graph: int | None) -> tuple[str, ...]:
+def _node_names(description: dict[str, Any], graph: int, sizes: Sizes) -> tuple[str, ...]:
     """The name of each neuron's node. An arm has one list of names for all its graphs, or a list for each."""
-    lists = description.get("node_names") or []
-    number = 0 if len(lists) == 1 else graph
-    if not lists or number is None:
+    lists = description.get("node_names")
+    if not lists:
         return ()
-    sizes = parse_layers(description["layers"])
-    return names_of_neurons(lists[number], sizes, description)
+    return names_of_neurons(lists[0 if len(lists) == 1 else graph], sizes, description)
 
 
 def _first_links(trial: xr.Dataset, sizes: Sizes) -> Links | None:
@@ -270,18 +278,19 @@ def _scaling(trial: xr.Dataset, sizes: Sizes) -> Scaling | None:
 
 
 def _kind(trial: xr.Dataset, settings: dict[str, Any]) -> Kind:
+    """The kind of task, which formats 1 to 3 do not store."""
     if "accuracy" in trial and trial["accuracy"].notnull():
         return "classification"
     return "patterns" if "patterns" in settings else "regression"
 
 
-def _recipe(settings: dict[str, Any], kind: str, n_inputs: int) -> Recipe:
+def _recipe(settings: dict[str, Any], n_inputs: int) -> Recipe:
     """The stored recipe. Runs in format 1 have only the names of their neurons, and generated tasks not even those."""
     if settings.get("encoding"):
         recipe = recipe_from_json(settings["encoding"])
     else:
         recipe = recipe_from_names(settings["inputs"], settings.get("missing") or ())
-        if kind == "classification" and settings["outputs"]:
+        if settings["kind"] == "classification" and settings["outputs"]:
             recipe = recipe._replace(classes=_classes_from_names(settings["outputs"]))
     return recipe._replace(ingredients=recipe.ingredients or [Ingredient(None, i + 1) for i in range(n_inputs)])
 

@@ -22,7 +22,7 @@ def neuron_values(
 
     values = np.zeros((n_neurons, len(inputs)), np.float32)
     values[: links.layers[0]] = inputs.T
-    for start, stop in itertools.pairwise(_stage_starts(links)):
+    for start, stop in itertools.pairwise(stage_starts(links)):
         net_input = weights_into[start:stop] @ values + biases[start:stop, None]
         values[start:stop] = _activate(net_input, activation if start < first_output else output_activation)
     if output_activation == "softmax":
@@ -30,7 +30,7 @@ def neuron_values(
     return values.T
 
 
-def _stage_starts(links: Links) -> list[int]:
+def stage_starts(links: Links) -> list[int]:
     """The bounds of runs of neurons that do not feed each other, and so can be computed at once."""
     first_output = links.n_neurons - links.layers[-1]
     last_source = np.zeros(links.n_neurons, int)

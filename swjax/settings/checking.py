@@ -18,7 +18,7 @@ Given = dict[str, Any]
 
 # Giving either of a pair sets aside the other, where that comes from a config or is shared by all arms.
 _ALTERNATIVES = (("layers", "hidden"), ("n_rewire", "rewire_fraction"))
-_WHOLE_SWEEP = ("arms", "epochs", "trials", "repeats")
+_WHOLE_SWEEP = ("arms", "epochs", "trials", "repeats", "track")
 _SHAPES = ("layers", "hidden")  # A tuple of widths is one value.
 _SHARES = ("split", "allocation")  # Any sequence of numbers is one value, and TOML has no tuples.
 _MAY_BE_A_FILE = ("task", "wiring")
@@ -30,7 +30,7 @@ def check(given: Mapping[str, Any]) -> Given:
     checked = {}
     for name, value in given.items():
         if name not in SETTINGS and name != "arms":
-            raise InputError(f"unknown setting {name!r}{values.suggestion(name, [*SETTINGS, 'arms'])}")
+            raise InputError(f"unknown setting {name!r}{values.setting_suggestion(name, [*SETTINGS, 'arms'])}")
         if value is not None:
             checked[name] = _check_arms(value) if name == "arms" else _check_setting(name, value)
     for first, second in _ALTERNATIVES:

@@ -17,8 +17,10 @@ from swjax.training.losses import LOSSES
 from swjax.training.marks import MAX_EPOCHS
 from swjax.training.plasticity.rules import (
     DEFAULT_DROP_FRACTION,
-    DEFAULT_UPDATE_EVERY,
+    DEFAULT_EPOCHS_BETWEEN_CHANGES,
+    DEFAULT_PRUNE_FRACTION,
     DEFAULT_UPDATE_UNTIL,
+    MOST_DEFAULT_UPDATE_EVERY,
     REGROW,
     RULES,
 )
@@ -166,8 +168,8 @@ class Settings:
     )
     density: float | None = _setting(
         Number(float, 0, 1, exclusive=True),
-        "The share of the regular network's links that an arm has, or that a rule which prunes ends with. Your graph "
-        "keeps all its links, and this share of those from the inputs and to the outputs. Unset: 1.",
+        "The share of the regular network's links that an arm has. Your graph keeps all its links, and this share of "
+        "those from the inputs and to the outputs. A rule that prunes ends with as many. Unset: 1.",
         part="wiring",
     )
     allocation: str | None = _setting(
@@ -183,7 +185,8 @@ class Settings:
     )
     update_every: int | None = _setting(
         Number(int, 1, 10**9),
-        f"The steps between two changes of wiring. Unset: {DEFAULT_UPDATE_EVERY}.",
+        f"The steps between two changes of wiring. Unset: those of {DEFAULT_EPOCHS_BETWEEN_CHANGES} epochs, "
+        f"but at most {MOST_DEFAULT_UPDATE_EVERY}.",
         part="plasticity",
     )
     update_until: float | None = _setting(
@@ -193,7 +196,12 @@ class Settings:
     )
     drop_fraction: float | None = _setting(
         Number(float, 0, 1),
-        f"The share of a layer's links that the first change moves. Unset: {DEFAULT_DROP_FRACTION}.",
+        f"The share of a layer's links that the first change of set or rigl moves. Unset: {DEFAULT_DROP_FRACTION}.",
+        part="plasticity",
+    )
+    prune_fraction: float | None = _setting(
+        Number(float, 0, 1, exclusive=True),
+        f"The share of the links that each round of lottery prunes. Unset: {DEFAULT_PRUNE_FRACTION}.",
         part="plasticity",
     )
     regrow: str | None = _setting(
@@ -218,7 +226,9 @@ class Settings:
         _PATTERNS, "Train in equal stages, each of which adds this many patterns; 0 trains on all at once.", default=0
     )
     target: Column | None = _setting(
-        values.column, "The column of a table to predict: a name, or a number from 1.", part="task"
+        values.column,
+        "The column of a table to predict: a name, or a number from 1. In a .mat or .npz file, the variable.",
+        part="task",
     )
     drop: tuple[Column, ...] = _columns(values.column, "Columns to leave out.")
     keep: tuple[Column, ...] = _columns(values.column, "Columns to use although they seem to give the target away.")

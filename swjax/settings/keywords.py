@@ -39,6 +39,7 @@ class SweepKeywords(SurveyKeywords, total=False):
     update_every: Many[int] | None
     update_until: Many[float] | None
     drop_fraction: Many[float] | None
+    prune_fraction: Many[float] | None
     regrow: Many[str] | None
     track: Mapping[str, Callable[[Any], object]] | None
     task: object

@@ -8,7 +8,7 @@ import math
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +29,8 @@ class LabelledPart:
 Part = str | LabelledPart
 
 _LONGEST_LABEL = 60
+# The field's other words for a setting, with a remark. Their spelling would suggest a wrong one, or none.
+_OTHER_WORDS = {"sparsity": ("density", ", which is 1 - sparsity"), "lr": ("learning_rate", "")}
 
 
 def is_set(value: Any) -> bool:
@@ -114,6 +116,12 @@ def suggestion(word: Any, known: Iterable[str]) -> str:
     """A clause that offers the nearest known word, if one is near."""
     close = difflib.get_close_matches(str(word)[:100], list(known), n=1)
     return f"; did you mean {close[0]}?" if close else ""
+
+
+def setting_suggestion(word: str, known: Collection[str]) -> str:
+    """A clause that offers the known setting that is meant, or else the nearest one."""
+    name, remark = _OTHER_WORDS.get(word, ("", ""))
+    return f"; did you mean {name}{remark}?" if name in known else suggestion(word, known)
 
 
 def boolean(value: Any) -> bool:

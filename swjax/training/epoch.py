@@ -20,6 +20,7 @@ from swjax.training.shuffling import shuffled_order
 from swjax.training.state import Learner, Problem, Protocol
 from swjax.training.status import Status
 from swjax.training.step import Stepper
+from swjax.training.strides import in_strides, in_strides_and_singly
 
 Count = Int[Array, ""]
 
@@ -52,31 +53,25 @@ class Trainer:
     @property
     def rewirer(self) -> Rewirer:
         assert self.protocol.plasticity
-        return Rewirer(self.schedule, self.rule, self.protocol.plasticity, self.problem, self.protocol.may_end_early)
+        return Rewirer(self.schedule, self.rule, self.protocol.plasticity, self.problem)
 
     def train(self, learner: Learner, start: Count, stop: Count) -> Learner:
         """Runs the epochs from `start` up to `stop`."""
         if not self.protocol.has_target:  # No trial ends on the way, so no kernel need count in each epoch.
             learner = learner.counting(stop - start)
-        changes_between_steps = self.protocol.plasticity and self.protocol.plasticity.changes_between_steps
-        one_epoch = functools.partial(self._epoch, None if changes_between_steps else self.stepper(learner.wires))
-        stride = self.schedule.stride
-        if stride == 1:
-            return jax.lax.fori_loop(start, stop, one_epoch, learner)
+        if self.protocol.plasticity and self.protocol.plasticity.changes_between_steps:
+            return self._epochs_and_changes(learner, start, stop)
+        one_epoch = functools.partial(self._epoch, self.stepper(learner.wires))
+        return in_strides_and_singly(start, stop, one_epoch, learner, self.schedule.stride)
 
-        def one_stride(number: Count, learner: Learner) -> Learner:
-            first = start + number * stride
-            return jax.lax.fori_loop(0, stride, lambda i, learner: one_epoch(first + i, learner), learner)
+    def prune_before_training(self, learner: Learner, n_rounds_left: Count) -> Learner:
+        """Applies a rule that prunes before the first epoch, or before a round."""
+        return self.rewirer.before_training(learner, self.objective(learner.wires), self._first_batch(), n_rounds_left)
 
-        n_strides = (stop - start) // stride
-        learner = jax.lax.fori_loop(0, n_strides, one_stride, learner)
-        return jax.lax.fori_loop(start + n_strides * stride, stop, one_epoch, learner)
-
-    def prune_before_training(self, learner: Learner, n_rounds_done: Count) -> Learner:
-        """Applies a rule that prunes before the first epoch, or after a round. It sees the trial's first batch."""
-        patterns = self._in_order(self._patterns_at(jnp.int32(0)), jnp.int32(0))
-        batch = self._batch(patterns, jnp.int32(0))
-        return self.rewirer.before_training(learner, self.objective(learner.wires), batch, n_rounds_done)
+    def prune_at_once(self, learner: Learner) -> Learner:
+        """Takes a rule that prunes during training straight to its end."""
+        objective = self.objective(learner.wires)
+        return self.rewirer.between_steps(learner, objective, self._first_batch(), self.n_steps, self.n_steps)
 
     def has_final_density(self, epoch: Count) -> Bool[Array, ""] | bool:
         """Whether any rule that prunes has done so by the start of this epoch."""
@@ -92,10 +87,27 @@ class Trainer:
         has_all_patterns = self._first_epochs()[-1] <= epoch if self.protocol.add_patterns else True
         return has_all_patterns & self.has_final_density(epoch)
 
+    def _epochs_and_changes(self, learner: Learner, start: Count, stop: Count) -> Learner:
+        """Runs epochs in which the wiring may change. On an accelerator, those without a change never ask for one."""
+        timing = self.rewirer.timing
+        epochs_between_changes = timing.update_every // self.steps_an_epoch - 1
+        if self.schedule.stride == 1 or epochs_between_changes < 1:
+            return jax.lax.fori_loop(start, stop, functools.partial(self._epoch, None), learner)
+
+        def up_to_next_change(carry: tuple[Count, Learner]) -> tuple[Count, Learner]:
+            epoch, learner = carry
+            learner = self._epoch(None, epoch, learner)
+            latest_step = (epoch + 1) * self.steps_an_epoch - 1
+            until = jnp.minimum(timing.next_change(latest_step, self.n_steps) // self.steps_an_epoch, stop)
+            one_epoch = functools.partial(self._epoch, self.stepper(learner.wires))
+            return until, in_strides(epoch + 1, until, one_epoch, learner, usual_count=epochs_between_changes)
+
+        return jax.lax.while_loop(lambda carry: carry[0] < stop, up_to_next_change, (start, learner))[1]
+
     def _epoch(self, stepper: Stepper | None, epoch: Count, learner: Learner) -> Learner:
         """Runs one epoch. There is no one `stepper` for it if the wiring changes between its steps."""
         protocol, is_judged = self.protocol, self.may_be_judged(epoch)
-        if protocol.plasticity and protocol.plasticity.rounds:
+        if protocol.plasticity and protocol.plasticity.has_rounds:
             epoch %= jnp.maximum(self.limit, 1)  # Each round trains just as the trial itself will.
         patterns = self._patterns_at(epoch)
         whole = self.objective(learner.wires).evaluate(learner.params, patterns)
@@ -106,7 +118,8 @@ class Trainer:
         if stepper is None:
             trained = self._steps_and_changes(learner, self._in_order(patterns, epoch), epoch)
         elif protocol.batch_size:
-            trained = self._steps(stepper, learner, self._in_order(patterns, epoch), epoch, 0, self.steps_an_epoch)
+            one_step = functools.partial(self._step_on_batch, stepper, self._in_order(patterns, epoch), epoch)
+            trained = jax.lax.fori_loop(0, self.steps_an_epoch, one_step, learner)
         else:
             trained = self._step(stepper, learner, whole, epoch, 0)
         if protocol.keeps_state:
@@ -127,30 +140,25 @@ class Trainer:
 
             def change(learner: Learner) -> Learner:
                 objective, batch = self.objective(learner.wires), self._batch(patterns, start)
-                return self.rewirer.between_steps(learner, objective, batch, step, self.n_steps)
+                changed = self.rewirer.between_steps(learner, objective, batch, step, self.n_steps)
+                return optax.tree.where(learner.running, changed, learner) if self.protocol.may_end_early else changed
 
             learner = jax.lax.cond(timing.is_due(step, self.n_steps), change, lambda learner: learner, learner)
             stop = jnp.minimum(timing.next_change(step, self.n_steps) - first_step, self.steps_an_epoch)
-            return stop, self._steps(self.stepper(learner.wires), learner, patterns, epoch, start, stop)
+            one_step = functools.partial(self._step_on_batch, self.stepper(learner.wires), patterns, epoch)
+            if self.schedule.stride == 1:
+                return stop, jax.lax.fori_loop(start, stop, one_step, learner)
+            usual_count = min(timing.update_every, self.steps_an_epoch)
+            return stop, in_strides(start, stop, one_step, learner, usual_count)
 
         return jax.lax.while_loop(lambda carry: carry[0] < self.steps_an_epoch, one_stretch, (jnp.int32(0), learner))[1]
 
-    def _steps(
-        self,
-        stepper: Stepper,
-        learner: Learner,
-        patterns: Patterns,
-        epoch: Count,
-        start: Count | int,
-        stop: Count | int,
+    def _step_on_batch(
+        self, stepper: Stepper, patterns: Patterns, epoch: Count, number: Count, learner: Learner
     ) -> Learner:
-        """Takes the epoch's steps from `start` up to `stop`."""
-
-        def one_step(number: Count, learner: Learner) -> Learner:
-            evaluation = self.objective(learner.wires).evaluate(learner.params, self._batch(patterns, number))
-            return self._step(stepper, learner, evaluation, epoch, number)
-
-        return jax.lax.fori_loop(start, stop, one_step, learner)
+        """Takes step `number` of the epoch, on its batch of these patterns."""
+        evaluation = self.objective(learner.wires).evaluate(learner.params, self._batch(patterns, number))
+        return self._step(stepper, learner, evaluation, epoch, number)
 
     def _step(
         self, stepper: Stepper, learner: Learner, evaluation: Evaluation, epoch: Count, number: Count | int
@@ -175,6 +183,10 @@ class Trainer:
         if not self.protocol.batch_size:
             return patterns
         return self.schedule.materialize(patterns.window(number, self.protocol.batch_size))
+
+    def _first_batch(self) -> Patterns:
+        first = jnp.int32(0)
+        return self._batch(self._in_order(self._patterns_at(first), first), first)
 
     def _patterns_at(self, epoch: Count) -> Patterns:
         """The training patterns. Under sequential learning, those that have not come in yet do not count."""

@@ -3,7 +3,6 @@
 These functions take NumPy arrays with any leading axes of trials, or one trial's JAX arrays.
 """
 
-import jax.numpy as jnp
 import numpy as np
 from jax.extend.random import threefry2x32_p
 from jaxtyping import Float, UInt32
@@ -49,6 +48,7 @@ def _uniform_at(
     if namespace(key_words, entries) is np:
         first, second = threefry(key_words[..., None, :], entries)
     else:
-        first, second = threefry2x32_p.bind(key_words[0], key_words[1], jnp.zeros_like(entries), entries)
+        zeros = entries & 0  # Under `vmap` the primitive needs all its operands batched, though the key may be shared.
+        first, second = threefry2x32_p.bind(key_words[0] | zeros, key_words[1] | zeros, zeros, entries)
     fraction = ((first ^ second) >> 9).astype(np.float32) / np.float32(2**23)
     return 2 * fraction - 1

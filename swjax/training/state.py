@@ -5,7 +5,7 @@ Under `lanes`, every array here has a last axis for the trials of a tile.
 
 from collections.abc import Container
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -58,8 +58,12 @@ class Protocol:
     def may_end_early(self) -> bool:
         return self.has_target or self.stops_early
 
-    def first_epoch(self, epochs: Any) -> Any:
-        """The epoch at which a trial of so many epochs begins: 0, or earlier if rounds of pruning come first."""
+    @property
+    def prunes_gradually(self) -> bool:
+        return self.plasticity is not None and self.plasticity.rule.prunes and self.plasticity.changes_between_steps
+
+    def first_epoch(self, epochs: int) -> int:
+        """The earliest epoch at which a trial of so many epochs begins: 0, unless rounds of pruning come first."""
         return self.plasticity.first_epoch(epochs) if self.plasticity else 0
 
     def score_names(self, parts: Container[str]) -> list[str]:

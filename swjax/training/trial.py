@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, Float, PyTree
+from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from swjax.optim.restarts import best_params, best_step
 from swjax.topology.batching import batch_max
@@ -55,7 +55,8 @@ class _TrialLoop:
 
     def advance(self, trial: Trial, start: Count, until: Count) -> Trial:
         marks = jnp.minimum(jnp.asarray(MARKS, jnp.int32), self.trainer.limit)
-        first_epoch, round_length = self.protocol.first_epoch(self.trainer.limit), jnp.maximum(self.trainer.limit, 1)
+        round_length = jnp.maximum(self.trainer.limit, 1)
+        first_epoch = -batch_max(jnp.max(self._n_rounds())) * round_length
         prunes_first = self.protocol.plasticity and not self.protocol.plasticity.changes_between_steps
 
         def goes_on(carry: tuple[Count, Trial]) -> Flag:
@@ -81,19 +82,23 @@ class _TrialLoop:
             )
             return stop, recorded
 
-        return jax.lax.while_loop(goes_on, to_next_stop, (start, trial))[1]
+        return jax.lax.while_loop(goes_on, to_next_stop, (jnp.maximum(start, first_epoch - 1), trial))[1]
+
+    def _n_rounds(self) -> Int[Array, "*lanes"]:
+        """The rounds of training that come before epoch 0."""
+        timing, amounts = self.protocol.plasticity, self.trainer.problem.amounts
+        return amounts.n_rounds() if timing and amounts and timing.has_rounds else jnp.int32(0)
 
     def _prune_if_due(self, learner: Learner, epoch: Count, round_length: Count) -> Learner:
-        """Prunes at the end of each round. The last ends at epoch 0, where a rule without rounds prunes too."""
-        n_rounds_done = (epoch - self.protocol.first_epoch(self.trainer.limit)) // round_length
-        ends_a_round = (epoch < 0) & (epoch % round_length == 0) & (n_rounds_done > 0)
+        """Prunes between the rounds. The last ends at epoch 0, where a rule without rounds prunes too."""
+        n_rounds_left = -epoch // round_length
 
         def prune(learner: Learner) -> Learner:
-            # Weights that have diverged would pick links by chance.
-            learner = learner.ended_if(~_all_finite(learner.params, learner.status.shape), Status.NON_FINITE)
-            return self.trainer.prune_before_training(learner, n_rounds_done)
+            has_begun = n_rounds_left < self._n_rounds()
+            has_diverged = has_begun & ~_all_finite(learner.params, learner.status.shape)
+            return self.trainer.prune_before_training(learner.ended_if(has_diverged, Status.NON_FINITE), n_rounds_left)
 
-        return jax.lax.cond(ends_a_round | (epoch == 0), prune, lambda learner: learner, learner)
+        return jax.lax.cond((epoch <= 0) & (epoch % round_length == 0), prune, lambda learner: learner, learner)
 
     def _validate(self, trial: Trial, epoch: Count) -> Trial:
         """After each strip and at the end, keeps the network if it is the best so far; and applies early stopping."""
@@ -134,29 +139,41 @@ class _TrialLoop:
         is_fresh = is_sound & ~trial.closed
         is_to_come = jax.lax.broadcasted_iota(jnp.int32, trial.curves.shape, 0) >= mark
         curves = jnp.where(is_to_come & jnp.broadcast_to(is_fresh, is_to_come.shape), point[None], trial.curves)
-        kept = trial.kept
-        if not self.protocol.keeps_best:
-            kept = self._keep_if(is_fresh, self._candidate(learner), kept)
+        # Unless the validation rows have chosen a network, the trial keeps its latest.
+        kept = self._keep_if(is_fresh & jnp.isinf(trial.best_validation), self._candidate(learner), trial.kept)
         return self._close(trial._replace(learner=learner, kept=kept, curves=curves))
 
     def _close(self, trial: Trial) -> Trial:
         """Gives the trials that have just ended their final scores: those of the kept network, on all the rows."""
-        protocol, kept = self.protocol, trial.kept
-        is_closing = ~trial.learner.running & ~trial.closed
-        if protocol.keeps_best or protocol.restarts:
+        protocol, is_closing = self.protocol, ~trial.learner.running & ~trial.closed
+        if protocol.prunes_gradually:
+            trial = self._finish_pruning(trial, is_closing)
+        if protocol.keeps_best or protocol.restarts or protocol.prunes_gradually:
             to_score = self.parts
         else:  # The curves end with the kept network, so only what they sampled is scored again.
             to_score = {"train": self.parts["train"]} if protocol.curve_rows else {}
 
         def final_scores() -> Array:
             latest = dict(zip(protocol.score_names(self.parts), trial.curves[-1], strict=True))
-            return self._stacked(latest | self._scores(kept.params, trial.kept_wires, to_score))
+            return self._stacked(latest | self._scores(trial.kept.params, trial.kept_wires, to_score))
 
         scores = (
             jax.lax.cond(_any_in_tile(is_closing), final_scores, lambda: trial.scores) if to_score else final_scores()
         )
         scores = jnp.where(is_closing, scores, trial.scores)
         return trial._replace(scores=scores, closed=~trial.learner.running)
+
+    def _finish_pruning(self, trial: Trial, is_closing: Flag) -> Trial:
+        """Prunes the kept network of a trial that ends too soon, as by diverging, so that it has its arm's links."""
+        amounts, wires = self.trainer.problem.amounts, trial.kept_wires
+        assert amounts is not None
+        has_surplus = is_closing & (wires.links.present.sum(0) > amounts.allotted_counts.sum(0))
+
+        def pruned() -> Kept:
+            learner = self.trainer.prune_at_once(trial.learner._replace(params=trial.kept.params, wires=wires))
+            return self._keep_if(has_surplus, Kept(learner.params, learner.wires, trial.kept.epoch), trial.kept)
+
+        return trial._replace(kept=jax.lax.cond(_any_in_tile(has_surplus), pruned, lambda: trial.kept))
 
     def _candidate(self, learner: Learner) -> Kept:
         """The network that the trial would keep now: the latest, or the best of a restarting optimiser's attempts."""

@@ -1,4 +1,4 @@
-"""Runs that earlier releases stored, in formats 1 and 2."""
+"""Runs that earlier releases stored, in formats 1 to 3."""
 
 import shutil
 from pathlib import Path
@@ -12,7 +12,7 @@ import swjax
 from swjax.cli.main import main
 
 STORED = Path(__file__).parents[1] / "stored_runs"
-TABLES = ["format_1_table", "format_2_table"]
+TABLES = ["format_1_table", "format_2_table", "format_3_table"]
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_it_opens_whole_from_its_results_and_from_its_pieces(enter, name):
     stored, plain = swjax.load("."), xr.load_dataset("results.nc", engine="h5netcdf")
     xr.testing.assert_identical(stored.drop_vars("status"), plain.drop_vars("status"))
     Path("results.nc").unlink()
-    del stored.attrs["resumable"]  # A result no longer has this attribute.
+    stored.attrs.pop("resumable", None)  # Only formats 1 and 2 have this attribute.
     xr.testing.assert_identical(swjax.load(".").drop_vars("arm_settings"), stored.drop_vars("arm_settings"))
 
 
@@ -42,9 +42,12 @@ def test_its_networks_give_its_errors():
     assert error == pytest.approx(stored.error.sel(where).item(), rel=1e-4)
 
 
-def test_a_network_of_format_2_gives_its_accuracy_on_the_whole_table():
-    stored = swjax.load(STORED / "format_2_table").sel(n_rewire=4, trial=[2])
-    table = pd.read_csv(STORED / "format_2_table" / "flowers.csv")
+@pytest.mark.parametrize(
+    ("name", "arm"), [("format_2_table", {"n_rewire": 4}), ("format_3_table", {"plasticity": "set"})]
+)
+def test_a_network_gives_its_accuracy_on_the_whole_table(name, arm):
+    stored = swjax.load(STORED / name).sel(**arm, trial=[2])
+    table = pd.read_csv(STORED / name / "flowers.csv")
     is_right = swjax.network(stored).predict(table) == table.iloc[:, -1]
     expected = (2 * stored.accuracy + stored.validation_accuracy + stored.test_accuracy).item() / 4
     assert is_right.mean() == pytest.approx(expected)

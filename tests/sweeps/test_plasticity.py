@@ -3,6 +3,8 @@
 import functools
 
 import jax
+import jax.extend
+import networkx as nx
 import numpy as np
 import oracles
 import pytest
@@ -14,8 +16,10 @@ from swjax.sweeps.plan.groups import group_arms
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.run import pool, workers
 from swjax.sweeps.run.preparation import prepare
+from swjax.sweeps.streams import key_words
 from swjax.sweeps.sweep import Sweep
 from swjax.training.data import Data
+from swjax.training.plasticity.timing import Amounts
 from swjax.training.schedules.work import Hardware
 from swjax.training.state import Epochs
 from swjax.training.trial import advance_tile
@@ -88,20 +92,124 @@ def test_skipping_the_empty_room_changes_no_number(monkeypatch):
     np.testing.assert_allclose(sweep(**settings).weights, expected.weights, rtol=1e-5)
 
 
-def test_a_changed_rule_or_tracked_function_is_another_run():
-    def mine(power):
-        return {"mine": swjax.Plasticity(keep=lambda weight, gradient: abs(weight) ** power, grow="random")}
+def test_a_changed_rule_is_another_run():
+    def key(power):
+        mine = swjax.Plasticity(keep=lambda weight, gradient: abs(weight) ** power, grow="random")
+        return Sweep(check(SMALL | SET | {"plasticity": {"mine": mine}})).cells[0].key
 
-    def key(**settings):
-        return Sweep(check(SMALL | SET | settings)).cells[0].key
+    assert key(1) == key(1) != key(2)
 
-    assert key(plasticity=mine(1)) == key(plasticity=mine(1)) != key(plasticity=mine(2))
-    assert key(track=HUB) != key(track={"hub": lambda net: net.mask.sum()})
+
+def test_a_ticket_follows_from_its_own_trial_when_more_trials_bring_more_rounds(tmp_path, monkeypatch):
+    graphs = [np.asarray(swjax.regular("3x4")), np.asarray(swjax.all_forward("3x4"))]  # They need 3 and 7 rounds.
+    first_seed = int(key_words(0, 0)[0, 0])
+    settings = HALF | {"wiring": lambda seed: graphs[seed != first_seed], "n_rewire": None}
+    settings |= {"plasticity": "lottery", "epochs": 6}
+    alone, expected = sweep(**settings | {"trials": 1}), sweep(**settings)
+    np.testing.assert_array_equal(expected.weights[:1], alone.weights)
+
+    advance, epochs = pool.Pool.advance, []
+
+    def cut_off(self):
+        epochs.append(self.epoch)
+        if len(epochs) == 10:
+            raise KeyboardInterrupt
+        advance(self)
+
+    monkeypatch.setattr(pool, "_CHUNK_SECONDS", 1e-9)
+    monkeypatch.setattr(workers, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(pool.Pool, "advance", cut_off)
+    with pytest.raises(KeyboardInterrupt):
+        sweep(**settings | {"trials": 1}, out=tmp_path)
+    assert_same_numbers(sweep(**settings, out=tmp_path), expected)
+    assert -12 < epochs[9] < -6
+    assert epochs.count(-19) == 2  # The first trial starts once, and the others pass that epoch once.
+
+
+@pytest.mark.parametrize("rule", ["prune", "snip", "lottery"])
+def test_a_trial_that_diverges_keeps_a_pruned_network_that_gives_its_scores(rule):
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(60, 3)), rng.normal(size=(60, 3))
+    settings = HALF | {"task": (x, y), "optimizer": "sgd", "learning_rate": 1e4, "max_generalization_loss": 1e30}
+    result = sweep(**settings, plasticity=rule)
+    assert (result.status == "non_finite").all()
+    assert (result.links == 14).all()
+    assert (result.kept_epoch > 0).all() or rule == "lottery"  # That has diverged before its epoch 0.
+    network = swjax.network(result, trial=1)
+    rows = network.rows("test")
+    assert abs(network(x[rows]) - y[rows]).mean() == pytest.approx(result.test_error[1].item(), rel=1e-3)
+
+
+RING = nx.cycle_graph(12)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"wiring": RING, "layers": None},
+        {"wiring": RING, "layers": None, "embedding": "unroll"},
+        {"wiring": RING, "layers": None, "control": "random", "plasticity": "lottery"},
+        {"wiring": lambda key, layers, density: swjax.sparse(key, layers, density, "uniform")},
+        {"wiring": "all_forward"},
+        {"wiring": "newman_watts", "n_rewire": 5},
+    ],
+    ids=["graph", "unrolled", "control", "function", "all_forward", "newman_watts"],
+)
+def test_pruning_is_planned_to_end_with_the_static_arms_links(settings):
+    def amounts_and_links(**changes):
+        ((program, arms),) = Sweep(check(SMALL | HALF | {"n_rewire": None} | settings | changes)).groups
+        start = prepare(Piece(program, arms * 3, np.arange(3)))
+        return start.problem.amounts, start.links.count
+
+    amounts, first_links = amounts_and_links(plasticity=settings.get("plasticity", "prune"))
+    _, static_links = amounts_and_links(plasticity="static")
+    assert (first_links > static_links).all()
+    np.testing.assert_array_equal(jax.vmap(Amounts.final_counts)(amounts).sum(1), static_links)
+
+
+def test_pruning_a_graph_ends_with_the_static_arms_links():
+    result = sweep(**HALF | {"wiring": RING, "layers": None, "n_rewire": None, "plasticity": "prune"})
+    assert (result.links == 12 + (5 * 12 + 12 * 5) // 2).all()
+
+
+def test_by_default_a_wiring_changes_before_the_first_network_is_kept():
+    rng = np.random.default_rng(0)
+    task = rng.normal(size=(60, 3)), rng.choice(list("abc"), 60)  # Nothing can be learnt, so early weights are best.
+    result = sweep(**HALF | {"task": task, "plasticity": "set", "epochs": 200})
+    assert (result.kept_epoch < 100).all()
+    assert (result.link_source.values != result.first_link_source.values).any(axis=1).all()
+
+
+def test_the_default_update_every_follows_the_steps_in_an_epoch():
+    settings = SMALL | HALF | {"plasticity": "rigl", "optimizer": "adam", "patterns": 400, "batch_size": [0, 100, 1]}
+    assert [arm.used["update_every"] for arm in Sweep(check(settings)).cells] == [4, 16, 100]
+
+
+def test_rigl_and_lottery_each_have_their_share_and_the_summary_is_true_of_both():
+    settings = SMALL | HALF | {"plasticity": ["rigl", "lottery"]}
+    assert [arm.plasticity.timing.most_share for arm in Sweep(check(settings)).cells] == [0.3, 0.2]
+    planned = Sweep(check(settings | {"drop_fraction": 0.4, "prune_fraction": 0.5}))
+    assert [arm.plasticity.timing.most_share for arm in planned.cells] == [0.4, 0.5]
+    assert "plasticity=lottery prunes all layers together" in planned.manifest["data"]
+
+
+def test_a_list_may_end_where_a_rule_cannot_act():
+    assert len(Sweep(check(SMALL | HALF | {"plasticity": "set", "density": [1, 0.5]})).cells) == 2
+
+
+def loops_around_updates(jaxpr, innermost=None):
+    """The kind of the innermost loop around each operation of an optimiser's update. A scan has a fixed length."""
+    for operation in jaxpr.eqns:
+        if "update" in str(operation.source_info.name_stack):
+            yield innermost
+        name = operation.primitive.name
+        for inner in jax.extend.core.jaxprs_in_params(operation.params):
+            yield from loops_around_updates(inner, name if name in ("scan", "while") else innermost)
 
 
 @pytest.mark.parametrize("rule", ["set", "rigl", "prune", "lottery"])
 @pytest.mark.parametrize(("platform", "lowered_for"), [("gpu", "cuda"), ("tpu", "tpu")])
-def test_the_rules_lower_for_accelerators(rule, platform, lowered_for, monkeypatch):
+def test_the_rules_lower_for_accelerators_and_step_in_loops_of_fixed_length(rule, platform, lowered_for, monkeypatch):
     monkeypatch.undo()
     every = {} if rule == "lottery" else {"update_every": 4}
     cells = Sweep(check(SMALL | HALF | every | {"plasticity": rule, "optimizer": "sgd", "batch_size": 2})).cells
@@ -109,9 +217,9 @@ def test_the_rules_lower_for_accelerators(rule, platform, lowered_for, monkeypat
     schedule, start = program.schedule, prepare(Piece(program, arms * 3, np.arange(3)))
     tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (start.state, start.problem))
     advance = jax.jit(functools.partial(advance_tile, schedule, program.protocol, program.rule))
-    text = (
-        advance.trace(*tile, Data(), Epochs(*np.int32([-1, 9, 9]))).lower(lowering_platforms=(lowered_for,)).as_text()
-    )
+    traced = advance.trace(*tile, Data(), Epochs(*np.int32([-1, 9, 9])))
+    text = traced.lower(lowering_platforms=(lowered_for,)).as_text()
+    assert set(loops_around_updates(traced.jaxpr.jaxpr)) == {"scan"}
     assert "callback" not in text
     assert "tensor<?" not in text
     assert text.count("stablehlo.dot_general") == text.count("precision = [HIGHEST, HIGHEST]")
@@ -122,7 +230,14 @@ def test_the_rules_lower_for_accelerators(rule, platform, lowered_for, monkeypat
     [
         ({"plasticity": "rigel"}, "did you mean rigl"),
         ({"plasticity": "prune"}, "set density"),
-        ({"plasticity": "set", "density": 0.5}, "would never change"),
+        ({"plasticity": "set", "density": 0.5, "update_every": 22}, "would never change"),
+        ({"plasticity": ["static", "rigl"]}, "plasticity=rigl can never change the wiring"),
+        ({"plasticity": "set", "density": 0.5, "drop_fraction": 0.01}, "can never change the wiring"),
+        ({"plasticity": "snip", "density": 1}, "can never change the wiring"),
+        ({"plasticity": "lottery", "density": 0.5, "drop_fraction": 0.5}, "lottery takes prune_fraction"),
+        ({"plasticity": "lottery", "density": 0.5, "prune_fraction": 1}, "below 1"),
+        ({"sparsity": 0.9}, "did you mean density"),
+        ({"arms": {"one": {"track": HUB}, "other": {}}}, "one for the whole sweep"),
         ({"plasticity": "prune", "density": 0.5, "regrow": "forward"}, "regrow is set, but no arm uses it"),
         ({"update_every": 5}, "update_every is set, but no arm uses it"),
         ({"track": {"error": lambda net: 0}}, "results use that name"),

@@ -1,21 +1,14 @@
 """Calls the functions behind wirings, optimisers and tasks, which name the arguments that they want."""
 
-import inspect
 from collections.abc import Callable
 from typing import Any
 
 from swjax.errors import InputError
 from swjax.settings.definitions import SETTINGS, Settings
+from swjax.signatures import call_by_name, named_parameters, unknown_parameter
 
 # These settings are never passed on: a function gets its trial's `seed`, and no part is handed to another.
 _NOT_OFFERED = ("seed", "wiring", "optimizer", "task", "plasticity", "track", "wiring_options")
-
-
-def named_parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """The parameters that a function can be given by name."""
-    parameters = inspect.signature(function).parameters
-    starred = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
-    return {name: parameter for name, parameter in parameters.items() if parameter.kind not in starred}
 
 
 def named_settings(function: Callable[..., Any], settings: Settings) -> dict[str, Any]:
@@ -27,13 +20,11 @@ def named_settings(function: Callable[..., Any], settings: Settings) -> dict[str
 
 def call_with_named(function: Callable[..., Any], what: str, /, **offered: Any) -> Any:
     """Calls a function with whichever of the offered values it names. `what` names the function in messages."""
-    parameters = named_parameters(function)
-    for name, parameter in parameters.items():
-        if name in offered or parameter.default is not parameter.empty:
-            continue
-        if name in SETTINGS and name not in _NOT_OFFERED:
-            raise InputError(f"{what} has no default {name}, so give one")
-        known = f"{', '.join(offered)} and the settings"
-        advice = "; give it in wiring_options" if what.startswith("wiring") else ""
-        raise InputError(f"{what} asks for {name!r}, which is not among {known}{advice}")
-    return function(**{name: value for name, value in offered.items() if name in parameters})
+    name = unknown_parameter(function, offered)
+    if name is None:
+        return call_by_name(function, **offered)
+    if name in SETTINGS and name not in _NOT_OFFERED:
+        raise InputError(f"{what} has no default {name}, so give one")
+    known = f"{', '.join(offered)} and the settings"
+    advice = "; give it in wiring_options" if what.startswith("wiring") else ""
+    raise InputError(f"{what} asks for {name!r}, which is not among {known}{advice}")

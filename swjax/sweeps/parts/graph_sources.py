@@ -11,9 +11,10 @@ import scipy.sparse
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import name_of, source_of, suggestion
+from swjax.signatures import named_parameters
 from swjax.sweeps.batched import on_host
 from swjax.sweeps.parts.built_in import WIRINGS
-from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
+from swjax.sweeps.parts.calling import call_with_named, named_settings
 from swjax.sweeps.parts.wirings import rewiring_amounts
 from swjax.sweeps.streams import key_of, key_words
 from swjax.topology.layers import Sizes, format_widths

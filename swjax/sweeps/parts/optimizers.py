@@ -18,8 +18,9 @@ from swjax.errors import InputError
 from swjax.optim.hashing import Places
 from swjax.settings.definitions import Settings
 from swjax.settings.values import Part, name_of, source_of, suggestion
+from swjax.signatures import named_parameters
 from swjax.sweeps.parts.built_in import OPTIMIZERS
-from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
+from swjax.sweeps.parts.calling import call_with_named, named_settings
 from swjax.sweeps.streams import key_of, key_words
 from swjax.training.architecture import Architecture
 from swjax.training.optimizer.rule import (

@@ -1,29 +1,48 @@
 """An arm's plasticity: a built-in rule by name, or the user's."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import label_of, source_of, suggestion
+from swjax.signatures import named_parameters
 from swjax.sweeps.parts.wirings import Wiring
 from swjax.topology.allocation import allocate
 from swjax.training.plasticity.rules import RULES, Plasticity, with_default_options
 from swjax.training.plasticity.timing import Timing
+from swjax.training.plasticity.update import count_by_layer
+
+_THINNING = ("density", "allocation")
+
+CountsOfGraphs = Callable[[np.ndarray], np.ndarray]
 
 
 class ArmPlasticity(NamedTuple):
     """How an arm's wiring changes.
 
     Attributes:
-        allotted_counts: Each layer's share of the links that a rule which prunes ends with.
+        allotted_counts: Gives, for the graphs with these numbers, the links [graph, layer] that pruning ends with.
         mean_links: The number of links, as a mean over training.
         used: The settings that the rule takes, with their values.
+        summary: What the user might not expect of the rule.
     """
 
     timing: Timing
-    allotted_counts: tuple[int, ...]
+    allotted_counts: CountsOfGraphs
     mean_links: float
+    used: dict[str, Any]
+    summary: str
+
+
+class _Ending(NamedTuple):
+    """Where pruning ends: the links of each layer, the fewest in all, and the settings that bear on them."""
+
+    counts: CountsOfGraphs
+    fewest_links: int
     used: dict[str, Any]
 
 
@@ -40,32 +59,51 @@ def rule_of(settings: Settings) -> Plasticity | None:
 
 def for_first_wiring(settings: Settings) -> Settings:
     """The settings that draw the first wiring. A rule that prunes starts full, and ends at the density."""
-    rule = rule_of(settings)
-    return dataclasses.replace(settings, density=None, allocation=None) if rule and rule.prunes else settings
+    rule, source = rule_of(settings), source_of(settings.wiring)
+    if not (rule and rule.prunes):
+        return settings
+    thins_itself = callable(source) and "density" in named_parameters(source)
+    return dataclasses.replace(settings, density=1.0 if thins_itself else None, allocation=None)
 
 
-def resolve_plasticity(settings: Settings, wiring: Wiring) -> ArmPlasticity | None:
-    """The plasticity of an arm that starts from this wiring, or None if that is static."""
+def resolve_plasticity(
+    settings: Settings, wiring: Wiring, static_wiring: Callable[[], Wiring], steps_an_epoch: int
+) -> ArmPlasticity | None:
+    """The plasticity of an arm that starts from this wiring. `static_wiring` gives the arm's wiring without a rule."""
     rule = rule_of(settings)
     if rule is None:
         return None
-    options = with_default_options(
-        rule, settings.update_every, settings.update_until, settings.drop_fraction, settings.regrow
-    )
-    used = {name: options[name] for name in rule.options}
-    counts = (0,) * (len(wiring.sizes) - 1)
+    options = with_default_options(rule, steps_an_epoch, **{name: getattr(settings, name) for name in rule.options})
+    ending = _fixed_ending((0,) * (len(wiring.sizes) - 1), used={})
     if rule.prunes:
-        if settings.density is None and settings.allocation is None:
-            raise InputError(f"plasticity={label_of(settings.plasticity)} prunes down to a density, so set density")
-        counts = allocate(wiring.sizes, settings.density, settings.allocation)
-        used |= _thinning_used(settings, rule)
-    timing = Timing.of(rule, first_links=wiring.most_links, final_links=sum(counts), **options)
-    return ArmPlasticity(timing, counts, timing.mean_links(wiring.mean_links, sum(counts)), used)
+        ending = _ending_of_pruning(settings, static_wiring)
+    used = {name: options[name] for name in rule.options} | ending.used
+    summary = ""
+    if rule.when != "during":
+        summary = (
+            f"plasticity={label_of(settings.plasticity)} prunes all layers together: it keeps only the total of "
+            "links, and its scores share them between the layers"
+        )
+        if "density" in used:
+            used.pop("allocation", None)  # Every allocation of a density has the same total.
+    timing = Timing.of(rule, first_links=wiring.most_links, final_links=ending.fewest_links, **options)
+    mean_links = timing.mean_links(wiring.mean_links, ending.fewest_links)
+    return ArmPlasticity(timing, ending.counts, mean_links, used, summary)
 
 
-def _thinning_used(settings: Settings, rule: Plasticity) -> dict[str, Any]:
-    """A rule that prunes all layers together takes from `allocation` only the total that its densities give."""
-    thinning = {"density": settings.density, "allocation": settings.allocation}
-    if rule.when != "during" and settings.density is not None:
-        del thinning["allocation"]
-    return {name: value for name, value in thinning.items() if value is not None}
+def _ending_of_pruning(settings: Settings, static_wiring: Callable[[], Wiring]) -> _Ending:
+    """A rule that prunes ends with as many links as the static arm has in the same trial.
+
+    A user's whole network is never thinned in a static arm. It is pruned to a share of the regular network's links.
+    """
+    given = {name: getattr(settings, name) for name in _THINNING if getattr(settings, name) is not None}
+    if not given:
+        raise InputError(f"plasticity={label_of(settings.plasticity)} prunes down to a density, so set density")
+    static = static_wiring()
+    if used := {name: value for name, value in given.items() if name in static.used}:
+        return _Ending(lambda graphs: count_by_layer(static.links(graphs)), static.fewest_links, used)
+    return _fixed_ending(allocate(static.sizes, **given), given)
+
+
+def _fixed_ending(counts: tuple[int, ...], used: dict[str, Any]) -> _Ending:
+    return _Ending(lambda graphs: np.tile(np.array(counts, np.int32), (len(graphs), 1)), sum(counts), used)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import label_of, source_of
+from swjax.signatures import named_parameters
 from swjax.sweeps.parts.built_in import WIRINGS
-from swjax.sweeps.parts.calling import named_parameters
 from swjax.sweeps.parts.tasks import OpenTask, Tasks
 from swjax.sweeps.parts.wirings import Wiring, built_in_wiring
 from swjax.topology.layers import Sizes, format_widths, parse_layers, parse_widths

@@ -11,9 +11,10 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.settings.definitions import TABLE_SETTINGS, Settings
 from swjax.settings.values import Part, label_of, source_of
+from swjax.signatures import named_parameters
 from swjax.sweeps.batched import on_host
 from swjax.sweeps.parts.built_in import TASKS, GeneratedTask
-from swjax.sweeps.parts.calling import call_with_named, named_parameters, named_settings
+from swjax.sweeps.parts.calling import call_with_named, named_settings
 from swjax.tasks import images
 from swjax.tasks.functions import function_task
 from swjax.tasks.sources import open_task, takes_sheet

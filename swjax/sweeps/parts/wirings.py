@@ -11,8 +11,8 @@ import numpy as np
 
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
+from swjax.signatures import call_by_name, named_parameters
 from swjax.sweeps.parts.built_in import WIRINGS, BuiltInWiring
-from swjax.sweeps.parts.calling import named_parameters
 from swjax.sweeps.streams import STREAMS, key_words
 from swjax.topology.allocation import describe_thinning
 from swjax.topology.callbacks import draw_links
@@ -47,6 +47,7 @@ class Wiring:
     span: int
     within: bool
     mean_links: float
+    fewest_links: int
     most_links: int
     most_rewire_fraction: float = math.inf
     used: Mapping[str, Any] = field(default_factory=dict)
@@ -94,6 +95,7 @@ class LinkStore:
             span=max(span for span, _ in reaches),
             within=any(within for _, within in reaches),
             mean_links=float(np.mean(counts)),
+            fewest_links=min(counts),
             most_links=max(counts),
             **details,
         )
@@ -153,6 +155,7 @@ def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
         span=min({"next": 1, "after_next": 2}.get(reach, len(sizes)), len(sizes) - 1),
         within=reach == "within",
         mean_links=n_links,
+        fewest_links=n_links,
         most_links=n_links,
         most_rewire_fraction=_most_steps(kind, regular) / regular.n_links,
         used=amounts | {setting: value for setting, value in options.items() if value is not None},
@@ -164,7 +167,7 @@ def _draw(kind: BuiltInWiring, words: np.ndarray, regular: Regular, amounts: dic
     """The links for each graph's words [graph, stream, 2]."""
     keys = {"keys": words[:, STREAMS.index("wiring")], "shuffle_keys": words[:, STREAMS.index("shuffle")]}
     offered = keys | amounts | {"regular": regular}
-    return kind.draw(**{name: offered[name] for name in named_parameters(kind.draw)})
+    return call_by_name(kind.draw, **offered)
 
 
 def _check_fits(name: str, regular: Regular, amounts: dict[str, Any]) -> None:

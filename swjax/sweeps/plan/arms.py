@@ -6,8 +6,11 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
+from swjax.results.row_parts import describe_rows
 from swjax.settings.definitions import Settings
 from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, source_of
@@ -25,12 +28,14 @@ from swjax.sweeps.plan.defaults import (
 )
 from swjax.sweeps.plan.fairness import Cell, check_fair
 from swjax.sweeps.plan.sgd_rate import default_sgd_rate
-from swjax.sweeps.plan.tracking import fingerprint_of_tracking
 from swjax.sweeps.plan.unused import check_all_used
 from swjax.tasks.task import Split, Task
 from swjax.topology.allocation import RULES as ALLOCATION_RULES
 from swjax.training.architecture import Architecture
+from swjax.training.plasticity.timing import never_acts
 from swjax.training.step import restarts_refused
+
+_GRAPHS_THAT_A_RULE_IS_TRIED_ON = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,7 @@ class Arm:
         used: The settings that the task, the wiring and the optimiser took, with their values.
         recipe: The settings that came from the task's recipe.
         variant: Tells apart two parts of a user's that have one fingerprint.
+        track_fingerprint: What each function of `track` is, by which a resumed run knows it.
     """
 
     settings: ArmSettings
@@ -53,18 +59,28 @@ class Arm:
     net: Architecture
     used: dict[str, Any]
     recipe: dict[str, Any]
+    steps_an_epoch: int
     variant: int = 0
-
-    @functools.cached_property
-    def training_description(self) -> dict[str, Any]:
-        """All that bears on how the arm trains, as JSON."""
-        return identity.describe_arm(self.settings, self.used, self.task, self.wiring, self.optimizer, self.plasticity)
+    track_fingerprint: dict[str, str] | None = None
 
     @functools.cached_property
     def description(self) -> dict[str, Any]:
         """All that bears on the arm's trials and on what is recorded of them, as JSON."""
-        tracking = fingerprint_of_tracking(self) if self.settings.track else None
-        return self.training_description | {"track_fingerprint": tracking}
+        parts = self.task, self.wiring, self.optimizer, self.plasticity
+        return identity.describe_arm(self.settings, self.used, *parts) | {"track_fingerprint": self.track_fingerprint}
+
+    @functools.cached_property
+    def network_facts(self) -> dict[str, Any]:
+        """What a `Network` of the arm needs beside the description, as JSON."""
+        return {
+            "kind": self.task.kind,
+            "image_shape": label_of(self.task.image_shape),
+            "inputs": list(self.task.inputs),
+            "outputs": list(self.task.outputs),
+            "encoding": self.task.encoding,
+            "rows": describe_rows(self.task, self.example),
+            "node_names": label_of(self.wiring.node_names),
+        }
 
     @functools.cached_property
     def key(self) -> str:
@@ -84,11 +100,15 @@ def resolve_arms(grid: Grid) -> list[Arm]:
     resolved = [_values_in_use(arm) for arm in arms]
     check_all_used(grid, resolved)
     check_fair([Cell(given, values) for given, values in zip(cells, resolved, strict=True)])
+    _check_rules_act(arms)
+    if "sheet" in grid.given:
+        _check_sheet_has_one_meaning(arms)
     return _with_variants(arms)
 
 
 def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
-    opened, wiring = shapes.resolve(for_first_wiring(with_general_defaults(given)))
+    for_wiring = with_general_defaults(given)
+    opened, wiring = shapes.resolve(for_first_wiring(for_wiring))
     task, example = opened.task, opened.example
     n_training_rows, n_validation_rows, _ = example.sizes
     if given.max_generalization_loss is not None and not n_validation_rows:
@@ -97,10 +117,11 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
     settings = fill_defaults(given, task, example)
     recipe = recipe_for(given, task, n_training_rows)
     if recipe and callable(source_of(given.wiring)):
-        _, wiring = shapes.resolve(for_first_wiring(settings))  # The function may ask for what the recipe filled in.
-    plasticity = resolve_plasticity(settings, wiring)
+        for_wiring = settings  # The function may ask for what the recipe filled in.
+        _, wiring = shapes.resolve(for_first_wiring(for_wiring))
+    steps_an_epoch = ceil_div(n_training_rows, settings.batch_size or n_training_rows)
+    plasticity = resolve_plasticity(settings, wiring, lambda: shapes.resolve(for_wiring)[1], steps_an_epoch)
     if plasticity:
-        steps_an_epoch = ceil_div(n_training_rows, settings.batch_size or n_training_rows)
         plasticity.timing.check_length(settings.epochs, steps_an_epoch)
     grows_shortcuts = plasticity and plasticity.timing.regrow == "forward"
     span = len(wiring.sizes) - 1 if grows_shortcuts else wiring.span
@@ -116,7 +137,32 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
     used = {**wiring.used, **opened.used, **used_by_optimizer, **(plasticity.used if plasticity else {})}
     if given.problem and callable(source_of(given.task)):
         used["problem"] = given.problem  # It says how to read the function's targets.
-    return Arm(settings, task, example, wiring, optimizer, plasticity, net, used, recipe)
+    return Arm(settings, task, example, wiring, optimizer, plasticity, net, used, recipe, steps_an_epoch)
+
+
+def _check_sheet_has_one_meaning(arms: list[Arm]) -> None:
+    """Otherwise an arm whose wiring has no sheets would train on other data than the rest."""
+    if len({"sheet" in arm.wiring.used for arm in arms if "sheet" in arm.used}) > 1:
+        raise InputError("sheet would name a graph's sheet in some arms, and the data's in others; save the data alone")
+
+
+def _check_rules_act(arms: list[Arm]) -> None:
+    """Refuses a rule that changes no wiring in any of its arms. One such arm may be the end of a list of densities."""
+    arms_by_rule = collections.defaultdict(list)
+    for arm in arms:
+        if arm.plasticity:
+            arms_by_rule[label_of(arm.settings.plasticity), arm.plasticity.timing.rule].append(arm)
+    for (label, rule), its_arms in arms_by_rule.items():
+        graphs = range(min(its_arms[0].settings.n_graphs, _GRAPHS_THAT_A_RULE_IS_TRIED_ON))
+        if not any(_rule_acts(arm, np.array([graph])) for graph in graphs for arm in its_arms):
+            raise never_acts(rule, f"plasticity={label}")
+
+
+def _rule_acts(arm: Arm, graphs: np.ndarray) -> bool:
+    assert arm.plasticity
+    final_links = arm.plasticity.allotted_counts(graphs).sum(-1)
+    n_steps = arm.settings.epochs * arm.steps_an_epoch
+    return arm.plasticity.timing.acts_on(arm.wiring.links(graphs), final_links, n_steps)
 
 
 def _values_in_use(arm: Arm) -> dict[str, Any]:

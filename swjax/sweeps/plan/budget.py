@@ -1,6 +1,8 @@
 """What a sweep will need, worked out before it starts."""
 
+import collections
 import math
+from collections.abc import Mapping
 
 from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
@@ -27,10 +29,12 @@ def result_bytes(groups: list[Group], n_cells: int) -> int:
     # A trial whose wiring changes holds its first links too, and one with its own split says which rows it had.
     first_links_bytes = max(4 * program.schedule.room if program.protocol.plasticity else 0 for program in programs)
     row_bytes = max(sum(program.data.rows) if program.data.sampling == "resampled" else 0 for program in programs)
-    return n_cells * settings.trials * (network_bytes + first_links_bytes + row_bytes + curve_bytes + 200)
+    influence_bytes = max(4 * arm.net.sizes[0] if arm.task.image_shape else 0 for _, arms in groups for arm in arms)
+    trial_bytes = network_bytes + first_links_bytes + row_bytes + influence_bytes + curve_bytes + 200
+    return n_cells * settings.trials * trial_bytes
 
 
-def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:
+def working_bytes(groups: list[Group], n_trials: int, n_workers: Mapping[str, int]) -> int:
     """The memory of the tasks' rows, and of the pieces in training at one time. The host and a device hold each."""
     tables = {id(arm.example.rows): arm.example.rows for group in groups for arm in group.arms}
     table_bytes = sum(rows.x.nbytes + rows.y.nbytes for rows in tables.values())
@@ -39,7 +43,7 @@ def working_bytes(groups: list[Group], n_trials: int, n_workers: int) -> int:
         tile_bytes = program.trial_bytes * program.schedule.tile
         n_tiles = ceil_div(n_trials * len(arms), program.schedule.tile)
         piece_bytes = min(MAX_TILES * tile_bytes, max(tile_bytes, PIECE_BYTES))
-        most = max(most, 2 * min(n_tiles * tile_bytes, n_workers * piece_bytes))
+        most = max(most, 2 * min(n_tiles * tile_bytes, n_workers[program.platform] * piece_bytes))
     return 2 * table_bytes + most
 
 
@@ -47,16 +51,20 @@ def check_memory(result: int, working: int) -> int:
     """Gives the peak memory, or refuses a sweep that does not fit. Writing the result holds it three times."""
     if result > MAX_RESULT_BYTES:
         raise InputError(
-            f"the result would take {_size(result)}, above the limit of {_size(MAX_RESULT_BYTES)}; lower trials"
+            f"the result would take {size_text(result)}, above the limit of {size_text(MAX_RESULT_BYTES)}; lower trials"
         )
     peak, total = _LIBRARIES_BYTES + working + 3 * result, memory.host_memory()
     if peak > total:
         setting = "trials" if 3 * result > working else "patterns or layers"
-        raise InputError(f"this sweep needs about {_size(peak)} of memory, and may use {_size(total)}; lower {setting}")
+        raise InputError(
+            f"this sweep needs about {size_text(peak)} of memory, and may use {size_text(total)}; lower {setting}"
+        )
     return peak
 
 
-def describe_plan(grid: Grid, groups: list[Group], pieces: list[Piece], result: int, peak: int, n_workers: int) -> str:
+def describe_plan(
+    grid: Grid, groups: list[Group], pieces: list[Piece], result: int, peak: int, n_workers: Mapping[str, int]
+) -> str:
     """The text that a dry run prints."""
     n_cells, n_arms = math.prod(map(len, grid.axes.values())), sum(len(group.arms) for group in groups)
     lines = [f"Arms: {n_cells:,}, of which distinct: {n_arms:,}. Programs to compile: {len(groups)}."]
@@ -71,12 +79,15 @@ def describe_plan(grid: Grid, groups: list[Group], pieces: list[Piece], result: 
     if len(lines) > _ARMS_LISTED + 1:
         lines[_ARMS_LISTED + 1 :] = [f"  and {len(lines) - _ARMS_LISTED - 1:,} more"]
     compiling = sum(_HELPERS_SECONDS + program.schedule.compile_seconds(program.work) for program, _ in groups)
-    training = sum(piece.seconds for piece in pieces) / max(1, min(n_workers, len(pieces)))
+    n_pieces = collections.Counter(piece.program.platform for piece in pieces)
+    n_busy = {platform: min(n_workers[platform], count) for platform, count in n_pieces.items()}
+    training = sum(piece.seconds / n_busy[piece.program.platform] for piece in pieces)
+    n_in_all = sum(n_workers[platform] for platform in {program.platform for program, _ in groups})
     duration = _duration(_COMMAND_SECONDS + compiling + training)
     return "\n".join([
         *lines,
-        f"Trials still to run: {sum(len(piece.trials) for piece in pieces):,}, on {n_workers} cores or devices.",
-        f"Memory: about {_size(peak)}. Result: about {_size(result)}.",
+        f"Trials still to run: {sum(len(piece.trials) for piece in pieces):,}, on {n_in_all} cores or devices.",
+        f"Memory: about {size_text(peak)}. Result: about {size_text(result)}.",
         f"Estimated time: roughly {duration}, if every trial takes all its epochs.",
     ])  # fmt: skip
 
@@ -87,5 +98,6 @@ def _duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
-def _size(n_bytes: int) -> str:
+def size_text(n_bytes: int) -> str:
+    """A number of bytes, as messages show it."""
     return f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e9 else f"{n_bytes / 1e6:.1f} MB"

@@ -6,7 +6,6 @@ import platform
 from typing import Any
 
 from swjax.results.manifest import FORMAT_VERSION, Manifest
-from swjax.results.row_parts import StoredRows, describe_rows
 from swjax.settings.definitions import SETTINGS
 from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, name_of
@@ -19,16 +18,12 @@ from swjax.topology.layers import format_widths
 
 def describe(grid: Grid, cells: list[Arm], groups: list[Group], device: str) -> Manifest:
     """The manifest of a sweep whose grid has these arms, in C order."""
-    arm_of_task = {id(arm.task): arm for arm in cells}
-    rows = {task: describe_rows(arm.task, arm.example) for task, arm in arm_of_task.items()}
     return Manifest(
         format_version=FORMAT_VERSION,
         settings=_describe_settings(grid, cells),
         dimensions=list(grid.dimensions.items()),
         cells=[arm.key for arm in cells],
-        arms={
-            arm.key: _describe_arm(arm, program.layout, rows[id(arm.task)]) for program, arms in groups for arm in arms
-        },
+        arms={arm.key: _describe_arm(arm, program.layout) for program, arms in groups for arm in arms},
         data=_summary(cells),
         versions=_versions(),
         device=device,
@@ -52,6 +47,7 @@ def _summary(cells: list[Arm]) -> str:
     lines = [arm.task.summary for arm in cells]
     lines += [_describe_recipe(arm) for arm in cells if arm.recipe]
     lines += [arm.wiring.summary for arm in cells]
+    lines += [arm.plasticity.summary for arm in cells if arm.plasticity]
     return "\n".join(dict.fromkeys(line for line in lines if line))
 
 
@@ -67,20 +63,14 @@ def _describe_recipe(arm: Arm) -> str:
     return f"Defaults for {name_of(arm.settings.task)}{with_optimizer}: {', '.join(phrases)}"
 
 
-def _describe_arm(arm: Arm, layout: Layout, rows: StoredRows | None) -> dict[str, Any]:
+def _describe_arm(arm: Arm, layout: Layout) -> dict[str, Any]:
     n_training_rows, _, n_test_rows = arm.example.sizes
-    return {
+    return arm.network_facts | {
         "settings": arm.description,
         "layout": layout,
         "sampling": arm.task.sampling,
         "test_train_ratio": n_test_rows / n_training_rows,
         "fixed_test": arm.task.fixed_test,
-        "image_shape": label_of(arm.task.image_shape),
-        "inputs": list(arm.task.inputs),
-        "outputs": list(arm.task.outputs),
-        "encoding": arm.task.encoding,
-        "rows": rows,
-        "node_names": label_of(arm.wiring.node_names),
         "n_graphs": arm.settings.n_graphs,
         "graph_digests": list(arm.wiring.graph_digests),
     }

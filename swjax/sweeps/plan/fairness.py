@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from swjax.errors import InputError
 from swjax.settings.definitions import PART_NAMES, SETTINGS, Settings
 from swjax.settings.values import label_of, source_of
+from swjax.signatures import named_parameters
 from swjax.sweeps.parts.built_in import WIRINGS
-from swjax.sweeps.parts.calling import named_parameters
 from swjax.topology.layers import format_widths, parse_layers
 
 _CHOICE_OF_TASK = ("task", "target", "problem")  # Every default may follow these, except that of `epochs`.
@@ -33,6 +33,8 @@ def check_fair(cells: Sequence[Cell]) -> None:
     for name, setting in SETTINGS.items():
         if name in ("layers", "hidden") or setting.part in ("wiring", "task"):
             continue  # What a wiring or a task chooses for itself belongs to it.
+        if name == "update_every":
+            continue  # Its steps follow those of an epoch, so that arms change their wirings equally often.
         left_unset = [cell for cell in cells if getattr(cell.given, name) is None and name in cell.resolved]
         for first, *others in _grouped(left_unset, _may_follow(name)):
             for other in others:

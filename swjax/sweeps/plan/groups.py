@@ -35,6 +35,11 @@ def group_arms(arms: Iterable[Arm], hardware: Hardware, stored: Mapping[str, Lay
     return [Group(_program(members, hardware, stored.get(members[0].key)), members) for members in alike.values()]
 
 
+def trial_bytes_alone(arm: Arm, hardware: Hardware) -> int:
+    """What one of the arm's trials would take on this hardware."""
+    return _program([arm], hardware, stored=None).trial_bytes
+
+
 def protocol_of(arm: Arm) -> Protocol:
     """The rules of an arm's trials."""
     settings, n_training_rows = arm.settings, arm.example.sizes[0]
@@ -67,16 +72,14 @@ def _fixed_parts(arm: Arm) -> Hashable:
     # An optimiser that is not elementwise must see the same shapes as it would with its arm alone.
     net = arm.net if optimizer.view else dataclasses.replace(arm.net, span=1, within=False)
     room = arm.wiring.most_links if optimizer.view and not optimizer.sees_layers else None
-    protocol = _with_most_fraction(protocol_of(arm), 1.0)  # Each trial has its fraction, so arms may differ in that.
+    protocol = _with_most_share(protocol_of(arm), 1.0)  # Each trial has its share, so arms may differ in that.
     return net, room, protocol, optimizer, data, id(arm.task) if data.shares_rows else None
 
 
-def _with_most_fraction(protocol: Protocol, most_fraction: float) -> Protocol:
+def _with_most_share(protocol: Protocol, most_share: float) -> Protocol:
     if protocol.plasticity is None:
         return protocol
-    return dataclasses.replace(
-        protocol, plasticity=dataclasses.replace(protocol.plasticity, most_fraction=most_fraction)
-    )
+    return dataclasses.replace(protocol, plasticity=dataclasses.replace(protocol.plasticity, most_share=most_share))
 
 
 def _layout_if_large(arm: Arm, hardware: Hardware) -> Hashable:
@@ -115,10 +118,10 @@ def _program(arms: list[Arm], hardware: Hardware, stored: Layout | None) -> Prog
         net = dataclasses.replace(work.net, span=span, within=within)
         work = dataclasses.replace(work, net=net, room=max(work.room, stored["room"]))
     schedule = _schedule_as_stored(work, stored) if stored else choice.choose_schedule(work)
-    most_fraction = max(arm.plasticity.timing.most_fraction if arm.plasticity else 0 for arm in arms)
+    most_share = max(arm.plasticity.timing.most_share if arm.plasticity else 0 for arm in arms)
     return Program(
         schedule=schedule,
-        protocol=_with_most_fraction(protocol_of(first), most_fraction),
+        protocol=_with_most_share(protocol_of(first), most_share),
         optimizer=first.optimizer,
         data=_data_plan(first),
         has_penalty=any(arm.settings.l2 for arm in arms),

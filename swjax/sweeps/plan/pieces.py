@@ -38,6 +38,11 @@ class Piece:
         return self.program.protocol.first_epoch(self.epochs)
 
     @property
+    def graphs(self) -> np.ndarray:
+        """The number of each trial's graph."""
+        return self.trials // self.arms[0].settings.repeats
+
+    @property
     def keys(self) -> np.ndarray:
         return np.array([arm.key for arm in self.arms], "S16")
 
@@ -65,15 +70,16 @@ def cut(
     done: Mapping[str, np.ndarray],
     checkpoints: list[Checkpoint],
     share: tuple[int, int],
-    n_workers: int,
+    n_workers: Mapping[str, int],
 ) -> list[Piece]:
     """This process's share of the trials that are not `done`. Each resumes from the first checkpoint that has it."""
-    pieces, n_dealt = [], 0
+    pieces = []
     process, n_processes = share
+    # Trials are dealt like cards, done or not, so processes agree whenever they start and whatever their groups.
+    keys_in_order = sorted(arm.key for group in groups for arm in group.arms)
+    first_cards = {key: number * n_trials for number, key in enumerate(keys_in_order)}
     for program, arms in groups:
-        # Trials are dealt like cards, done or not, so processes agree whenever they start and whatever their tiles.
-        cards = n_dealt + np.arange(len(arms) * n_trials).reshape(len(arms), n_trials)
-        n_dealt += cards.size
+        cards = np.array([first_cards[arm.key] for arm in arms])[:, None] + np.arange(n_trials)
         wanted = cards % n_processes == process
         for number, arm in enumerate(arms):
             wanted[number, done.get(arm.key, [])] = False
@@ -89,7 +95,7 @@ def cut(
                 )
 
         arm_numbers, trials = np.nonzero(wanted)
-        for part in _split(len(trials), program, n_workers):
+        for part in _split(len(trials), program, n_workers[program.platform]):
             pieces.append(Piece(program, [arms[number] for number in arm_numbers[part]], trials[part]))
     return pieces
 

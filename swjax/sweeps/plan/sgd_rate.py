@@ -4,6 +4,7 @@ import numpy as np
 
 from swjax.arithmetic import ceil_div
 from swjax.sweeps.plan.defaults import ArmSettings
+from swjax.tasks.blas_threads import one_blas_thread
 from swjax.tasks.task import Split, Task
 from swjax.training.activations import ACTIVATIONS
 from swjax.training.architecture import Architecture
@@ -39,6 +40,7 @@ def _stable_rate(net: Architecture, task: Task, example: Split, batch_size: int)
     return float(f"{min(rate, _HIGHEST_RATE):.2g}")  # It is rounded, so that it is the same on every machine.
 
 
+@one_blas_thread()
 def _curvature(net: Architecture, example: Split, batch_size: int) -> float:
     """The curvature for one pattern and a linear output, which its bias, each hidden neuron and each input may feed."""
     x, y = _sample_of_training_rows(example)

@@ -15,9 +15,12 @@ _PURPOSES = {
     "allocation": "shares out the links of a built-in wiring's density",
     "control": "replaces a graph that you give as wiring; the controls of a built-in wiring are wirings too",
     "dead_neurons": "applies to the built-in wirings, and your graph keeps its links",
+    "drop_fraction": "is the share of links that a rule such as set or rigl moves, and lottery takes prune_fraction",
     "embedding": "makes a graph that you give as wiring into hidden neurons",
+    "link_kinds": "chooses among the rows of an edge list that you give as wiring",
     "node_width": "needs a graph of yours with embedding=unroll",
     "rounds": "needs a graph of yours with embedding=unroll",
+    "sheet": "names a sheet of a workbook, or a variable of a .mat or .npz file",
 }
 
 

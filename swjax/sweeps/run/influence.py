@@ -8,7 +8,7 @@ import itertools
 import numpy as np
 import scipy.sparse
 
-from swjax.results.neuron_values import _stage_starts, neuron_values
+from swjax.results.neuron_values import neuron_values, stage_starts
 from swjax.sweeps.batched import take
 from swjax.tasks.task import Split
 from swjax.topology.links import Links
@@ -75,7 +75,7 @@ def _backward(links: Links, parameters: Parameters, neuron_slopes: np.ndarray, a
 
     gradients = np.zeros(neuron_slopes.shape, np.float32)
     gradients[first_output:] = at_outputs
-    hidden_starts = [start for start in _stage_starts(links) if start <= first_output]
+    hidden_starts = [start for start in stage_starts(links) if start <= first_output]
     for stop, start in itertools.pairwise(reversed(hidden_starts)):
         gradients[start:stop] = neuron_slopes[start:stop] * (weights_from[start:stop] @ gradients)
     return weights_from[: links.layers[0]] @ gradients

@@ -30,8 +30,7 @@ def track(piece: Piece, start: Start, rows: np.ndarray, links: Links, parameters
     names = piece.arms[0].settings.track or ()
     values = {name: np.empty(len(rows), np.float32) for name in names}
     for place, row in enumerate(rows.tolist() if names else ()):
-        for name, value in tracked_numbers(
-            piece.arms[row], start.splits[row], *take((links, parameters), place)
-        ).items():
+        trial = piece.arms[row], int(piece.graphs[row]), start.splits[row], take(start.links, row)
+        for name, value in tracked_numbers(*trial, *take((links, parameters), place)).items():
             values[name][place] = value
     return values

@@ -72,7 +72,7 @@ def prepare(piece: Piece) -> Start:
 
 
 def _draw_links(piece: Piece) -> Links:
-    by_arm = [arm.wiring.links(piece.trials[rows] // arm.settings.repeats) for arm, rows in piece.by_arm()]
+    by_arm = [arm.wiring.links(piece.graphs[rows]) for arm, rows in piece.by_arm()]
     padded = [with_room(links, piece.program.schedule.room) for links in by_arm]
     return jax.tree.map(lambda *ends: np.concatenate(ends), *padded)
 
@@ -91,13 +91,13 @@ def _amounts(piece: Piece, words: np.ndarray, links: Links, ranges: np.ndarray, 
     timing = piece.program.protocol.plasticity
     if timing is None:
         return None
-    each = [arm.plasticity for arm in piece.arms if arm.plasticity]
+    by_arm = [(arm.plasticity, piece.graphs[rows]) for arm, rows in piece.by_arm() if arm.plasticity]
     other_keys = fold_in(words[:, STREAMS.index("weights")], 1)
     return Amounts(
-        drop_fraction=_column(plasticity.timing.most_fraction for plasticity in each),
+        share=_column(arm.plasticity.timing.most_share for arm in piece.arms if arm.plasticity),
         first_counts=count_by_layer(links),
-        allotted_counts=np.array([plasticity.allotted_counts for plasticity in each], np.int32),
-        first_parameters=first if timing.rounds else None,
+        allotted_counts=np.concatenate([plasticity.allotted_counts(graphs) for plasticity, graphs in by_arm]),
+        first_parameters=first if timing.has_rounds else None,
         final_parameters=draw_parameters(other_keys, links, ranges) if timing.rule.redraw else None,
     )
 

@@ -49,7 +49,6 @@ class Rewirer:
     rule: Rule
     timing: Timing
     problem: Problem
-    may_end_early: bool
 
     def between_steps(
         self, learner: Learner, objective: Objective, batch: Patterns, step: Step, n_steps: Step
@@ -68,31 +67,34 @@ class Rewirer:
                     links,
                     scores,
                     evidence.signals,
-                    share=timing.moved_share(amounts, progress),
-                    most_share=self.timing.most_fraction,
+                    share=timing.moved_share(amounts.share, progress),
+                    most_share=self.timing.most_share,
                     regrow=self.timing.regrow,
                     seed=mix(mix(problem.seed, _STREAM_OF_GROWTH), step),
                 )
             return self._carried_over(network, parameters, changed, problem)
 
-        return self._apply(change, learner, objective, batch, step)
+        return self._apply(change, learner, objective, batch, turn=step // self.timing.update_every)
 
-    def before_training(self, learner: Learner, objective: Objective, batch: Patterns, n_rounds_done: Step) -> Learner:
-        """Prunes all layers together, before the first epoch or after a round, and starts the training afresh."""
+    def before_training(self, learner: Learner, objective: Objective, batch: Patterns, n_rounds_left: Step) -> Learner:
+        """Prunes all layers together, before the first epoch or a round, and starts the training afresh.
+
+        Rounds are counted back from the last. A trial that needs fewer than are left only goes back to its start.
+        """
 
         def change(network: _Network, evidence: _Evidence, problem: Problem) -> _Network:
             amounts = _amounts_of(problem)
             parameters, scores = self._scored(network, evidence)
-            count = timing.count_after_rounds(amounts, n_rounds_done, self.timing.rounds)
+            count = timing.count_after_rounds(amounts, n_rounds_left)
             wires = self.schedule.wire(prune_all_layers(network.wires.links, scores, count).links)
 
             parameters = amounts.first_parameters or parameters
             if amounts.final_parameters:
-                parameters = optax.tree.where(n_rounds_done >= self.timing.rounds, amounts.final_parameters, parameters)
+                parameters = optax.tree.where(n_rounds_left == 0, amounts.final_parameters, parameters)
             params = self.schedule.pack(parameters, wires)
             return _Network(params, wires, self._first_state(params, wires, network.opt_state, problem))
 
-        learner = self._apply(change, learner, objective, batch, n_rounds_done)
+        learner = self._apply(change, learner, objective, batch, turn=n_rounds_left)
         return learner._replace(
             epochs_run=jnp.zeros_like(learner.epochs_run),
             strip_sum=jnp.zeros_like(learner.strip_sum),
@@ -105,15 +107,13 @@ class Rewirer:
         learner: Learner,
         objective: Objective,
         batch: Patterns,
-        step: Step,
+        turn: Step,
     ) -> Learner:
-        """Applies a change to each trial that is still running."""
+        """Applies a change to each trial. Of a very large batch, each `turn` shows the rule other rows."""
         network = _Network(learner.params, learner.wires, learner.opt_state)
         grads = objective.evaluate(learner.params, batch).grads
-        evidence = _Evidence(grads, objective.signals(learner.params, batch, turn=step // self.timing.update_every))
+        evidence = _Evidence(grads, objective.signals(learner.params, batch, turn=turn))
         changed = self.schedule.per_trial(change)(network, evidence, self.problem._replace(data=Data()))
-        if self.may_end_early:
-            changed = optax.tree.where(learner.running, changed, network)
         return learner._replace(**changed._asdict())
 
     def _scored(self, network: _Network, evidence: _Evidence) -> tuple[Parameters, Array]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
 from swjax.errors import InputError
+from swjax.signatures import named_parameters, unknown_parameter
 
 if TYPE_CHECKING:
     from jax import Array
@@ -14,18 +15,23 @@ if TYPE_CHECKING:
 TIMINGS = ("during", "before", "rounds")
 REGROW = ("adjacent", "forward")
 
-DEFAULT_UPDATE_EVERY = 100
+# By default the wiring changes every few epochs, and so before a trial first looks at its validation rows. Where
+# those epochs have many steps, it changes as often as in RigL.
+DEFAULT_EPOCHS_BETWEEN_CHANGES, MOST_DEFAULT_UPDATE_EVERY = 4, 100
 DEFAULT_UPDATE_UNTIL = 0.75
 DEFAULT_DROP_FRACTION = 0.3
-DEFAULT_FRACTION_OF_A_ROUND = 0.2
+DEFAULT_PRUNE_FRACTION = 0.2
+
+_OFFERED_TO_KEEP = ("weight", "gradient")
+_OFFERED_TO_GROW = ("gradient",)
 
 
 @dataclasses.dataclass(frozen=True)
 class Plasticity:
     """A rule by which a wiring changes: the present links with the lowest scores go, and the highest absent ones come.
 
-    Each score is a function of arrays with a number for each link, and must treat each link by itself. `gradient` is
-    that of the loss on the current batch.
+    Each score is a function of arrays with a number for each link, and must treat each link by itself. It gets the
+    arguments that it names. `gradient` is that of the loss on the current batch.
 
     Attributes:
         keep: Scores the present links, from their `weight` and `gradient`.
@@ -44,8 +50,8 @@ class Plasticity:
         ([[50.0, 50.0]], True)
     """
 
-    keep: Callable[[Array, Array], Array]
-    grow: Callable[[Array], Array] | Literal["random"] | None = None
+    keep: Callable[..., Array]
+    grow: Callable[..., Array] | Literal["random"] | None = None
     when: Literal["during", "before", "rounds"] = "during"
     redraw: bool = False
 
@@ -54,6 +60,9 @@ class Plasticity:
             raise InputError("keep must be a function of the links' weight and gradient")
         if not (callable(self.grow) or self.grow is None or self.grow == "random"):
             raise InputError("grow must be a function of the absent links' gradient, 'random', or None")
+        _check_arguments("keep", self.keep, _OFFERED_TO_KEEP)
+        if callable(self.grow):
+            _check_arguments("grow", self.grow, _OFFERED_TO_GROW)
         if self.when not in TIMINGS:
             raise InputError(f"when={self.when!r} must be one of {', '.join(TIMINGS)}")
         if self.when != "during" and not self.prunes:
@@ -71,33 +80,35 @@ class Plasticity:
         """The names of the settings that bear on this rule, besides the density of one that prunes."""
         if not self.prunes:
             return "update_every", "update_until", "drop_fraction", "regrow"
-        return {"during": ("update_every", "update_until"), "rounds": ("drop_fraction",), "before": ()}[self.when]
+        return {"during": ("update_every", "update_until"), "rounds": ("prune_fraction",), "before": ()}[self.when]
 
 
-def with_default_options(
-    rule: Plasticity,
-    update_every: int | None,
-    update_until: float | None,
-    drop_fraction: float | None,
-    regrow: str | None,
-) -> dict[str, Any]:
-    """These settings by name, with the default for each that is None, or that does not bear on the rule."""
-    given = {
-        "update_every": update_every,
-        "update_until": update_until,
-        "drop_fraction": drop_fraction,
-        "regrow": regrow,
-    }
+def _check_arguments(role: str, score: Callable[..., Array], offered: tuple[str, ...]) -> None:
+    """Refuses a score that would not get what it expects."""
+    try:
+        named = named_parameters(score)
+    except ValueError:  # Some compiled functions do not tell their parameters.
+        named = {}
+    advice = f"as in lambda {offered[0]}: abs({offered[0]})"
+    if named and (unknown := unknown_parameter(score, offered)):
+        raise InputError(f"{role} asks for {unknown!r}, but may name only {' and '.join(offered)}, {advice}")
+    if named.keys().isdisjoint(offered):
+        raise InputError(f"{role} gets its arguments by name, so it must name {' or '.join(offered)}, {advice}")
+
+
+def with_default_options(rule: Plasticity, steps_an_epoch: int, **given: Any) -> dict[str, Any]:
+    """The settings of all rules by name, with the default for each that is None, or that does not bear on this one."""
     defaults = {
-        "update_every": DEFAULT_UPDATE_EVERY,
+        "update_every": min(DEFAULT_EPOCHS_BETWEEN_CHANGES * steps_an_epoch, MOST_DEFAULT_UPDATE_EVERY),
         "update_until": DEFAULT_UPDATE_UNTIL,
-        "drop_fraction": DEFAULT_FRACTION_OF_A_ROUND if rule.when == "rounds" else DEFAULT_DROP_FRACTION,
+        "drop_fraction": DEFAULT_DROP_FRACTION,
+        "prune_fraction": DEFAULT_PRUNE_FRACTION,
         "regrow": REGROW[0],
     }
     return defaults | {name: given[name] for name in rule.options if given[name] is not None}
 
 
-def magnitude(weight: Array, gradient: Array) -> Array:
+def magnitude(weight: Array) -> Array:
     """Small weights matter least."""
     return abs(weight)
 
@@ -115,12 +126,14 @@ def steepness(gradient: Array) -> Array:
 RULES: dict[str, Plasticity | None] = {
     "static": None,
     # Mocanu et al., Scalable training of artificial neural networks with adaptive sparse connectivity, 2018.
+    # They move a constant share once an epoch. Ours falls along a cosine, as in the SET of RigL's paper.
     "set": Plasticity(keep=magnitude, grow="random"),
     # Evci et al., Rigging the lottery, 2020.
     "rigl": Plasticity(keep=magnitude, grow=steepness),
     # Zhu and Gupta, To prune, or not to prune, 2017.
     "prune": Plasticity(keep=magnitude),
     # Frankle and Carbin, The lottery ticket hypothesis, 2019; and their control.
+    # They spare the output layer, which ours prunes with the rest.
     "lottery": Plasticity(keep=magnitude, when="rounds"),
     "lottery_control": Plasticity(keep=magnitude, when="rounds", redraw=True),
     # Lee, Ajanthan and Torr, SNIP: single-shot network pruning based on connection sensitivity, 2019.

@@ -1,21 +1,22 @@
 """When a trial's wiring changes, and by how much."""
 
 import dataclasses
-import math
 from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+import numpy as np
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from swjax.errors import InputError
-from swjax.topology.links import AnyArray
+from swjax.topology.links import AnyArray, Links
+from swjax.training.arrays import namespace
 from swjax.training.optimizer.tracing import fingerprint
 from swjax.training.parameters import Parameters
 from swjax.training.plasticity.rules import Plasticity
-from swjax.training.plasticity.update import keep_scores
+from swjax.training.plasticity.update import any_link_would_move, grow_scores, keep_scores
 
-Step = Int[Array, ""]
+Step = Any  # One whole number: traced in a trial, and NumPy's in a plan.
 
 # Steps are counted in 32 bits.
 MAX_STEPS = 2**31 - 1
@@ -25,14 +26,14 @@ class Amounts(NamedTuple):
     """What one trial's rule is given, beside the network.
 
     Attributes:
-        drop_fraction: The share of links that the first change moves, or that each round prunes.
+        share: The share of links that the first change moves, or that each round prunes.
         first_counts: The number of links into each layer at the start.
         allotted_counts: Each layer's share of the links that pruning ends with.
         first_parameters: In link form, the weights that each round goes back to.
         final_parameters: Those that the last round goes back to instead, if the rule redraws them.
     """
 
-    drop_fraction: Float[AnyArray, ""]
+    share: Float[AnyArray, ""]
     first_counts: Int[AnyArray, " fed_layers"]
     allotted_counts: Int[AnyArray, " fed_layers"]
     first_parameters: Parameters | None = None
@@ -44,6 +45,10 @@ class Amounts(NamedTuple):
         left_over, spare = (self.allotted_counts - counts).sum(), self.first_counts - counts
         return counts + jnp.clip(left_over - (jnp.cumsum(spare) - spare), 0, spare)
 
+    def n_rounds(self) -> Int[Array, ""]:
+        """The rounds that this trial needs, whatever the trials beside it do."""
+        return count_rounds(self.first_counts.sum(0), self.allotted_counts.sum(0), self.share)
+
 
 @dataclasses.dataclass(frozen=True)
 class Timing:
@@ -53,8 +58,8 @@ class Timing:
         fingerprint: A hash of what the rule computes, by which two timings are compared.
         update_every: The number of steps between two changes.
         update_until: The share of training after which the wiring stays as it is.
-        most_fraction: A bound on the `drop_fraction` of the trials.
-        rounds: The number of rounds of training that come before the trial's epoch 0.
+        most_share: A bound on the trials' `Amounts.share`.
+        most_rounds: A bound on the rounds of training that come before a trial's epoch 0.
     """
 
     rule: Plasticity = dataclasses.field(compare=False)
@@ -62,8 +67,8 @@ class Timing:
     update_every: int
     update_until: float
     regrow: str
-    most_fraction: float
-    rounds: int
+    most_share: float
+    most_rounds: int
 
     @classmethod
     def of(
@@ -73,27 +78,31 @@ class Timing:
         update_every: int,
         update_until: float,
         drop_fraction: float,
+        prune_fraction: float,
         regrow: str,
         first_links: int,
         final_links: int,
     ) -> Self:
-        """Checks the rule, and counts the rounds that prune `first_links` down to `final_links`."""
-        rounds = 0
-        if rule.when == "rounds" and final_links < first_links:
-            if not 0 < drop_fraction < 1:
-                raise InputError(
-                    f"drop_fraction={drop_fraction} is pruned in each round, so it must be between 0 and 1"
-                )
-            rounds = math.ceil(round(math.log(final_links / first_links) / math.log(1 - drop_fraction), 9))
-        return cls(rule, fingerprint_of(rule), update_every, update_until, regrow, drop_fraction, rounds)
+        """Checks the rule. No trial starts with more than `first_links`, or is pruned below `final_links`."""
+        share, rounds = drop_fraction, 0
+        if rule.when == "rounds":
+            if not 0 < prune_fraction < 1:
+                raise InputError(f"prune_fraction={prune_fraction} must be above 0 and below 1")
+            share = prune_fraction
+            rounds = int(count_rounds(np.int32(first_links), np.int32(final_links), np.float32(share)))
+        return cls(rule, fingerprint_of(rule), update_every, update_until, regrow, share, rounds)
 
     @property
     def changes_between_steps(self) -> bool:
         return self.rule.when == "during"
 
-    def first_epoch(self, epochs: Any) -> Any:
-        """The rounds take the epochs before 0. Each is as long as the trial, and at least one epoch."""
-        return -self.rounds * (epochs + (epochs == 0))
+    @property
+    def has_rounds(self) -> bool:
+        return self.rule.when == "rounds"
+
+    def first_epoch(self, epochs: int) -> int:
+        """The earliest at which a trial begins. Each round is as long as the trial, and at least one epoch."""
+        return -self.most_rounds * max(epochs, 1)
 
     def mean_links(self, first_links: float, final_links: int) -> float:
         """An estimate of the number of links, as a mean over all of a trial's steps."""
@@ -101,23 +110,33 @@ class Timing:
             return first_links
         if self.rule.when == "during":
             return final_links + (first_links - final_links) * self.update_until / 4  # The mean of (1 − x)³ is ¼.
-        in_rounds = sum(first_links * (1 - self.most_fraction) ** done for done in range(self.rounds))
-        return (in_rounds + final_links) / (self.rounds + 1)
+        in_rounds = sum(first_links * (1 - self.most_share) ** done for done in range(self.most_rounds))
+        return (in_rounds + final_links) / (self.most_rounds + 1)
 
     def check_length(self, epochs: int, steps_an_epoch: int) -> None:
         """Refuses a trial that is too long to count, or too short for the rule ever to act."""
         n_steps = epochs * steps_an_epoch
-        if (self.rounds + 1) * n_steps + self.update_every > MAX_STEPS:
+        if (self.most_rounds + 1) * n_steps + self.update_every > MAX_STEPS:
             raise InputError(f"a wiring can change for at most {MAX_STEPS:,} steps in all; lower epochs")
-        if not self.rule.prunes and 0 < n_steps * self.update_until <= self.update_every:
+        if not self.rule.prunes and n_steps and self.last_step(np.int32(n_steps)) <= self.update_every:
             raise InputError(
                 f"the wiring would never change: it does so every {self.update_every:,} steps during the first "
                 f"{self.update_until:.0%} of training, which has only {n_steps:,} steps; lower update_every"
             )
 
+    def acts_on(self, links: Links, final_links: ArrayLike, n_steps: int) -> bool:
+        """Whether the rule changes any of these wirings, which are NumPy arrays."""
+        if self.rule.prunes:
+            return bool((links.count > final_links).any())
+        # If the first change moves nothing, then nor do the later ones, which are smaller.
+        progress = self.progress(np.int32(self.update_every), np.int32(n_steps)) if n_steps else np.float32(0)
+        return any_link_would_move(links, float(moved_share(self.most_share, progress)), self.regrow)
+
     def last_step(self, n_steps: Step) -> Step:
         """The step before which pruning ends, and from which no link moves."""
-        return jnp.clip(jnp.round(self.update_until * n_steps).astype(jnp.int32), 0, jnp.maximum(n_steps - 1, 0))
+        xp = namespace(n_steps)
+        last = xp.round(self.update_until * n_steps.astype(np.float32)).astype(np.int32)
+        return xp.clip(last, 0, xp.maximum(n_steps - 1, 0))
 
     def is_due(self, step: Step, n_steps: Step) -> Bool[Array, ""]:
         """Whether the wiring changes just before this step, which is counted from 0."""
@@ -133,13 +152,25 @@ class Timing:
 
     def progress(self, step: Step, n_steps: Step) -> Float[Array, ""]:
         """How much of the time for changes has passed, from 0 to 1."""
-        last = self.last_step(n_steps)
-        return jnp.where(step < last, step / jnp.maximum(last, 1), 1.0)
+        xp, last = namespace(step, n_steps), self.last_step(n_steps)
+        return xp.where(step < last, step / xp.maximum(last, 1), 1.0)
 
 
-def moved_share(amounts: Amounts, progress: Float[Array, ""]) -> Float[Array, ""]:
+def never_acts(rule: Plasticity, what: str) -> InputError:
+    """The error for a rule that leaves every wiring as it is. `what` names the rule."""
+    if rule.prunes:
+        return InputError(
+            f"{what} can never change the wiring, which has no more links than it would end with; lower density"
+        )
+    return InputError(
+        f"{what} can never change the wiring: no layer has both an absent link to grow, and a link to drop at this "
+        "drop_fraction. Thin the network with density, set regrow=forward, or raise drop_fraction"
+    )
+
+
+def moved_share(first_share: ArrayLike, progress: Float[AnyArray, ""]) -> Float[Array, ""]:
     """The share of links that move falls to 0 along half a cosine, as in RigL."""
-    return amounts.drop_fraction * (1 + jnp.cos(jnp.pi * progress)) / 2
+    return first_share * (1 + namespace(progress).cos(np.pi * progress)) / 2
 
 
 def counts_while_pruning(amounts: Amounts, progress: Float[Array, ""]) -> Int[Array, " fed_layers"]:
@@ -148,11 +179,24 @@ def counts_while_pruning(amounts: Amounts, progress: Float[Array, ""]) -> Int[Ar
     return final + jnp.round((amounts.first_counts - final) * (1 - progress) ** 3).astype(jnp.int32)
 
 
-def count_after_rounds(amounts: Amounts, n_done: Step, n_rounds: int) -> Int[Array, ""]:
-    """Each round prunes its share of what is left, and the last one stops at exactly the final count."""
-    final = amounts.final_counts().sum()
-    left = jnp.round(amounts.first_counts.sum() * (1 - amounts.drop_fraction) ** n_done).astype(jnp.int32)
-    return jnp.where(n_done >= n_rounds, final, jnp.maximum(left, final))
+def count_rounds(first_links: Any, final_links: Any, share: Any) -> Any:
+    """The rounds after which the links that are left, rounded to a whole number, are at most `final_links`.
+
+    Example:
+        >>> int(count_rounds(np.int32(100), np.int32(64), np.float32(0.2)))
+        2
+    """
+    xp = namespace(first_links, final_links, share)
+    share_left = (final_links + 0.5) / xp.maximum(first_links, 1)
+    rounds = xp.ceil(xp.log(share_left) / xp.log1p(-share))
+    return xp.clip(rounds, 0, MAX_STEPS).astype(np.int32)
+
+
+def count_after_rounds(amounts: Amounts, n_left: Step) -> Int[Array, ""]:
+    """Each round prunes its share of what remains, and the last one stops at exactly the final count."""
+    final, n_done = amounts.final_counts().sum(), jnp.maximum(amounts.n_rounds() - n_left, 0)
+    remaining = jnp.round(amounts.first_counts.sum() * (1 - amounts.share) ** n_done).astype(jnp.int32)
+    return jnp.where(n_left > 0, jnp.maximum(remaining, final), final)
 
 
 def fingerprint_of(rule: Plasticity) -> str:
@@ -160,16 +204,14 @@ def fingerprint_of(rule: Plasticity) -> str:
     links = jax.ShapeDtypeStruct((7,), jnp.float32)
 
     def scores(weight: Array, gradient: Array) -> list[Array]:
-        grown = [rule.grow(gradient)] if callable(rule.grow) else []
+        grown = [grow_scores(rule, gradient)] if callable(rule.grow) else []
         return [keep_scores(rule, weight, gradient), *grown]
 
     try:
         shapes = [jnp.shape(score) for score in jax.eval_shape(scores, links, links)]
     except (TypeError, ValueError) as problem:
         cause = " ".join(str(problem).split())[:200]
-        raise InputError(
-            f"a rule needs keep(weight, gradient) and grow(gradient), written in JAX: {cause}"
-        ) from problem
+        raise InputError(f"a rule's keep and grow must be written in JAX: {cause}") from problem
     if any(shape != links.shape for shape in shapes):
         raise InputError("a rule's keep and grow must give one score for each link")
     grows_at_random = rule.grow == "random"

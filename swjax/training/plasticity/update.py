@@ -5,9 +5,7 @@ competes only with the other links into its layer.
 """
 
 import functools
-import inspect
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -16,6 +14,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 from swjax.optim.hashing import mix
+from swjax.signatures import call_by_name
 from swjax.topology.layers import Sizes, layer_of
 from swjax.topology.links import AnyArray, Links
 from swjax.training.arrays import count_each, namespace, put
@@ -36,11 +35,14 @@ class Change(NamedTuple):
 
 
 def keep_scores(rule: Plasticity, weight: Float[Array, " room"], gradient: Float[Array, " room"]) -> Array:
-    """Calls the rule's `keep` by name if it names only these two arguments, and else by position."""
-    offered = {"weight": weight, "gradient": gradient}
-    names = list(inspect.signature(rule.keep).parameters)
-    keep: Callable[..., Array] = rule.keep
-    return keep(**{name: offered[name] for name in names}) if set(names) <= offered.keys() else keep(weight, gradient)
+    """The rule's score for keeping each present link."""
+    return call_by_name(rule.keep, weight=weight, gradient=gradient)
+
+
+def grow_scores(rule: Plasticity, gradient: Float[Array, " cells"]) -> Array:
+    """The rule's score for growing each absent link."""
+    assert callable(rule.grow)
+    return call_by_name(rule.grow, gradient=gradient)
 
 
 def count_by_layer(links: Links) -> Int[AnyArray, "*trials fed_layers"]:
@@ -95,8 +97,9 @@ def move_links(
         n_moved = jnp.minimum(jnp.round(share * ends_here.sum()).astype(jnp.int32), jnp.minimum(n_absent, most))
         dropped = lowest(scores, ends_here, n_moved)
         if callable(rule.grow):
+            score = functools.partial(grow_scores, rule)
             for_each_shape = [
-                functools.partial(growth.by_score, rule.grow, signals, shape, grid, links, dropped, most)
+                functools.partial(growth.by_score, score, signals, shape, grid, links, dropped, most)
                 for shape in shapes
             ]
             candidates = jax.lax.switch(shape_number, for_each_shape)
@@ -107,6 +110,16 @@ def move_links(
     unchanged = Change(jax.tree.map(jnp.asarray, links), jnp.zeros(links.room, bool))
     shape_numbers = np.array([shapes.index(shape) for shape in layer_shapes], np.int32)
     return jax.lax.scan(move_in_layer, unchanged, (grids, shape_numbers))[0]
+
+
+def any_link_would_move(links: Links, share: float, regrow: str) -> bool:
+    """Whether `move_links` would move a link of any of these wirings, which are NumPy arrays."""
+    grids, layer = _grids(links.layers, regrow), layer_of(links.layers)
+    grid_of_link = Grid(*(values[layer[links.target] - 1] for values in grids))
+    held = Links(links.source, np.where(grid_of_link.holds(links), links.target, 0), links.layers)
+    n_absent = grids.n_cells - count_by_layer(held)
+    n_dropped = np.round(share * count_by_layer(links))
+    return bool(((n_absent > 0) & (n_dropped > 0)).any())
 
 
 def _grids(sizes: Sizes, regrow: str) -> Grid:

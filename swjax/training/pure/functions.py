@@ -190,6 +190,7 @@ def train(
     update_every: int | None = None,
     update_until: float | None = None,
     drop_fraction: float | None = None,
+    prune_fraction: float | None = None,
     regrow: str | None = None,
     control_params: Parameters | None = None,
 ) -> Training:
@@ -198,7 +199,8 @@ def train(
     Under `vmap`, the trials train in tiles on the schedule that a sweep would choose. See `train_step` for `loss`.
 
     `plasticity` and the settings after it mean what they do in a sweep. Here `density` is only what a rule prunes down
-    to, since you give the first wiring. "lottery_control" takes its fresh weights from `control_params`.
+    to, since you give the first wiring. "lottery_control" takes its fresh weights from `control_params`. "snip" and the
+    lottery rules start the optimiser afresh.
 
     Example:
         >>> import jax, swjax
@@ -223,16 +225,17 @@ def train(
     timing, amounts = plan_plasticity(
         plasticity,
         network,
+        epochs=epochs,
+        steps_an_epoch=ceil_div(len(inputs), batch_size or len(inputs)),
         density=density,
         allocation=allocation,
         control_params=control_params,
         update_every=update_every,
         update_until=update_until,
         drop_fraction=drop_fraction,
+        prune_fraction=prune_fraction,
         regrow=regrow,
     )
-    if timing:
-        timing.check_length(epochs, ceil_div(len(inputs), batch_size or len(inputs)))
     protocol = Protocol(
         batch_size=batch_size,
         curve_rows=rows_for_curves(len(inputs), net.sizes[0], batch_size, has_target=target_mse is not None),

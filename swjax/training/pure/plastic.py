@@ -17,8 +17,15 @@ from swjax.training.batches import Batch
 from swjax.training.parameters import Parameters, dense_to_link_form, existing, keep
 from swjax.training.plasticity.rewiring import refresh_state
 from swjax.training.plasticity.rules import DEFAULT_DROP_FRACTION, REGROW, RULES, Plasticity, with_default_options
-from swjax.training.plasticity.timing import Amounts, Timing, fingerprint_of
-from swjax.training.plasticity.update import count_by_layer, keep_scores, move_links, prune_all_layers, prune_each_layer
+from swjax.training.plasticity.timing import Amounts, Timing, fingerprint_of, never_acts
+from swjax.training.plasticity.update import (
+    any_link_would_move,
+    count_by_layer,
+    keep_scores,
+    move_links,
+    prune_all_layers,
+    prune_each_layer,
+)
 from swjax.training.pure import passes
 from swjax.training.pure.bounds import Wiring, as_links
 from swjax.training.pure.checks import CheckedNetwork, check_network, check_patterns
@@ -71,6 +78,8 @@ def update_wiring(
     weight, gradient = (dense_to_link_form(tree, links)["w"] if has_mask else tree["w"] for tree in (params, grads))
     scores = keep_scores(rule, weight, gradient)
     if not rule.prunes:
+        if not is_traced(links) and not any_link_would_move(jax.tree.map(np.asarray, links), 1.0, regrow):
+            raise never_acts(rule, "this plasticity")
         most_share = 1.0 if is_traced(drop_fraction) else float(np.asarray(drop_fraction))
         options = {"share": drop_fraction, "most_share": most_share, "regrow": regrow, "seed": seed_of(key)}
         change = move_links(rule, links, scores, signals, **options)  # type: ignore[arg-type]
@@ -99,6 +108,8 @@ def plan_plasticity(
     plasticity: str | Plasticity,
     network: CheckedNetwork,
     *,
+    epochs: int,
+    steps_an_epoch: int,
     density: float | None,
     allocation: str | Sequence[float] | None,
     control_params: Parameters | None,
@@ -109,7 +120,8 @@ def plan_plasticity(
     given = options | {"density": density, "allocation": allocation, "control_params": control_params}
     for name in given.keys() - _arguments_of(rule):
         if given[name] is not None:
-            raise InputError(f"{name} is given, but this plasticity does not use it")
+            takes = f"; it takes {', '.join(sorted(_arguments_of(rule)))}" if rule else ""
+            raise InputError(f"{name} is given, but this plasticity does not use it{takes}")
     if rule is None:
         return None, None
     _check_options(**options)
@@ -122,10 +134,14 @@ def plan_plasticity(
         counts = allocate(sizes, density, allocation)
     if rule.redraw and control_params is None:
         raise InputError("this plasticity trains its ticket from fresh weights, so give them as control_params")
-    filled = with_default_options(rule, **options)  # type: ignore[arg-type]
+    filled = with_default_options(rule, steps_an_epoch, **options)
     timing = Timing.of(rule, first_links=_most_links(network), final_links=sum(counts), **filled)
-    drop_fraction = np.float32(filled["drop_fraction"])
-    return timing, Amounts(drop_fraction, None, np.array(counts, np.int32), None, control_params)
+    timing.check_length(epochs, steps_an_epoch)
+    if not is_traced(network.wiring):
+        links = jax.tree.map(np.asarray, as_links(network.wiring, sizes))
+        if not timing.acts_on(links, sum(counts), epochs * steps_an_epoch):
+            raise never_acts(rule, "this plasticity")
+    return timing, Amounts(np.float32(timing.most_share), None, np.array(counts, np.int32), None, control_params)
 
 
 def _arguments_of(rule: Plasticity | None) -> set[str]:
@@ -147,14 +163,12 @@ def _most_links(network: CheckedNetwork) -> int:
     return count_regular_links(network.net.sizes) if is_traced(wiring) else int(wiring.sum())
 
 
-def _check_options(
-    drop_fraction: object = None, regrow: object = None, update_every: object = None, update_until: object = None
-) -> None:
+def _check_options(regrow: object = None, update_every: object = None, **shares: object) -> None:
     if regrow not in (None, *REGROW):
         raise InputError(f"regrow={regrow!r} must be one of {', '.join(REGROW)}")
     if update_every is not None and not (isinstance(update_every, int | np.integer) and update_every >= 1):
         raise InputError(f"update_every={update_every} must be a plain whole number, at least 1")
-    for name, share in (("drop_fraction", drop_fraction), ("update_until", update_until)):
+    for name, share in shares.items():
         if share is not None and not is_traced(share) and not (np.ndim(share) == 0 and 0 <= np.asarray(share) <= 1):  # type: ignore[arg-type]
             raise InputError(f"{name}={share} must be one number from 0 to 1")
 

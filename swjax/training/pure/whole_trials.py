@@ -16,7 +16,7 @@ from swjax.training.batches import Batch
 from swjax.training.data import Data, is_worth_gathering
 from swjax.training.optimizer.rule import OptState, update_cost
 from swjax.training.parameters import Parameters, dense_to_link_form, existing, link_form_to_dense
-from swjax.training.plasticity.timing import Amounts
+from swjax.training.plasticity.timing import MAX_STEPS, Amounts
 from swjax.training.plasticity.update import count_by_layer
 from swjax.training.pure.bounds import Bounds, Wiring, as_links, choose_schedules, run_first_that_fits, work_within
 from swjax.training.pure.closed_optimizer import ClosedOptimizer, Constants
@@ -109,9 +109,8 @@ def _as_data(gathers_rows: bool, x: Array, y: Array) -> Data:
 
 
 def _train_on(setup: Setup, given: Given, data: Data, shared: Data, schedule: Schedule) -> Outcome:
-    epochs = state.Epochs(
-        *jnp.array([setup.protocol.first_epoch(setup.epochs) - 1, setup.epochs, setup.epochs], jnp.int32)
-    )
+    before_any_round = -MAX_STEPS
+    epochs = state.Epochs(*jnp.array([before_any_round, setup.epochs, setup.epochs], jnp.int32))
 
     def advance(tile: tuple[state.Trial, state.Problem]) -> state.Trial:
         return advance_tile(schedule, setup.protocol, setup.optimizer.rule, *tile, shared, epochs)
@@ -143,7 +142,7 @@ def _begin(setup: Setup, schedule: Schedule, given: Given) -> tuple[state.Trial,
     if timing and amounts:
         amounts = amounts._replace(
             first_counts=count_by_layer(links),
-            first_parameters=in_link_form(given.params) if timing.rounds else None,
+            first_parameters=in_link_form(given.params) if timing.has_rounds else None,
             final_parameters=amounts.final_parameters and in_link_form(amounts.final_parameters),
         )
     return trial, amounts

@@ -25,6 +25,7 @@ from swjax.training.parameters import Layered, flat_to_layers, layers_to_flat
 from swjax.training.schedules.base import Backward, Wires
 from swjax.training.schedules.dense import DenseSchedule
 from swjax.training.schedules.work import Work
+from swjax.training.strides import LONGEST_STRIDE
 
 # Wider layers fill a matrix kernel, and more pairs of linked layers take too long to compile.
 _MOST_WIDTH, _MOST_INPUTS, _MOST_BLOCKS = 32, 128, 120
@@ -32,7 +33,7 @@ _MOST_WIDTH, _MOST_INPUTS, _MOST_BLOCKS = 32, 128, 120
 _TERMS_PER_SUM = 15
 # A longer sum is worth a kernel of its own, in which many threads share it.
 _MOST_FUSED_TERMS = 128
-_BLOCK, _STRIDE = 4096, 25
+_BLOCK = 4096
 # With this many products in a pass, launches no longer matter; and the host can draw one tile while another trains.
 _PRODUCTS_THAT_FILL_A_DEVICE = 2**27
 
@@ -51,7 +52,7 @@ class Accelerator(DenseSchedule):
             return None
         filling = _PRODUCTS_THAT_FILL_A_DEVICE // (net.n_weights * min(work.batch, _BLOCK))
         tile = work.equal_tiles(min(filling, work.trials_that_fit(_BLOCK)))
-        return cls(net, tile, _BLOCK, stride=min(work.pause, _STRIDE), room=work.room)
+        return cls(net, tile, _BLOCK, stride=min(work.pause, LONGEST_STRIDE), room=work.room)
 
     def step_seconds(self, work: Work) -> float:
         """This is a guess, which nothing has timed: 3 µs a launch, and 10¹² products a second."""

@@ -9,6 +9,7 @@ from jaxtyping import Array
 
 from swjax.training.schedules.layered import ByLayer
 from swjax.training.schedules.work import Work
+from swjax.training.strides import LONGEST_STRIDE
 
 # XLA's faster products take no transposed weights, and a copy pays once enough patterns use it.
 _PATTERNS_WORTH_A_TRANSPOSE = 48
@@ -28,7 +29,8 @@ class Matmul(ByLayer):
         floats = 3 * net.n_weights + 3 * net.n_neurons * min(work.batch, block)
         if work.hardware.platform == "cpu":
             return cls(net, work.equal_tiles(min(_FLOATS_IN_CACHE // floats, 8)), block, room=work.room)
-        return cls(net, work.equal_tiles(work.trials_that_fit(block)), block, min(work.pause, 25), work.room)
+        stride = min(work.pause, LONGEST_STRIDE)
+        return cls(net, work.equal_tiles(work.trials_that_fit(block)), block, stride, work.room)
 
     def step_seconds(self, work: Work) -> float:
         net = self.net

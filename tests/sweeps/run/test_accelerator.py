@@ -169,11 +169,41 @@ def test_no_compiler_option_is_set_on_an_accelerator():
     assert options.compiler_options("gpu") == options.compiler_options("tpu") == {}
 
 
-def test_processes_with_a_gpu_each_share_the_trials_equally(monkeypatch):
-    monkeypatch.setattr(sweep_module, "describe_hardware", lambda _: GPU)
+def test_processes_with_a_gpu_each_share_the_trials_equally(a_gpu):
     for process in range(4):
         planned = Sweep(check(SMALL | {"trials": 10_000, "shard": (process, 4), "dry_run": True}))
         assert [len(piece.trials) for piece in planned._pieces()] == [planned.groups[0].program.schedule.tile] == [2500]
+
+
+@pytest.fixture
+def a_gpu(monkeypatch):
+    """Sweeps find a GPU with 16 GB for a tile, whose work the CPU does."""
+    gpu = SimpleNamespace(platform="gpu", device_kind="mock")
+    find, describe, run = hardware.find_workers, hardware.describe_hardware, workers.run_pieces
+    monkeypatch.setattr(sweep_module, "find_workers", lambda name: find(name) if name == "cpu" else [gpu])
+    monkeypatch.setattr(sweep_module, "describe_hardware", lambda found: GPU if found == [gpu] else describe(found))
+    monkeypatch.setattr(sweep_module, "run_pieces", lambda pieces, _, *rest: run(pieces, find("cpu")[:1], *rest))
+
+
+LARGE = {"layers": "3-30000-30000-3", "density": 1e-4, "n_rewire": 0, "trials": 1, "dry_run": True}
+
+
+def test_links_within_a_layer_train_on_the_cpu_beside_the_gpus_arms(a_gpu, capsys):
+    settings = {"wiring": ["mlp", "erdos_renyi"], "n_rewire": None, "trials": 2}
+    result = sweep(**settings)
+    assert "Training 1 of 2 arms on the CPU: links within a layer" in capsys.readouterr().err
+    assert result.device == "gpu: mock; cpu: cpu"
+    np.testing.assert_allclose(result.mse_curve, sweep(**settings, platform="cpu").mse_curve, rtol=1e-4)
+    assert {program.platform for program, _ in Sweep(check(SMALL | settings | {"platform": "gpu"})).groups} == {"gpu"}
+
+
+def test_what_cannot_fit_on_the_gpu_goes_to_the_cpu_unless_the_gpu_is_required(a_gpu, capsys):
+    sweep(**LARGE)
+    printed = capsys.readouterr()
+    assert "on the CPU: a trial of layers=3-30000-30000-3 would take" in printed.err
+    assert "(links, tiles of 1)" in printed.out
+    with pytest.raises(swjax.InputError, match=r"platform=gpu, but a trial .* GB .*leave platform unset"):
+        sweep(**LARGE, platform="gpu")
 
 
 def test_arms_that_differ_in_traced_values_share_a_tile():
@@ -191,7 +221,7 @@ def test_tiles_fit_the_device_and_the_host(monkeypatch, layers, free, host):
     device = SimpleNamespace(platform="tpu", memory_stats=lambda: stats)  # A GPU's driver would be asked too.
     machine = hardware.describe_hardware([device])._replace(platform="gpu")
     groups = group_arms([arm], machine, {})
-    program, pieces = groups[0].program, cut(groups, 2**17, {}, [], (0, 1), 1)
+    program, pieces = groups[0].program, cut(groups, 2**17, {}, [], (0, 1), {"gpu": 1})
     largest = max(len(piece.trials) for piece in pieces)
     assert sum(len(piece.trials) for piece in pieces) == 2**17
     assert largest == program.schedule.tile <= 2**16

@@ -13,6 +13,7 @@ import swjax
 from swjax.optim.hashing import mix, seed_of
 from swjax.topology.allocation import allocate
 from swjax.training.parameters import link_form_to_dense
+from swjax.training.plasticity.update import grow_scores, keep_scores
 from swjax.training.pure.whole_trials import train_trial
 from swjax.training.schedules import choice
 from swjax.training.schedules.plain import Plain
@@ -73,6 +74,36 @@ def test_rigl_grows_shortcuts_alike_on_every_schedule(name, on_schedule):
     assert_agree(train(SPARSE, plasticity="rigl", update_every=2, regrow="forward"), expected)
 
 
+@pytest.mark.parametrize(("batch_size", "every"), [(0, 4), (4, 7)])
+def test_strides_that_pass_a_change_or_a_mark_take_no_step_too_many(batch_size, every, on_schedule, monkeypatch):
+    monkeypatch.setitem(globals(), "EPOCHS", 14)
+    on_schedule("accelerator")
+    expected = learner_on(SPARSE)
+    dense_rules.rigl(expected, batches(batch_size or len(X)), every)
+    assert_agree(train(SPARSE, batch_size=batch_size, plasticity="rigl", update_every=every), expected)
+
+
+def test_a_score_gets_the_arguments_that_it_names_and_keeps_its_defaults():
+    rule = swjax.Plasticity(keep=lambda weight, p=2: weight**p, grow=lambda scale=3, gradient=None: scale * gradient)
+    assert keep_scores(rule, weight=5, gradient=7) == 25
+    assert grow_scores(rule, gradient=7) == 21
+
+
+@pytest.mark.parametrize(
+    ("scores", "message"),
+    [
+        ({"keep": lambda w, g: w}, "keep asks for 'w'"),
+        ({"keep": lambda weight: weight, "grow": lambda momentum: momentum}, "grow asks for 'momentum'"),
+        ({"keep": lambda weight: weight, "grow": lambda weight: weight}, "grow asks for 'weight'"),
+        ({"keep": lambda *both: both[0]}, "must name weight or gradient"),
+        ({"keep": lambda w=1: w}, "must name weight or gradient"),
+    ],
+)
+def test_a_score_that_names_something_else_is_refused(scores, message):
+    with pytest.raises(swjax.InputError, match=message):
+        swjax.Plasticity(**scores)
+
+
 def test_a_users_rule_on_full_batches_and_an_optimiser_that_is_not_elementwise():
     def keep(gradient, weight):
         return abs(weight) * (0.01 + abs(gradient))
@@ -109,6 +140,20 @@ def test_a_lottery_ticket_and_its_control_share_their_mask():
     assert done.epochs_run == done.opt_state[0].count / 3 == EPOCHS
 
 
+def test_a_ticket_has_its_own_rounds_whatever_is_traced_or_trains_beside_it():
+    masks = np.stack([FULL, np.asarray(swjax.all_forward(SIZES))])
+
+    def ticket(mask):
+        params = swjax.init_params(KEY, mask, SIZES, 1.0)
+        options = {"plasticity": "lottery", "density": 0.5, "prune_fraction": 0.2}
+        return swjax.train(KEY, params, mask, X, Y, SIZES, ADAM, epochs=EPOCHS, batch_size=4, **options)
+
+    for mask, found in zip(masks, jax.vmap(ticket)(masks).wiring, strict=True):
+        expected = learner_on(mask)
+        dense_rules.lottery(expected, batches(), FULL.sum() // 2)
+        np.testing.assert_array_equal(found, expected.mask)
+
+
 def test_set_in_a_users_loop_drops_the_least_weights_and_starts_new_links_afresh():
     @jax.jit
     def step(key, params, state, mask):
@@ -125,6 +170,12 @@ def test_set_in_a_users_loop_drops_the_least_weights_and_starts_new_links_afresh
         np.testing.assert_array_equal(mask, expected.mask)
         np.testing.assert_allclose(params["w"], expected.params["w"], atol=2e-5)
     assert (mask != SPARSE).any()
+
+
+def test_one_change_of_a_full_network_is_refused():
+    params = swjax.init_params(KEY, FULL, SIZES)
+    with pytest.raises(swjax.InputError, match="can never change"):
+        swjax.update_wiring(KEY, params, ADAM.init(params), FULL, X, Y, SIZES, ADAM, "set")
 
 
 def test_a_new_link_gets_the_first_step_size_of_the_rprop_family():
@@ -144,7 +195,10 @@ def test_a_new_link_gets_the_first_step_size_of_the_rprop_family():
         ({"plasticity": "rigel"}, "one of static, set"),
         ({"plasticity": "prune"}, "give density"),
         ({"plasticity": "set", "density": 0.5}, "density is given"),
-        ({"plasticity": "set"}, "would never change"),
+        ({"plasticity": "set", "update_every": 9}, "would never change"),
+        ({"plasticity": "set", "update_every": 2}, "can never change"),
+        ({"plasticity": "prune", "density": 1.0}, "can never change"),
+        ({"plasticity": "lottery", "density": 0.5, "drop_fraction": 0.1}, "it takes .*prune_fraction"),
         ({"plasticity": "lottery_control", "density": 0.5}, "control_params"),
         ({"plasticity": swjax.Plasticity(keep=lambda weight, gradient: weight.sum()), "density": 0.5}, "each link"),
         ({"plasticity": swjax.Plasticity(keep=lambda weight, gradient: np.abs(weight)), "density": 0.5}, "in JAX"),
