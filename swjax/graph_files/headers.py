@@ -11,7 +11,6 @@ _DIRECTED_ENDS = (
     ("src", "dst"),
     ("pre", "post"),
     ("presynaptic", "postsynaptic"),
-    ("presyn", "postsyn"),
     ("sender", "receiver"),
     ("origin", "destination"),
     ("parent", "child"),

@@ -2,19 +2,18 @@
 
 import dataclasses
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import scipy.io
 import scipy.sparse
 
 from swjax.graph_files.listing import Direction, Listing, check_limits
-from swjax.tasks.files import check_size, read_archive, read_bytes
+from swjax.tasks.files import read_archive, read_bytes
 from swjax.tasks.tables.table import listed
+from swjax.tasks.variables import Variables, read_variables
 
-_MATLAB_NON_NUMBERS = ("char", "cell", "struct", "object")
 _MOST_LISTED = 30
 
 
@@ -25,50 +24,18 @@ def read_npy(path: Path) -> Listing:
 
 def read_npz(path: Path, variable: str | None) -> Listing:
     """The graph of the sparse matrix that SciPy saved, or of an array that NumPy saved."""
-    content = read_archive(path)
-    with np.load(content) as arrays:
-        if not {"format", "shape"} <= set(arrays):
-            # The other arrays may be objects, which NumPy refuses to load.
-            names = [variable] if variable and variable in arrays else list(arrays)
-            name = _chosen({name: arrays[name].shape for name in names}, variable)
-            return dataclasses.replace(_listing(arrays[name]), title=name)
-        if variable is not None:
-            raise ValueError(f"sheet={variable!r} is set, but it holds one sparse matrix and no variables")
-        _check_shape(tuple(arrays["shape"].tolist()))
-    content.seek(0)
-    return _listing(scipy.sparse.load_npz(content))
+    variables = read_variables(path)
+    if not {"format", "shape"} <= set(variables):
+        return _listing_of_variable(variables, variable)
+    if variable is not None:
+        raise ValueError(f"sheet={variable!r} is set, but it holds one sparse matrix and no variables")
+    _check_shape(tuple(variables["shape"].tolist()))
+    return _listing(scipy.sparse.load_npz(read_archive(path)))
 
 
 def read_mat(path: Path, variable: str | None) -> Listing:
     """The graph of a matrix in a MATLAB file. A field of a struct has a name such as "Problem.A"."""
-    content = read_bytes(path)
-    variables = scipy.io.whosmat(io.BytesIO(content))
-    kind_of = {name: kind for name, _, kind in variables}
-    structs = [name for name, kind in kind_of.items() if kind == "struct"]
-    fields = dict(_arrays_within(_load_mat(content, structs)))
-    shapes = {name: shape for name, shape, kind in variables if kind not in _MATLAB_NON_NUMBERS}
-    name = _chosen(shapes | {name: field.shape for name, field in fields.items()}, variable)
-    if name in fields:
-        return dataclasses.replace(_listing(fields[name]), title=name)
-    _check_shape(shapes[name])
-    if kind_of[name] not in ("sparse", "logical"):
-        check_size(path, shapes[name][0] ** 2)  # A compressed matrix unpacks to at least a byte an entry.
-    return dataclasses.replace(_listing(_load_mat(content, [name])[name]), title=name)
-
-
-def _load_mat(content: bytes, names: list[str]) -> dict[str, Any]:
-    """These variables of a MATLAB file, with each struct as a dict."""
-    loaded = scipy.io.loadmat(io.BytesIO(content), variable_names=names, spmatrix=False, simplify_cells=True)
-    return {name: loaded[name] for name in names}
-
-
-def _arrays_within(struct: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """The arrays of numbers in a struct and in those within it, each with its full name."""
-    for name, value in struct.items():
-        if isinstance(value, dict):
-            yield from _arrays_within(value, f"{prefix}{name}.")
-        elif scipy.sparse.issparse(value) or (isinstance(value, np.ndarray) and value.dtype.kind in "biufc"):
-            yield prefix + name, value
+    return _listing_of_variable(read_variables(path), variable)
 
 
 def read_matrix_market(path: Path) -> Listing:
@@ -81,6 +48,14 @@ def read_matrix_market(path: Path) -> Listing:
     if n_entries > len(content):
         raise ValueError(f"it is too short for the {n_entries:,} entries that it announces")
     return _listing(scipy.io.mmread(io.BytesIO(content), spmatrix=False))
+
+
+def _listing_of_variable(variables: Variables, variable: str | None) -> Listing:
+    """The links of one of a file's arrays of numbers."""
+    arrays = {name: array for name, array in variables.items() if array is not None and array.dtype.kind in "biufc"}
+    name = _chosen({name: array.shape for name, array in arrays.items()}, variable)
+    listing = dataclasses.replace(_listing(arrays[name]), title=name)
+    return listing.with_notes(f"read only the variable {name!r}") if len(variables) > 1 else listing
 
 
 def _chosen(shapes: Mapping[str, tuple[int, ...]], variable: str | None) -> str:

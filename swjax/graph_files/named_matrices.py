@@ -51,6 +51,11 @@ class NamedFrame(NamedTuple):
     beside: Sequence[str]
 
     @property
+    def corner(self) -> str:
+        """The cell above the names of the rows."""
+        return self.top[-1].cells[self.name_column]
+
+    @property
     def shared_names(self) -> set[str]:
         """The names that both a row and a column have."""
         return set(self.above.values()).intersection(self.beside)
@@ -94,6 +99,7 @@ def read_named_matrix(sheet: Sheet, frame: NamedFrame) -> Listing:
             linked.append(node_of_column[_entries(row, frame) != 0])
             n_links += len(linked[-1])
             check_limits(n_links=n_links // 2)  # A symmetric matrix gives each link twice.
+    _check_is_no_table(frame, n_links)
     in_rows, in_columns = np.repeat(node_of_row, list(map(len, linked))), np.concatenate(linked)
 
     labels_above = {cell for row in frame.top[:-1] for cell in row.cells[frame.name_column + 1 :]}
@@ -132,8 +138,7 @@ def _could_be_entries(frame: NamedFrame, has_gaps: bool) -> bool:
 
 def _is_matrix(frame: NamedFrame, lacks_corner: bool) -> bool:
     """Whether the frame is more than chance. Its two sides must share their names, or its corner must be empty."""
-    above, beside = list(frame.above.values()), frame.beside
-    corner = frame.top[-1].cells[frame.name_column]
+    above, beside, corner = list(frame.above.values()), frame.beside, frame.corner
     if is_number(corner) or corner in beside:
         return False
     if len(beside) > 1 and sorted(above) == sorted(beside):
@@ -179,6 +184,17 @@ def _check_names(frame: NamedFrame) -> None:
         raise ValueError(
             "a matrix that is not square needs names, since numbers that count its rows or columns do not tell "
             f"which of them are the same node; {_OR_EDGE_LIST}"
+        )
+
+
+def _check_is_no_table(frame: NamedFrame, n_links: int) -> None:
+    """Refuses what may be a data frame with its index. Its two sides share no name, and its corner does not tell."""
+    if frame.shared_names or _names_both_ends(frame.corner):
+        return
+    if all(map(is_number, frame.beside)) or n_links == len(frame.beside) * len(frame.above):
+        raise ValueError(
+            "its rows and columns share no name, so it could be a table with an index; "
+            f"a matrix says that it is one with pre/post in its corner, and {_OR_EDGE_LIST}"
         )
 
 

@@ -31,7 +31,7 @@ _FORMATS = (
     BinaryFormat("a NumPy .npy file", rb"\x93NUMPY", advice="save it with np.savez(path, X=X, y=y)"),
     BinaryFormat("a PyTorch file", None, (".pt", ".pth")),
     BinaryFormat("a pickle, which could run code", rb"\x80[\x02-\x05]", (".pkl", ".pickle", ".joblib")),
-    BinaryFormat("a Feather or Arrow file", rb"ARROW1\0|FEA1", (".feather", ".arrow")),
+    BinaryFormat("a Feather or Arrow file", rb"(ARROW1|FEA1)\0", (".feather", ".arrow")),
     BinaryFormat("an SQLite database", rb"SQLite format 3\0"),
     BinaryFormat("an R data file", rb"RDX[23]\n", (".rds", ".rdata", ".rda")),
     BinaryFormat("an SPSS file", rb"\$FL[23]@"),

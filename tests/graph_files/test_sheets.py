@@ -8,7 +8,8 @@ import scipy.io
 import scipy.sparse
 
 import swjax
-from swjax.graph_files.formats import has_sheets
+from swjax.graph_files.formats import has_sheets, read_graph_file
+from swjax.tasks import files
 
 CHAIN = np.eye(3, k=1)
 RECTANGLE = ",a,b,c,m1,m2\na,0,2,0,1,0\nb,0,0,3,0,0\nc,1,0,0,0,4\n"
@@ -91,6 +92,7 @@ def test_witvliets_layout_has_the_presynaptic_cells_in_its_columns(tmp_path, n_r
         (",m1,m2,m3\na,1,0,1\nb,0,1,0\n", "a>m1 a>m3 b>m2"),
         (",1,2,3\n4,,,\n,1,,\n1,,,\n", "0>1 0>2 0>3 1>0 2>1 3>0"),
         ("a,0,1,2,0\nb,0,0,0,0\n1,0,0,0,0\n2,0,0,0,0\n", "a>1 a>b"),
+        ("pre/post,x,y\n5,1,0\n7,0,1\n9,1,0\n", "5>x 7>y 9>x"),
         (",11,12,15\n11,0,1,0\n12,0,0,1\n", "11>12 12>15"),
     ],
 )
@@ -113,6 +115,8 @@ def test_named_matrices(tmp_path, text, links):
         (RECTANGLE.replace("a,0,2", "a,NA,2"), "line 2.*'NA', which is not a number"),
         (",0,1\n0,5,6\n1,6,7\n2,7,8\n", "needs names"),
         (",gene,partner\n0,5,6\n1,6,7\n2,7,8\n", "needs names"),
+        (",head,tail,weight\n5,0,2,1\n7,2,3,1\n9,3,4,1\n10,3,5,1\n", "a table with an index"),
+        (",age,height,mass\nann,30,170,60\nbob,40,180,80\n", "a table with an index"),
         ("name,age,height,mass\nann,30,170,60\nbob,40,180,80\neve,20,160,50\n", "line 1.*names the ends"),
     ],
 )
@@ -151,6 +155,19 @@ def test_a_matrix_within_a_struct(tmp_path):
     assert links_in(path, sheet="other.inner.B") == "1>0 2>1"
     with pytest.raises(swjax.InputError, match=r"one of Problem\.A .*other\.inner\.B"):
         swjax.read_graph(path)
+
+
+def test_a_struct_may_not_unpack_past_the_limit(tmp_path, monkeypatch):
+    scipy.io.savemat(tmp_path / "g.mat", {"Problem": {"A": np.eye(100)}}, do_compression=True)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 50_000)
+    with pytest.raises(swjax.InputError, match="once unpacked"):
+        swjax.read_graph(tmp_path / "g.mat")
+
+
+def test_a_matrix_is_read_beside_objects_and_a_note_names_it(tmp_path):
+    np.savez(tmp_path / "g.npz", A=CHAIN, names=np.array(["a", 1, None], object))
+    assert links_in(tmp_path / "g.npz") == "0>1 1>2"
+    assert read_graph_file(tmp_path / "g.npz", None).notes == ["read only the variable 'A'"]
 
 
 def test_sheet_is_refused_for_a_file_without_sheets(tmp_path):

@@ -49,3 +49,7 @@ def test_a_binary_file_is_refused_by_the_name_of_its_format(tmp_path, name, writ
 
 def test_text_may_have_any_suffix(open_text):
     assert "20 rows" in open_text(FRAME.to_csv(index=False), name="t.dta", target="y").summary
+
+
+def test_a_header_may_begin_as_a_binary_format_does(open_text):
+    assert "20 rows" in open_text(FRAME.to_csv(index=False, header=["FEA1", "FEA2", "y"]), target="y").summary

@@ -52,7 +52,7 @@ def refuse_leaks(table: Table, inputs: list[Column], targets: Targets, kept: Col
 
 
 def _is_autoencoder(inputs: list[Column], targets: Targets) -> bool:
-    """Nobody makes every input one of several targets by mistake."""
+    """There are several targets, and every input is one of them. Such copies are meant."""
     if targets.classes is not None or targets.y.shape[1] == 1:
         return False
     target_columns = {np.asarray(column, float).tobytes() for column in targets.y.T}

@@ -2,7 +2,6 @@
 
 import io
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from swjax.errors import InputError
@@ -31,8 +30,6 @@ def read_table(path: Path, hints: Hints) -> Table:
     suffix = format_suffix(path)
     if has_suffix(path, ".parquet", ".pq"):
         return _read_parquet(path)
-    if has_variables(path):
-        return _read_variables(path, hints)
     if suffix == ".arff":
         from swjax.tasks.tables.arff import read_arff  # This imports SciPy and pandas.
 
@@ -48,16 +45,6 @@ def read_table(path: Path, hints: Hints) -> Table:
     if _is_libsvm(grid):
         raise _libsvm_refusal(path)
     return table_from_grid(path, grid, hints)
-
-
-def _read_variables(path: Path, hints: Hints) -> Table:
-    """The table has the columns of the inputs, and then those of the targets."""
-    from swjax.tasks.tables.arrays import flattened, table_from_pairs
-    from swjax.tasks.tables.from_variables import read_pair
-
-    pair, chosen = read_pair(path, hints)
-    table, _ = table_from_pairs(flattened([pair]), problem=None)
-    return replace(table, notes=(chosen.note,))
 
 
 def _read_parquet(path: Path) -> Table:

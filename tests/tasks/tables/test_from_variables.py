@@ -114,16 +114,12 @@ def test_a_test_file_holds_the_same_variables(save):
         open_task(save(scaled=X[:30], Y=Y[:30]), target="Y", sheet="scaled", test_file=test_file)
 
 
-def test_a_table_goes_with_variables_if_its_target_is_last(save, tmp_path):
-    frame, csv = pd.DataFrame(X, columns=list("abcde")).assign(Y=Y), tmp_path / "table.csv"
-    expected = open_task((X[:30], Y[:30], X[30:], Y[30:]))
-    frame[:30].to_csv(csv, index=False)
-    assert _same(open_task(csv, target="Y", test_file=save(X=X[30:], Y=Y[30:])), expected)
-    frame[30:].to_csv(csv, index=False)
-    assert _same(open_task(save(X=X[:30], Y=Y[:30]), target="Y", test_file=csv), expected)
-    frame[30:][list("Yabcde")].to_csv(csv, index=False)
-    with pytest.raises(InputError, match="make Y its last column"):
-        open_task(save(X=X[:30], Y=Y[:30]), target="Y", test_file=csv)
+def test_a_table_does_not_go_with_variables(save, tmp_path):
+    frame, csv, variables = pd.DataFrame(X).assign(Y=Y), tmp_path / "table.csv", save(X=X, Y=Y)
+    frame.to_csv(csv, index=False)
+    for task, test_file in [(csv, variables), (frame, variables), (variables, csv)]:
+        with pytest.raises(InputError, match="must both be tables, or both be"):
+            open_task(task, target="Y", test_file=test_file)
 
 
 def test_the_limits_hold(save, monkeypatch):
