@@ -19,7 +19,7 @@ from swjax.sweeps.plan.description import describe
 from swjax.sweeps.plan.groups import Group, group_arms
 from swjax.sweeps.plan.pieces import Piece, cut
 from swjax.sweeps.plan.platforms import place_arms
-from swjax.sweeps.plan.tracking import with_track_fingerprints
+from swjax.sweeps.plan.tracking import check_gives_stored_values, with_track_fingerprints
 from swjax.sweeps.run.allocation import reporting_exhaustion
 from swjax.sweeps.run.hardware import describe_hardware, find_workers
 from swjax.sweeps.run.shares import find_share
@@ -70,6 +70,8 @@ class Sweep:
         out = self.settings.out
         self.folder = Folder(out, writer="{}-of-{}".format(*self.share)) if out else None
         self._plan()
+        if self.settings.track and self.folder and (stored := self.folder.read_manifest()):
+            check_gives_stored_values(self.settings.track, self.folder, stored)
 
     def run(self) -> "xr.Dataset":
         with reporting_exhaustion(kept_in=self.folder.path if self.folder else None):

@@ -20,9 +20,7 @@ from swjax.training.shuffling import shuffled_order
 from swjax.training.state import Learner, Problem, Protocol
 from swjax.training.status import Status
 from swjax.training.step import Stepper
-from swjax.training.strides import in_strides, in_strides_and_singly
-
-Count = Int[Array, ""]
+from swjax.training.strides import Count, in_strides, in_strides_and_singly
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,14 @@ from swjax.optim.restarts import best_params, best_step
 from swjax.topology.batching import batch_max
 from swjax.training.batches import Patterns, Selection
 from swjax.training.data import Data
-from swjax.training.epoch import Count, Trainer
+from swjax.training.epoch import Trainer
 from swjax.training.marks import MARKS
 from swjax.training.optimizer.rule import OptState, Rule
 from swjax.training.parameters import keep
 from swjax.training.schedules.base import Params, Schedule, Wires
 from swjax.training.state import MIN_PROGRESS, STRIP, Epochs, Kept, Learner, Problem, Protocol, Trial
 from swjax.training.status import Status
+from swjax.training.strides import Count
 
 Flag = Bool[Array, "*lanes"]
 Scores = dict[str, Float[Array, "*lanes"]]

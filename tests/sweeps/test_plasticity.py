@@ -54,19 +54,25 @@ def test_arms_share_their_start_and_the_curves_follow_the_wiring():
     assert moving.shortcut_share.mean() > 0
 
 
-@pytest.mark.parametrize("settings", [SET | {"track": HUB}, HALF | {"plasticity": "lottery"}], ids=["set", "lottery"])
-def test_a_run_that_is_cut_off_resumes_to_the_same_numbers(settings, tmp_path, monkeypatch):
-    expected, advance, calls = sweep(**settings), pool.Pool.advance, []
+def interrupt_tenth_epoch(monkeypatch):
+    """Makes a sweep save each epoch, and stop at the tenth. It gives the list of the epochs that pools start from."""
+    advance, epochs = pool.Pool.advance, []
 
     def cut_off(self):
-        calls.append(self.epoch)
-        if len(calls) == 10:
+        epochs.append(self.epoch)
+        if len(epochs) == 10:
             raise KeyboardInterrupt
         advance(self)
 
     monkeypatch.setattr(pool, "_CHUNK_SECONDS", 1e-9)
     monkeypatch.setattr(workers, "CHECKPOINT_SECONDS", 0)
     monkeypatch.setattr(pool.Pool, "advance", cut_off)
+    return epochs
+
+
+@pytest.mark.parametrize("settings", [SET | {"track": HUB}, HALF | {"plasticity": "lottery"}], ids=["set", "lottery"])
+def test_a_run_that_is_cut_off_resumes_to_the_same_numbers(settings, tmp_path, monkeypatch):
+    expected, calls = sweep(**settings), interrupt_tenth_epoch(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         sweep(**settings, out=tmp_path)
     assert_same_numbers(sweep(**settings, out=tmp_path), expected)
@@ -108,17 +114,7 @@ def test_a_ticket_follows_from_its_own_trial_when_more_trials_bring_more_rounds(
     alone, expected = sweep(**settings | {"trials": 1}), sweep(**settings)
     np.testing.assert_array_equal(expected.weights[:1], alone.weights)
 
-    advance, epochs = pool.Pool.advance, []
-
-    def cut_off(self):
-        epochs.append(self.epoch)
-        if len(epochs) == 10:
-            raise KeyboardInterrupt
-        advance(self)
-
-    monkeypatch.setattr(pool, "_CHUNK_SECONDS", 1e-9)
-    monkeypatch.setattr(workers, "CHECKPOINT_SECONDS", 0)
-    monkeypatch.setattr(pool.Pool, "advance", cut_off)
+    epochs = interrupt_tenth_epoch(monkeypatch)
     with pytest.raises(KeyboardInterrupt):
         sweep(**settings | {"trials": 1}, out=tmp_path)
     assert_same_numbers(sweep(**settings, out=tmp_path), expected)
@@ -236,6 +232,10 @@ def test_the_rules_lower_for_accelerators_and_step_in_loops_of_fixed_length(rule
         ({"plasticity": "snip", "density": 1}, "can never change the wiring"),
         ({"plasticity": "lottery", "density": 0.5, "drop_fraction": 0.5}, "lottery takes prune_fraction"),
         ({"plasticity": "lottery", "density": 0.5, "prune_fraction": 1}, "below 1"),
+        (
+            {"wiring": np.triu(np.ones((12, 12), bool), 3), "plasticity": ["static", "prune"], "density": 0.5},
+            "use arms",
+        ),
         ({"sparsity": 0.9}, "did you mean density"),
         ({"arms": {"one": {"track": HUB}, "other": {}}}, "one for the whole sweep"),
         ({"plasticity": "prune", "density": 0.5, "regrow": "forward"}, "regrow is set, but no arm uses it"),
@@ -246,4 +246,4 @@ def test_the_rules_lower_for_accelerators_and_step_in_loops_of_fixed_length(rule
 )
 def test_what_cannot_work_is_refused(settings, message):
     with pytest.raises(swjax.InputError, match=message):
-        sweep(n_rewire=0, **settings)
+        sweep(n_rewire=None, **settings)

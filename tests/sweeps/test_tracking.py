@@ -60,6 +60,22 @@ def test_a_function_that_differs_only_on_trained_networks_does_not_resume(tmp_pa
     assert sweep(track=above(5), trials=4, out=tmp_path).large.notnull().all()
 
 
+def test_a_function_that_reads_a_changed_file_does_not_resume_and_one_that_keeps_a_log_does(tmp_path):
+    limit, log = tmp_path / "limit.txt", []
+
+    def large(net):
+        log.append(net)
+        return (abs(net.link_params["w"]) > float(limit.read_text())).sum()
+
+    limit.write_text("0.5")  # No first weight is that large.
+    settings = {"track": {"large": large}, "out": tmp_path / "run"}
+    sweep(**settings, trials=3)
+    assert sweep(**settings, trials=4).large.any()
+    limit.write_text("50")
+    with pytest.raises(swjax.InputError, match=r"track\['large'\] gave .* and now gives 0"):
+        sweep(**settings, trials=5)
+
+
 def defined(code):
     """The function `f` of a script."""
     namespace = {"__name__": "__main__", "np": np, "pd": pd, "jax": jax, "functools": functools, "types": types}
@@ -85,6 +101,9 @@ SCRIPTS = [
     "mine = types.ModuleType('__main__')\nmine.helper = lambda: {}\nf = lambda net: mine.helper()",
     "class Score:\n    def __call__(self, net):\n        return {}\nf = Score()",
     "class Score:\n    @staticmethod\n    def of(net):\n        return {}\nf = lambda net: Score.of(net)",
+    "class Score:\n    @classmethod\n    def of(cls, net):\n        return {}\nf = lambda net: Score.of(net)",
+    "def f(net):\n    return f.limit\nf.limit = {}",
+    "g = lambda net, limit: limit\nf = functools.update_wrapper(functools.partial(g, limit={}), g)",
     "class Score:\n    def of(self, net):\n        return self.limit\ns = Score()\ns.limit = {}\nf = s.of",
 ]
 
@@ -97,6 +116,18 @@ def test_a_function_is_known_by_its_code_and_by_all_that_it_reads(script):
 
 def test_comments_lines_and_local_names_do_not_count():
     assert code_digest(defined("f = lambda net: net + 1")) == code_digest(defined("# A\n\nf = lambda other: other+1"))
+
+
+def test_a_global_that_shares_an_attributes_name_does_not_count():
+    assert code_digest(defined("f = lambda net: net.mask")) == code_digest(
+        defined("mask = 1\nf = lambda net: net.mask")
+    )
+
+
+def test_a_function_may_read_what_cannot_be_pickled(tmp_path):
+    np.savez(tmp_path / "rows.npz", x=np.eye(3))
+    with np.load(tmp_path / "rows.npz") as rows:
+        assert code_digest(lambda net: net(rows["x"])) != code_digest(lambda net: net(rows["y"]))
 
 
 def test_a_function_is_known_alike_in_another_process():

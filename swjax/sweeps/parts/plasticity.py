@@ -78,17 +78,20 @@ def resolve_plasticity(
     if rule.prunes:
         ending = _ending_of_pruning(settings, static_wiring)
     used = {name: options[name] for name in rule.options} | ending.used
-    summary = ""
-    if rule.when != "during":
-        summary = (
-            f"plasticity={label_of(settings.plasticity)} prunes all layers together: it keeps only the total of "
-            "links, and its scores share them between the layers"
-        )
-        if "density" in used:
-            used.pop("allocation", None)  # Every allocation of a density has the same total.
+    if rule.when != "during" and "density" in used:
+        used.pop("allocation", None)  # All layers are pruned together, and every allocation has the same total.
     timing = Timing.of(rule, first_links=wiring.most_links, final_links=ending.fewest_links, **options)
     mean_links = timing.mean_links(wiring.mean_links, ending.fewest_links)
-    return ArmPlasticity(timing, ending.counts, mean_links, used, summary)
+    return ArmPlasticity(timing, ending.counts, mean_links, used, _summary(settings, rule, wiring))
+
+
+def _summary(settings: Settings, rule: Plasticity, wiring: Wiring) -> str:
+    facts = []
+    if rule.when != "during":
+        facts.append("prunes all layers together, so it keeps only the total of links, and no count for each layer")
+    if wiring.within:
+        facts.append("may drop links within a layer, such as those of a graph, and never grows one")
+    return "\n".join(f"plasticity={label_of(settings.plasticity)} {fact}" for fact in facts)
 
 
 def _ending_of_pruning(settings: Settings, static_wiring: Callable[[], Wiring]) -> _Ending:

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from swjax.errors import InputError
+from swjax.results.row_parts import StoredRows, describe_rows
 from swjax.settings.definitions import TABLE_SETTINGS, Settings
 from swjax.settings.values import Part, label_of, source_of
 from swjax.signatures import named_parameters
@@ -30,6 +31,7 @@ class OpenTask(NamedTuple):
 
     task: Task
     example: Split
+    stored_rows: StoredRows | None
     used: dict[str, Any]
     hidden: str
 
@@ -43,7 +45,7 @@ class Tasks:
     """Opens each task of a sweep once, however many arms use it."""
 
     def __init__(self) -> None:
-        self._opened: dict[Hashable, tuple[Task, Split]] = {}
+        self._opened: dict[Hashable, tuple[Task, Split, StoredRows | None]] = {}
 
     def open(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
         """Return an arm's task. From `sizes`, a generated task takes its widths, and two classes their outputs."""
@@ -62,27 +64,28 @@ class Tasks:
 
     def _open_function(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
         used = named_settings(source_of(settings.task), settings)
-        task, example = self._once(
+        opened = self._once(
             _function_task, part=settings.task, problem=settings.problem, sizes=sizes, used=tuple(used.items())
         )
-        return OpenTask(task, example, used, _USUAL_HIDDEN)
+        return OpenTask(*opened, used, _USUAL_HIDDEN)
 
     def _open_data(self, settings: Settings, sizes: Sizes | None) -> OpenTask:
         used = {name: getattr(settings, name) for name in TABLE_SETTINGS if getattr(settings, name) not in (None, ())}
         if _is_sheet_for_data(settings):
             used["sheet"] = settings.sheet
         n_outputs = 1 if sizes and sizes[-1] == 1 else None
-        task, example = self._once(_data_task, part=settings.task, n_outputs=n_outputs, **used)
+        opened = self._once(_data_task, part=settings.task, n_outputs=n_outputs, **used)
         source = source_of(settings.task)
         is_image_set = isinstance(source, str) and source in images.NAMES
-        return OpenTask(task, example, used, images.HIDDEN if is_image_set else _USUAL_HIDDEN)
+        return OpenTask(*opened, used, images.HIDDEN if is_image_set else _USUAL_HIDDEN)
 
-    def _once(self, make: Callable[..., Task], **arguments: Any) -> tuple[Task, Split]:
-        """Return the task that `make` gives for these arguments, and one split of it. Both are kept for other arms."""
+    def _once(self, make: Callable[..., Task], **arguments: Any) -> tuple[Task, Split, StoredRows | None]:
+        """Return the task that `make` gives, one split, and its rows. They are kept for other arms."""
         identity = make, *arguments.items()
         if identity not in self._opened:
             task = make(**arguments)
-            self._opened[identity] = task, task.draw(np.random.default_rng(0))
+            example = task.draw(np.random.default_rng(0))
+            self._opened[identity] = task, example, describe_rows(task, example)
         return self._opened[identity]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
-from swjax.results.row_parts import describe_rows
+from swjax.results.row_parts import StoredRows
 from swjax.settings.definitions import Settings
 from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, source_of
@@ -47,7 +47,7 @@ class Arm:
         used: The settings that the task, the wiring and the optimiser took, with their values.
         recipe: The settings that came from the task's recipe.
         variant: Tells apart two parts of a user's that have one fingerprint.
-        track_fingerprint: What each function of `track` is, by which a resumed run knows it.
+        track_fingerprint: A hash of each function of `track`, by which a resumed run knows it.
     """
 
     settings: ArmSettings
@@ -60,6 +60,7 @@ class Arm:
     used: dict[str, Any]
     recipe: dict[str, Any]
     steps_an_epoch: int
+    stored_rows: StoredRows | None
     variant: int = 0
     track_fingerprint: dict[str, str] | None = None
 
@@ -78,7 +79,7 @@ class Arm:
             "inputs": list(self.task.inputs),
             "outputs": list(self.task.outputs),
             "encoding": self.task.encoding,
-            "rows": describe_rows(self.task, self.example),
+            "rows": self.stored_rows,
             "node_names": label_of(self.wiring.node_names),
         }
 
@@ -137,7 +138,9 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
     used = {**wiring.used, **opened.used, **used_by_optimizer, **(plasticity.used if plasticity else {})}
     if given.problem and callable(source_of(given.task)):
         used["problem"] = given.problem  # It says how to read the function's targets.
-    return Arm(settings, task, example, wiring, optimizer, plasticity, net, used, recipe, steps_an_epoch)
+    return Arm(
+        settings, task, example, wiring, optimizer, plasticity, net, used, recipe, steps_an_epoch, opened.stored_rows
+    )
 
 
 def _check_sheet_has_one_meaning(arms: list[Arm]) -> None:

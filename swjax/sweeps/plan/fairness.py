@@ -30,6 +30,7 @@ class Cell(NamedTuple):
 def check_fair(cells: Sequence[Cell]) -> None:
     """Raises an error that says what to set, if a default differs between arms that the user would compare."""
     _check_hidden_layers(cells)
+    _check_equal_thinning(cells)
     for name, setting in SETTINGS.items():
         if name in ("layers", "hidden") or setting.part in ("wiring", "task"):
             continue  # What a wiring or a task chooses for itself belongs to it.
@@ -65,6 +66,19 @@ def _check_hidden_layers(cells: Sequence[Cell]) -> None:
                     f"starts from your graph. To shuffle your graph, set control=none,degree_shuffle; for a new "
                     f"network of the same size, set layers={cell.resolved['layers']}"
                 )
+
+
+def _check_equal_thinning(cells: Sequence[Cell]) -> None:
+    """A rule prunes a user's whole network to a density that a static arm of that network does not follow."""
+    asked_to_thin = [cell for cell in cells if cell.given.density not in (None, 1) or cell.given.allocation]
+    for group in _grouped(asked_to_thin, ("wiring", "density", "allocation", "embedding", "ends", *_CHOICE_OF_TASK)):
+        is_thinned = [not cell.resolved.keys().isdisjoint(("density", "allocation")) for cell in group]
+        if any(is_thinned) and not all(is_thinned):
+            raise InputError(
+                f"only a rule that prunes would thin wiring {label_of(group[0].given.wiring)!r}, so the arms would "
+                "differ in their links. If you mean that, use arms, and set the thinning only in the arm that prunes. "
+                "For equal links, make a graph the hidden part with ends=all, and set density"
+            )
 
 
 def _is_given_layers(given: Settings) -> bool:

@@ -37,5 +37,6 @@ def _why_it_cannot_fit(arm: Arm, hardware: Hardware) -> str:
         return ""
     return (
         f"a trial of layers={arm.description['layers']} would take {size_text(needed)} on the "
-        f"{hardware.platform.upper()}, which holds absent links too, and may take {size_text(hardware.memory)}"
+        f"{hardware.platform.upper()}, which holds absent links too, and its memory and the host's allow "
+        f"{size_text(hardware.memory)} a trial"
     )
