@@ -64,7 +64,7 @@ def test_a_default_may_follow_what_it_belongs_to(given):
 def test_every_preset_on_a_generated_task_plans():
     n_planned = 0
     for name in preset_names():
-        if "[reproduce]" in (PRESETS / f"{name}.toml").read_text("utf-8"):
+        if name != "study_depth" and "[reproduce]" in (PRESETS / f"{name}.toml").read_text("utf-8"):
             continue
         for given in read_config(name, {}).values():
             if given.get("task") not in ("cancer1", "diabetes1", "thyroid1"):
