@@ -2,7 +2,7 @@
 
 python benchmarks/accelerator.py [gpu|tpu|cpu]
 
-On a GPU it is meant to take about ten minutes. With `cpu` it runs small, on the GPU's schedule: that shows that it
+On a GPU it is meant to take about ten minutes. With `cpu` it runs small, on the GPU's backend: that shows that it
 works, and its timings mean nothing. Some rows need thyroid1 or MNIST: see docs/data.md.
 """
 
@@ -26,8 +26,8 @@ import swjax
 from swjax.errors import InputError
 from swjax.sweeps.run.hardware import find_workers
 from swjax.tasks.sources import open_task
-from swjax.training.schedules import choice
-from swjax.training.schedules.accelerator import Accelerator
+from swjax.training.backends import choice
+from swjax.training.backends.accelerator import Accelerator
 
 Settings = dict[str, Any]
 
@@ -119,7 +119,7 @@ class Benchmark:
 
     def _time_sweep(self, settings: Settings) -> tuple[float, Any]:
         """Drawing, measuring and the Dataset are all inside the time."""
-        with _gpu_schedule() if self.platform == "cpu" else contextlib.nullcontext():
+        with _gpu_backend() if self.platform == "cpu" else contextlib.nullcontext():
             return time_sweep(settings | {"platform": self.platform}, repeats=1)
 
     def _agreement(self, settings: Settings, result: Any) -> float:
@@ -141,11 +141,11 @@ def _repeated(work: Workload, count: int) -> Workload:
     return Workload(*work[:2], *(np.resize(array, (count, *array.shape[1:])) for array in work[2:]))
 
 
-def _gpu_schedule() -> contextlib.AbstractContextManager:
+def _gpu_backend() -> contextlib.AbstractContextManager:
     def choose(work: Any) -> Any:
         return Accelerator.propose(dataclasses.replace(work, hardware=work.hardware._replace(platform="gpu")))
 
-    return mock.patch.object(choice, "choose_schedule", choose)
+    return mock.patch.object(choice, "choose_backend", choose)
 
 
 def _cells(label: str, target: int | None, ours: float, theirs: float, agreement: float) -> list[str]:

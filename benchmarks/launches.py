@@ -24,11 +24,11 @@ from workload import workload_of
 from swjax.settings.checking import check
 from swjax.sweeps.plan.groups import group_arms
 from swjax.sweeps.plan.pieces import Piece
-from swjax.sweeps.run import kernels
+from swjax.sweeps.run import compiled
 from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.sweep import Sweep
+from swjax.training.backends.work import Hardware
 from swjax.training.data import Data
-from swjax.training.schedules.work import Hardware
 from swjax.training.state import Epochs
 
 TRIALS = 448
@@ -88,12 +88,12 @@ def one_turn(text: str, length: int) -> Counter[str]:
 
 def sweep_epoch(settings: dict[str, Any]) -> Counter[str]:
     ((program, arms),) = group_arms(Sweep(check(settings)).cells, Hardware("gpu", memory=2**34), {})
-    schedule, start = program.schedule, prepare(Piece(program, arms, np.arange(1)))
-    assert schedule.name == "accelerator"
+    backend, start = program.backend, prepare(Piece(program, arms, np.arange(1)))
+    assert backend.name == "accelerator"
     trial = start.state, start.problem
-    tile = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((*leaf.shape[1:], schedule.tile), leaf.dtype), trial)
-    text = compiled_text(kernels.trainer(program).jitted, (*tile, Data(), Epochs(*np.int32([0, 1, 1]))))
-    return one_turn(text, schedule.stride)
+    tile = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((*leaf.shape[1:], backend.tile), leaf.dtype), trial)
+    text = compiled_text(compiled.trainer(program).jitted, (*tile, Data(), Epochs(*np.int32([0, 1, 1]))))
+    return one_turn(text, backend.stride)
 
 
 def plain_epoch(settings: dict[str, Any]) -> Counter[str]:

@@ -45,8 +45,8 @@ def scanned_steps(work: Workload, optimizer: str, epochs: int) -> Callable[..., 
 ROWS = {
     "`train`, SGD, 5x5": (whole_trial, SMALL, "sgd", 10_000),
     "`train`, SGD, 5x8": (whole_trial, DEEPER, "sgd", 2000),
-    "`train`, ESLA, 5x5": (whole_trial, SMALL, "esla", 6000),
-    "`train`, Adam, 5x5": (whole_trial, SMALL, "adam", 6000),
+    "`train`, ESLA, 5x5": (whole_trial, SMALL, "esla", 20_000),
+    "`train`, Adam, 5x5": (whole_trial, SMALL, "adam", 20_000),
     "`train_step` in a `scan`, SGD, 5x5": (scanned_steps, SMALL, "sgd", 1000),
 }
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from training import peer_rates, rate_of
-from workload import arguments, schedule_of, write_table
+from workload import arguments, backend_of, write_table
 
 from swjax.topology.layers import count_possible_links, count_regular_links, format_widths
 from swjax.training.marks import MARKS
@@ -61,7 +61,7 @@ def rows(shapes: list[Shape], only_jax: bool) -> Iterator[tuple[str, ...]]:
         settings |= {"rewire_fraction": 0.2, "optimizer": "sgd"}
         rate, result = rate_of(settings)
         ratios.append(rate / max(peer_rates(settings, peer_epochs, result, only_jax).values()))
-        yield layers, f"{patterns:,}", f"{trials:,}", f"{epochs:,}", schedule_of(settings), f"{ratios[-1]:.1f}×"
+        yield layers, f"{patterns:,}", f"{trials:,}", f"{epochs:,}", backend_of(settings), f"{ratios[-1]:.1f}×"
     yield "Median", "", "", "", "", f"**{np.median(ratios):.1f}×**"
 
 
@@ -70,4 +70,4 @@ if __name__ == "__main__":
         rng = np.random.default_rng(_SEED)
         deep = name == "deep"
         shapes = [draw_deep(rng) for _ in range(9)] if deep else [*_CORNERS, *(draw_shape(rng) for _ in range(9))]
-        write_table(name, ("Layers", "Patterns", "Trials", "Epochs", "Schedule", "Ratio"), rows(shapes, only_jax=deep))
+        write_table(name, ("Layers", "Patterns", "Trials", "Epochs", "Backend", "Ratio"), rows(shapes, only_jax=deep))

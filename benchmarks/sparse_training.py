@@ -9,7 +9,7 @@ import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from workload import arguments, best_of, schedule_of, time_sweep, use_one_core, write_table
+from workload import arguments, backend_of, best_of, time_sweep, use_one_core, write_table
 
 use_one_core()
 
@@ -108,7 +108,7 @@ def compare(case: Case) -> tuple[float, tuple[str, ...]]:
     ratio = rate / max(peer.rows_a_second for peer in peers if peer)
     rates = (thousands(peer.rows_a_second) if peer else "" for peer in peers)
     accuracies = "; ".join(f"{100 * value:.1f}" for value in (accuracy, *(peer.accuracy for peer in peers if peer)))
-    return ratio, (case.label, f"**{ratio:.1f}×**", thousands(rate), *rates, accuracies, schedule_of(settings_of(case)))
+    return ratio, (case.label, f"**{ratio:.1f}×**", thousands(rate), *rates, accuracies, backend_of(settings_of(case)))
 
 
 def thousands(rate: float) -> str:
@@ -162,6 +162,8 @@ def loop_rows() -> Iterator[tuple[str, ...]]:
     x, labels, _, _ = rows_of(784, case.rows)
     x, y = jax.device_put((x[:49_920], np.eye(N_CLASSES, dtype=np.float32)[labels[:49_920]]))
     network = {"layers": LENET, "optimizer": adam, "activation": "relu", "loss": "cross_entropy"}
+    rng = np.random.default_rng(0)
+    batches = np.array([rng.permutation(len(x)) for _ in range(case.epochs)], np.int32).reshape(-1, case.batch)
 
     def whole_trial(params: Any, wiring: Any, x: Any, y: Any) -> Any:
         return swjax.train(key, params, wiring, x, y, epochs=case.epochs, batch_size=case.batch, **network).params
@@ -170,29 +172,45 @@ def loop_rows() -> Iterator[tuple[str, ...]]:
         def step(state: Any, rows: Any) -> Any:
             return swjax.train_step(*state, wiring, x[rows], y[rows], **network)[:2], None
 
-        orders = jax.vmap(lambda key: jax.random.permutation(key, len(x)))(jax.random.split(key, case.epochs))
-        return jax.lax.scan(step, (params, adam.init(params)), orders.reshape(-1, case.batch))[0]
+        return jax.lax.scan(step, (params, adam.init(params)), batches)[0]
+
+    def own_loss(params: Any, wiring: Any, x: Any, y: Any) -> Any:
+        logits = swjax.apply(params, wiring, x, LENET, "relu", "linear")
+        return optax.softmax_cross_entropy(logits, y).sum()
+
+    def scanned_gradients(params: Any, wiring: Any, x: Any, y: Any) -> Any:
+        def step(state: Any, rows: Any) -> Any:
+            updates, moments = adam.update(jax.grad(own_loss)(state[0], wiring, x[rows], y[rows]), state[1])
+            return (optax.apply_updates(state[0], updates), moments), None
+
+        return jax.lax.scan(step, (params, adam.init(params)), batches)[0]
 
     mask = swjax.sparse(key, LENET, case.density)
     loops = {
         "`train` on `Links`": (whole_trial, swjax.to_links(mask, LENET)),
         "`train_step` on `Links`, in a `scan`": (scanned_steps, swjax.to_links(mask, LENET)),
+        "`grad` of your own loss through `apply` on `Links`, in a `scan`": (
+            scanned_gradients,
+            swjax.to_links(mask, LENET),
+        ),
         "`train` on a mask": (whole_trial, mask),
     }
     for label, (loop, wiring) in loops.items():
         given = jax.device_put((swjax.init_params(key, wiring, LENET, None, "relu"), wiring, x, y))
-        run = functools.partial(swjax.jit(loop).lower(*given).compile(), *given)
-        seconds, _ = best_of(lambda run=run: jax.block_until_ready(run()), repeats=1, warm_up=lambda: None)
-        rate = case.epochs * len(x) / seconds
-        yield label, thousands(rate), f"{rate / in_a_sweep:.0%}", f"{rate / plain:.1f}×"
+        rates = []
+        for jit in (jax.jit, swjax.jit):
+            run = functools.partial(jit(loop).lower(*given).compile(), *given)
+            seconds, _ = best_of(lambda run=run: jax.block_until_ready(run()), repeats=1, warm_up=lambda: None)
+            rates.append(case.epochs * len(x) / seconds)
+        yield label, *map(thousands, rates), f"{rates[1] / in_a_sweep:.0%}", f"{rates[1] / plain:.1f}×"
 
 
-_BESIDE_PEERS = "Network, density, batch", "Ratio", "swjax", "JAX", "PyTorch", "SparseLab", "Accuracy, %", "Schedule"
+_BESIDE_PEERS = "Network, density, batch", "Ratio", "swjax", "JAX", "PyTorch", "SparseLab", "Accuracy, %", "Backend"
 TABLES = {
     "sparse": (_BESIDE_PEERS, fixed_rows),
     "sparse_shapes": (_BESIDE_PEERS, shape_rows),
-    "plasticity": (("Network, density, batch", "Rule", "swjax", "Of static", "SparseLab", "Ratio"), plasticity_rows),
-    "sparse_loop": (("Under `swjax.jit`", "Rate", "Of a sweep's rate", "Against masked JAX"), loop_rows),
+    "plasticity": (("Network, density, batch", "Updater", "swjax", "Of static", "SparseLab", "Ratio"), plasticity_rows),
+    "sparse_loop": (("Loop", "`jax.jit`", "`swjax.jit`", "Of a sweep's rate", "Against masked JAX"), loop_rows),
 }
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import threadpoolctl
-from workload import Timing, arguments, best_of, schedule_of, time_sweep, use_one_core, workload_of, write_table
+from workload import Timing, arguments, backend_of, best_of, time_sweep, use_one_core, workload_of, write_table
 
 use_one_core()
 
@@ -99,7 +99,7 @@ def fixed_rows() -> Iterator[tuple[str, ...]]:
         flops = rate * 6 * settings["patterns"] * result["links"].mean().item()
         theirs = (thousands(peers[name]) if name in peers else "" for name in ("JAX", "PyTorch", "FANN"))
         ratio = f"**{rate / max(peers.values()):.1f}×**"
-        yield label, ratio, thousands(rate), *theirs, schedule_of(settings), f"{flops / peak:.0%}"
+        yield label, ratio, thousands(rate), *theirs, backend_of(settings), f"{flops / peak:.0%}"
     yield f"Peak: {peak / 1e9:.0f} GFLOP/s", *[""] * 7
 
 
@@ -130,7 +130,7 @@ def target_rows() -> Iterator[tuple[str, ...]]:
 
 
 TABLES = {
-    "fixed": (("Work", "Ratio", "swjax", "Plain JAX", "PyTorch", "FANN", "Schedule", "Of peak"), fixed_rows),
+    "fixed": (("Work", "Ratio", "swjax", "Plain JAX", "PyTorch", "FANN", "Backend", "Of peak"), fixed_rows),
     "variants": (("Network", *VARIANTS), variant_rows),
     "target": (("Task", "Trials", "Ratio", "swjax", "Plain JAX", "Converged in each"), target_rows),
 }

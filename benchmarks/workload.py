@@ -84,8 +84,8 @@ def time_sweep(settings: dict[str, Any], repeats: int = 2) -> tuple[float, Any]:
     return best_of(run, repeats, warm_up=lambda: None)
 
 
-def schedule_of(settings: dict[str, Any]) -> str:
-    return Sweep(check(settings)).groups[0].program.schedule.name
+def backend_of(settings: dict[str, Any]) -> str:
+    return Sweep(check(settings)).groups[0].program.backend.name
 
 
 def write_table(name: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

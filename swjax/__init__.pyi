@@ -49,6 +49,7 @@ from .topology.measures import path_length as path_length
 from .topology.wirings import regular as regular
 from .topology.wirings import rewire as rewire
 from .topology.wirings import sparse as sparse
+from .training.backends.options import jit as jit
 from .training.plasticity.rules import Plasticity as Plasticity
 from .training.pure.functions import Training as Training
 from .training.pure.functions import apply as apply
@@ -56,5 +57,4 @@ from .training.pure.functions import init_params as init_params
 from .training.pure.functions import train as train
 from .training.pure.functions import train_step as train_step
 from .training.pure.plastic import update_wiring as update_wiring
-from .training.schedules.options import jit as jit
 from .training.status import Status as Status

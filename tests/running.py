@@ -12,7 +12,7 @@ from swjax.settings.checking import check
 from swjax.settings.grid import Grid
 from swjax.sweeps.plan.arms import resolve_arms
 from swjax.sweeps.streams import data_generator
-from swjax.training.schedules import choice
+from swjax.training.backends import choice
 
 SMALL = {"layers": "3x4", "patterns": 6, "n_rewire": 8, "optimizer": "sgd", "trials": 16, "epochs": 30}
 SWJAX = [sys.executable, "-m", "swjax"]
@@ -39,13 +39,13 @@ def splits(**settings):
     return [arm.task.draw(data_generator(arm.settings.seed, trial)) for trial in range(arm.settings.trials)]
 
 
-def force_schedule(monkeypatch, name, **changes):
-    """The choice depends on the epochs, the trials and the machine, and schedules round differently."""
+def force_backend(monkeypatch, name, **changes):
+    """The choice depends on the epochs, the trials and the machine, and backends round differently."""
 
     def forced(work):
-        return dataclasses.replace(choice.SCHEDULES[name].propose(work), **changes)
+        return dataclasses.replace(choice.BACKENDS[name].propose(work), **changes)
 
-    monkeypatch.setattr(choice, "choose_schedule", forced)
+    monkeypatch.setattr(choice, "choose_backend", forced)
 
 
 def flags(**settings):

@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from running import force_schedule
+from running import force_backend
 
 import swjax
 from swjax.cli.main import main
@@ -22,10 +22,10 @@ def blocks(page, language):
 
 @pytest.fixture
 def brief(tmp_path, monkeypatch):
-    """Runs the manual's sweeps for few epochs, in an empty folder, on the schedule that compiles soonest."""
+    """Runs the manual's sweeps for few epochs, in an empty folder, on the backend that compiles soonest."""
     plan = Sweep.__init__
     monkeypatch.setattr(Sweep, "__init__", lambda self, given: plan(self, given | {"epochs": 10}))
-    force_schedule(monkeypatch, "links")
+    force_backend(monkeypatch, "kernel")
     monkeypatch.chdir(tmp_path)
 
 

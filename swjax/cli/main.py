@@ -10,8 +10,8 @@ from types import ModuleType
 
 from absl import flags
 
-from swjax.errors import InputError
-from swjax.settings.values import setting_suggestion, suggestion
+from swjax.errors import InputError, suggestion
+from swjax.settings.values import setting_suggestion
 from swjax.sweeps.run.allocation import allocating_on_demand, reporting_exhaustion
 
 # Each module has USAGE, `define_flags(flag_values)` and `run(flag_values, arguments)`, and imports JAX only to run.

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import xarray as xr
 
     from swjax.analysis.figures.drawing import Example
-    from swjax.sweeps.parts.wirings import Wiring
+    from swjax.sweeps.parts.wirings import ArmWiring
 
 USAGE = "[--layers=5x5] [--n_rewire=0,10,20,50,100] [flags]"
 _SHOWN = ("d_global", "d_local", "clustering", "path_length", "no_input_neurons", "no_output_neurons")
@@ -55,7 +55,7 @@ def run(flag_values: flags.FlagValues, arguments: list[str]) -> None:
     print("Wrote", *paths, folder / "topology.csv", sep="\n  ")
 
 
-def _examples(measures: "xr.Dataset", wirings: "list[Wiring]") -> "list[Example]":
+def _examples(measures: "xr.Dataset", wirings: "list[ArmWiring]") -> "list[Example]":
     """The first graphs of a few evenly spread arms."""
     import numpy as np
 

@@ -2,9 +2,8 @@
 
 from collections.abc import Collection
 
-from swjax.errors import InputError
+from swjax.errors import InputError, suggestion
 from swjax.settings.config import preset_names
-from swjax.settings.values import suggestion
 
 # An experiment is a preset whose name starts with a prefix of its group.
 GROUPS = {

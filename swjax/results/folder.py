@@ -21,7 +21,7 @@ from swjax.results.manifest import Manifest, from_json, to_json
 
 Arrays = dict[str, np.ndarray]
 
-CHECKPOINT_VERSION = 2  # Raise it when the trainer's state changes its meaning. Other checkpoints are ignored.
+CHECKPOINT_VERSION = 3  # Raise it when the trainer's state changes its meaning. Other checkpoints are ignored.
 
 
 class Checkpoint(NamedTuple):

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from swjax.errors import InputError
+from swjax.errors import InputError, suggestion
 from swjax.results.neuron_values import neuron_values
 from swjax.results.new_rows import as_inputs, flatten_images
 from swjax.results.packing import unpack_links, unpack_mask, unpack_weights
 from swjax.results.row_parts import StoredRows, rows_of_part
-from swjax.settings.values import suggestion
 from swjax.tasks.tables.recipe import Ingredient, Recipe, recipe_from_json, recipe_from_names
 from swjax.tasks.tables.table import MAX_MAGNITUDE
 from swjax.tasks.task import Kind, Scaling, standardised
@@ -25,7 +24,7 @@ from swjax.topology.graphs import to_networkx
 from swjax.topology.layers import Sizes, parse_layers
 from swjax.topology.links import Links, to_mask, with_room
 from swjax.training.parameters import Parameters, link_form_to_dense
-from swjax.training.pure.bounds import roomy
+from swjax.training.pure.forms import roomy
 from swjax.training.pure.functions import apply
 
 Neuron = int | str  # A neuron's number, or the name of a node, an input or an output.

@@ -9,10 +9,10 @@ from typing import Any
 
 import tomli_w
 
-from swjax.errors import InputError
+from swjax.errors import InputError, suggestion
 from swjax.settings.checking import Given, check, override
 from swjax.settings.definitions import SETTINGS
-from swjax.settings.values import LabelledPart, is_file, is_set, suggestion
+from swjax.settings.values import LabelledPart, is_file, is_set
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel holds the presets inside the package, and a checkout holds them beside it.

@@ -3,18 +3,18 @@
 A converter refuses a value with a ValueError, whose message completes a sentence that starts with the setting.
 """
 
-import difflib
 import math
 import numbers
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from swjax.topology.allocation import RULES as ALLOCATION_RULES
+from swjax.errors import suggestion
+from swjax.topology.allocation import ALLOCATIONS
 from swjax.topology.layers import format_widths, parse_layers, parse_widths
 
 
@@ -112,12 +112,6 @@ class Choice:
         return str(value)
 
 
-def suggestion(word: Any, known: Iterable[str]) -> str:
-    """A clause that offers the nearest known word, if one is near."""
-    close = difflib.get_close_matches(str(word)[:100], list(known), n=1)
-    return f"; did you mean {close[0]}?" if close else ""
-
-
 def setting_suggestion(word: str, known: Collection[str]) -> str:
     """A clause that offers the known setting that is meant, or else the nearest one."""
     name, remark = _OTHER_WORDS.get(word, ("", ""))
@@ -182,7 +176,7 @@ def hidden(value: Any) -> str:
 
 
 def allocation(value: Any) -> str:
-    if isinstance(value, str) and value in ALLOCATION_RULES:
+    if isinstance(value, str) and value in ALLOCATIONS:
         return str(value)
     densities = _shares(value, "must be erdos_renyi, uniform, or a density for each layer, as in 0.01/0.11/1")
     return "/".join(map(str, densities))

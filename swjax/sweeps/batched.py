@@ -2,29 +2,13 @@
 
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from typing import Any
 
 import jax
-import numpy as np
 from jaxtyping import PyTree
 
-from swjax.arithmetic import round_up
-from swjax.errors import InputError
-from swjax.training.schedules.options import compiler_options
-
-
-def host_device() -> jax.Device:
-    """Trials are drawn and measured on the CPU, so that they are the same whichever device trains them."""
-    try:
-        return jax.local_devices(backend="cpu")[0]
-    except RuntimeError:
-        raise InputError("swjax draws its trials on the CPU: add cpu to JAX_PLATFORMS, as in cuda,cpu") from None
-
-
-def on_host() -> AbstractContextManager:
-    """Inside this context, JAX computes on the `host_device`."""
-    return jax.default_device(host_device())
+from swjax.training.backends.options import compiler_options
+from swjax.training.host import in_runs, on_host
 
 
 class CompiledOnce:
@@ -56,17 +40,5 @@ class Batched:
         self._function, self._size = CompiledOnce(function, compiler_options=options), size
 
     def __call__(self, trials: PyTree, shared: PyTree = None) -> PyTree:
-        count = len(jax.tree.leaves(trials)[0])
         with on_host():
-            parts = [self._function(take(trials, rows), shared) for rows in padded_runs(np.arange(count), self._size)]
-        return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
-
-
-def padded_runs(rows: np.ndarray, size: int) -> np.ndarray:
-    """Cuts `rows` into runs of `size`. The last row fills the last run."""
-    return np.pad(rows, (0, round_up(len(rows), size) - len(rows)), "edge").reshape(-1, size)
-
-
-def take(tree: PyTree, rows: np.ndarray | int) -> PyTree:
-    """These rows of every array of a tree."""
-    return jax.tree.map(lambda leaf: leaf[rows], tree)
+            return in_runs(lambda run: self._function(run, shared), trials, self._size)

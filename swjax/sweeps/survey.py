@@ -14,7 +14,7 @@ from swjax.settings.grid import Grid
 from swjax.settings.keywords import SurveyKeywords
 from swjax.settings.values import label_of
 from swjax.sweeps.parts.shapes import Shapes
-from swjax.sweeps.parts.wirings import Wiring
+from swjax.sweeps.parts.wirings import ArmWiring
 from swjax.sweeps.plan.unused import check_all_used
 from swjax.sweeps.run.diagnostics import measure_links
 from swjax.topology.allocation import allocate
@@ -51,7 +51,7 @@ def survey(**settings: Unpack[SurveyKeywords]) -> xr.Dataset:
     return measures
 
 
-def survey_wirings(settings: Mapping[str, Any]) -> tuple[xr.Dataset, list[Wiring]]:
+def survey_wirings(settings: Mapping[str, Any]) -> tuple[xr.Dataset, list[ArmWiring]]:
     """The measures of `survey`, and the wiring of each arm, in C order."""
     shapes = Shapes()
     grid = Grid.of(_with_amounts(_checked(settings), shapes))
@@ -71,7 +71,7 @@ def survey_wirings(settings: Mapping[str, Any]) -> tuple[xr.Dataset, list[Wiring
     return xr.Dataset(variables, coordinates, attributes), wirings
 
 
-def _wirings_of(grid: Grid, shapes: Shapes) -> list[Wiring]:
+def _wirings_of(grid: Grid, shapes: Shapes) -> list[ArmWiring]:
     return [shapes.resolve(cell)[1] for cell in grid.cells()]
 
 
@@ -104,6 +104,6 @@ def _with_amounts(given: Given, shapes: Shapes) -> Given:
     return others | {"n_rewire": np.unique(np.rint(fractions * link_counts.pop())).astype(int).tolist()}
 
 
-def _count_links_at_start(wiring: Wiring) -> int:
+def _count_links_at_start(wiring: ArmWiring) -> int:
     """The links of the regular network from which a wiring starts, of which `rewire_fraction` is a share."""
     return sum(allocate(wiring.sizes, wiring.used.get("density"), wiring.used.get("allocation")))

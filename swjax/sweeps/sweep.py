@@ -24,7 +24,7 @@ from swjax.sweeps.run.allocation import reporting_exhaustion
 from swjax.sweeps.run.hardware import describe_hardware, find_workers
 from swjax.sweeps.run.shares import find_share
 from swjax.sweeps.run.workers import run_pieces
-from swjax.training.schedules.work import Hardware
+from swjax.training.backends.work import Hardware
 
 if TYPE_CHECKING:
     import xarray as xr

@@ -12,7 +12,7 @@ from swjax.topology.layers import Sizes, format_widths
 # The name of a rule, or a density for each layer after the input: as numbers, or as text such as "0.01/0.11/1".
 Allocation = str | Sequence[float]
 
-RULES = ("erdos_renyi", "uniform")
+ALLOCATIONS = ("erdos_renyi", "uniform")
 
 
 def allocate(sizes: Sizes, density: float | None = None, allocation: Allocation | None = None) -> tuple[int, ...]:
@@ -37,7 +37,7 @@ def allocate(sizes: Sizes, density: float | None = None, allocation: Allocation 
     """
     layer_pairs = list(itertools.pairwise(sizes))
     capacities = [before * after for before, after in layer_pairs]
-    if allocation is None or (isinstance(allocation, str) and allocation in RULES):
+    if allocation is None or (isinstance(allocation, str) and allocation in ALLOCATIONS):
         total = round(_checked_density(density) * sum(capacities))
         weights = capacities if allocation == "uniform" else [before + after for before, after in layer_pairs]
         counts = _round_keeping_total(_share_out(total, weights, capacities))
@@ -68,8 +68,8 @@ def _checked_density(density: float | None) -> float:
 
 def _layer_densities(sizes: Sizes, density: float | None, allocation: Allocation) -> list[float]:
     complaint = (
-        f"allocation={allocation} must be {', '.join(RULES)}, or {len(sizes) - 1} densities from 0 to 1: one for each "
-        f"layer of layers={format_widths(sizes)} after the input"
+        f"allocation={allocation} must be {', '.join(ALLOCATIONS)}, or {len(sizes) - 1} densities from 0 to 1: one "
+        f"for each layer of layers={format_widths(sizes)} after the input"
     )
     try:
         densities = [float(part) for part in (allocation.split("/") if isinstance(allocation, str) else allocation)]

@@ -17,7 +17,7 @@ from swjax.topology.draws.shuffles import degree_shuffled, span_shuffled
 from swjax.topology.draws.threefry import Keys
 from swjax.topology.layers import Layers, check_link_limit, parse_layers
 from swjax.topology.links import Links, is_traced
-from swjax.topology.wirings import MaskOrLinks, as_count, draw_from_regular, move_links
+from swjax.topology.wirings import MaskOrLinks, as_count, draw_from_regular, rewire_links
 
 
 def all_forward(
@@ -170,7 +170,7 @@ def span_shuffle(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers) -> 
         >>> int(span_shuffle(jax.random.key(0), residual("5x5"), "5x5").sum())
         115
     """
-    return move_links(span_shuffled, forward, key, mask, layers)
+    return rewire_links(span_shuffled, forward, key, mask, layers)
 
 
 def degree_shuffle(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers) -> MaskOrLinks:
@@ -185,4 +185,4 @@ def degree_shuffle(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers) -
         >>> bool((degree_shuffle(jax.random.key(0), mask, "5x5").sum(0) == mask.sum(0)).all())
         True
     """
-    return move_links(degree_shuffled, forward, key, mask, layers)
+    return rewire_links(degree_shuffled, forward, key, mask, layers)

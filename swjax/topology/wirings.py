@@ -82,7 +82,7 @@ def rewire(key: PRNGKeyArray, mask: ArrayLike | Links, layers: Layers, n_rewire:
     def move(keys: Keys, cells: Cells, sizes: Sizes, n_steps: np.ndarray) -> Cells:
         return rewired(keys, cells, sizes, int(n_steps))
 
-    return move_links(move, between_layers, key, mask, layers, as_count(n_rewire, "n_rewire"))
+    return rewire_links(move, between_layers, key, mask, layers, as_count(n_rewire, "n_rewire"))
 
 
 def draw_from_regular(
@@ -107,7 +107,7 @@ def draw_from_regular(
     )
 
 
-def move_links(
+def rewire_links(
     move: Callable[..., Cells],
     movable: Callable[[Sizes], Pairs],
     key: PRNGKeyArray,

@@ -6,9 +6,11 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, Shaped
 
+from swjax.topology.links import AnyArray
+
 
 class ColumnScaling(NamedTuple):
-    """The network sees (value − offset) × factor, within ±`limit` if there is one, and 0 for a missing value.
+    """The network sees (value − offset) × factor, within ±`limit`, and 0 for a missing value.
 
     `correction` is what the rounding of `offset` would otherwise add to that.
     """
@@ -16,15 +18,21 @@ class ColumnScaling(NamedTuple):
     offset: Float[Array, " columns"]
     factor: Float[Array, " columns"]
     correction: Float[Array, " columns"]
-    limit: Float[Array, " columns"] | None = None
+    limit: Float[Array, " columns"]
 
-    def __call__(self, values: Shaped[Array, "*columns patterns"]) -> Float[Array, "*columns patterns"]:
-        scaled = (values.astype(self.factor.dtype) - self.offset[..., None]) * self.factor[..., None]
-        scaled -= self.correction[..., None]
-        if self.limit is not None:
-            scaled = jnp.clip(scaled, -self.limit[..., None], self.limit[..., None])
-        may_be_missing = jnp.issubdtype(values.dtype, jnp.floating)
-        return jnp.where(jnp.isnan(scaled), 0, scaled) if may_be_missing else scaled
+    @classmethod
+    def identity(cls, n_columns: int) -> Self:
+        return cls(*(jnp.full(n_columns, value, jnp.float32) for value in (0, 1, 0, jnp.inf)))
+
+    def __call__(self, values: Shaped[Array, "columns patterns"]) -> Float[Array, "columns patterns"]:
+        return scale(values.astype(self.factor.dtype), *(numbers[:, None] for numbers in self))
+
+
+def scale(values: AnyArray, offset: AnyArray, factor: AnyArray, correction: AnyArray, limit: AnyArray) -> AnyArray:
+    """What `ColumnScaling` does, in JAX or in the kernel."""
+    xp = values.__array_namespace__()
+    scaled = xp.clip((values - offset) * factor - correction, -limit, limit)
+    return xp.where(xp.isnan(scaled), 0, scaled)
 
 
 class Batch(NamedTuple):
@@ -32,22 +40,15 @@ class Batch(NamedTuple):
 
     Attributes:
         counted: Where it is given, the patterns that are false in it are ignored.
-        scaling: Where it is given, `x` is still raw, so that a kernel can scale each input as it reads it.
     """
 
     x: Shaped[Array, "inputs patterns *lanes"]
     y: Float[Array, "outputs patterns *lanes"]
     counted: Bool[Array, "patterns *lanes"] | None = None
-    scaling: ColumnScaling | None = None
 
     @property
     def size(self) -> int:
-        return self.x.shape[1]
-
-    @property
-    def inputs(self) -> Float[Array, "inputs patterns *lanes"]:
-        """The inputs as the network sees them."""
-        return self.scaling(self.x) if self.scaling else self.x
+        return self.y.shape[1]
 
     def pattern_numbers(self) -> Int[Array, "patterns *lanes"]:
         """The numbers 0, 1, 2 and so on, shaped as `counted` is."""
@@ -103,12 +104,13 @@ class Selection(NamedTuple):
         """`size` patterns that are spread evenly over the rest, which may be sorted."""
         return self.reordered(jnp.linspace(0, self.size - 1, size).astype(jnp.int32))
 
-    @jax.named_scope("rows")
     def gathered(self) -> Batch:
         """A copy of the patterns. Whole rows are copied first: XLA would otherwise fetch one number at a time."""
-        x, y = jax.lax.optimization_barrier((_take_rows(self.x, self.numbers), _take_rows(self.y, self.numbers)))
-        targets = self.target_scaling(y.T) if self.target_scaling else y.T
-        return Batch(x.T, targets, self.counted, self.input_scaling)
+        return self.with_inputs(_columns(self.x, self.numbers, self.input_scaling))
+
+    def with_inputs(self, inputs: Float[Array, "inputs patterns"]) -> Batch:
+        """The batch of these patterns, whose inputs have been gathered already."""
+        return Batch(inputs, _columns(self.y, self.numbers, self.target_scaling), self.counted)
 
 
 Patterns = Batch | Selection
@@ -127,6 +129,11 @@ def _counted_in_window(patterns: Patterns, number: Int[Array, ""], size: int) ->
         return counted
     is_new = start + patterns.pattern_numbers()[:size] >= number * size
     return is_new if counted is None else counted & is_new
+
+
+def _columns(table: Array, numbers: Int[Array, " rows"], scaling: ColumnScaling | None) -> Array:
+    columns = jax.lax.optimization_barrier(_take_rows(table, numbers)).T
+    return scaling(columns) if scaling else columns
 
 
 def _take_rows(values: Array, numbers: Int[Array, " rows"]) -> Array:

@@ -10,12 +10,12 @@ from jaxtyping import Array, Bool, Int
 
 from swjax.arithmetic import ceil_div
 from swjax.optim.hashing import mix
+from swjax.training.backends.base import Backend, Wires
 from swjax.training.batches import Patterns
 from swjax.training.objective import Evaluation, Objective
-from swjax.training.optimizer.rule import Rule
+from swjax.training.optimizer.updater import Updater
 from swjax.training.plasticity.rewiring import Rewirer
 from swjax.training.rates import RATE_SCHEDULES
-from swjax.training.schedules.base import Schedule, Wires
 from swjax.training.shuffling import shuffled_order
 from swjax.training.state import Learner, Problem, Protocol
 from swjax.training.status import Status
@@ -27,18 +27,18 @@ from swjax.training.strides import Count, in_strides, in_strides_and_singly
 class Trainer:
     """All that stays the same over a trial's epochs, of which it may take `limit`."""
 
-    schedule: Schedule
+    backend: Backend
     protocol: Protocol
-    rule: Rule
+    updater: Updater
     problem: Problem
     patterns: Patterns
     limit: Count
 
     def objective(self, wires: Wires) -> Objective:
-        return Objective(self.schedule, wires, self.problem.unit, self.protocol.averages)
+        return Objective(self.backend, wires, self.problem.unit, self.protocol.averages)
 
     def stepper(self, wires: Wires) -> Stepper:
-        return Stepper.of(self.rule, self.problem.arguments, self.schedule, wires, self.problem.l2)
+        return Stepper.of(self.updater, self.problem.arguments, self.backend, wires, self.problem.l2)
 
     @property
     def steps_an_epoch(self) -> int:
@@ -51,7 +51,7 @@ class Trainer:
     @property
     def rewirer(self) -> Rewirer:
         assert self.protocol.plasticity
-        return Rewirer(self.schedule, self.rule, self.protocol.plasticity, self.problem)
+        return Rewirer(self.backend, self.updater, self.protocol.plasticity, self.problem)
 
     def train(self, learner: Learner, start: Count, stop: Count) -> Learner:
         """Runs the epochs from `start` up to `stop`."""
@@ -60,7 +60,7 @@ class Trainer:
         if self.protocol.plasticity and self.protocol.plasticity.changes_between_steps:
             return self._epochs_and_changes(learner, start, stop)
         one_epoch = functools.partial(self._epoch, self.stepper(learner.wires))
-        return in_strides_and_singly(start, stop, one_epoch, learner, self.schedule.stride)
+        return in_strides_and_singly(start, stop, one_epoch, learner, self.backend.stride)
 
     def prune_before_training(self, learner: Learner, n_rounds_left: Count) -> Learner:
         """Applies a rule that prunes before the first epoch, or before a round."""
@@ -89,7 +89,7 @@ class Trainer:
         """Runs epochs in which the wiring may change. On an accelerator, those without a change never ask for one."""
         timing = self.rewirer.timing
         epochs_between_changes = timing.update_every // self.steps_an_epoch - 1
-        if self.schedule.stride == 1 or epochs_between_changes < 1:
+        if self.backend.stride == 1 or epochs_between_changes < 1:
             return jax.lax.fori_loop(start, stop, functools.partial(self._epoch, None), learner)
 
         def up_to_next_change(carry: tuple[Count, Learner]) -> tuple[Count, Learner]:
@@ -109,7 +109,7 @@ class Trainer:
             epoch %= jnp.maximum(self.limit, 1)  # Each round trains just as the trial itself will.
         patterns = self._patterns_at(epoch)
         whole = self.objective(learner.wires).evaluate(learner.params, patterns)
-        mse = whole.squares / (patterns.size * self.schedule.net.sizes[-1])
+        mse = whole.squares / (patterns.size * self.backend.net.sizes[-1])
         if protocol.has_target:
             learner = learner.ended_if(self.problem.is_reached_by(mse) & is_judged, Status.TARGET_REACHED)
 
@@ -144,7 +144,7 @@ class Trainer:
             learner = jax.lax.cond(timing.is_due(step, self.n_steps), change, lambda learner: learner, learner)
             stop = jnp.minimum(timing.next_change(step, self.n_steps) - first_step, self.steps_an_epoch)
             one_step = functools.partial(self._step_on_batch, self.stepper(learner.wires), patterns, epoch)
-            if self.schedule.stride == 1:
+            if self.backend.stride == 1:
                 return stop, jax.lax.fori_loop(start, stop, one_step, learner)
             usual_count = min(timing.update_every, self.steps_an_epoch)
             return stop, in_strides(start, stop, one_step, learner, usual_count)
@@ -180,7 +180,7 @@ class Trainer:
         """The patterns of an epoch's step."""
         if not self.protocol.batch_size:
             return patterns
-        return self.schedule.materialize(patterns.window(number, self.protocol.batch_size))
+        return self.backend.materialize(patterns.window(number, self.protocol.batch_size))
 
     def _first_batch(self) -> Patterns:
         first = jnp.int32(0)

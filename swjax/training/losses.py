@@ -35,14 +35,17 @@ def log_softmax(net: Array) -> Array:
     return shifted - xp.log(xp.exp(shifted).sum(0, keepdims=True))
 
 
+def through_outputs(activation: str, value: Array, by_value: Array) -> Array:
+    """A derivative by the outputs' net inputs, from that by their values."""
+    if activation == "softmax":
+        return value * (by_value - (by_value * value).sum(0, keepdims=True))
+    return by_value * OUTPUT_ACTIVATIONS[activation].slope(value)
+
+
 def _squared(output: Output, y: Array) -> tuple[Array, Array]:
     """Each term is ½ (output − target)²."""
     residual = output.value - y
-    if output.activation == "softmax":
-        delta = output.value * (residual - (residual * output.value).sum(0, keepdims=True))
-    else:
-        delta = residual * OUTPUT_ACTIVATIONS[output.activation].slope(output.value)
-    return residual**2 / 2, delta
+    return residual**2 / 2, through_outputs(output.activation, output.value, residual)
 
 
 def _cross_entropy(output: Output, y: Array) -> tuple[Array, Array]:

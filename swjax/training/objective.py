@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 from swjax.arithmetic import ceil_div
+from swjax.training.backends.base import Backend, NeuronRows, Params, Result, Wires
 from swjax.training.batches import Batch, Patterns
 from swjax.training.losses import LOSSES
-from swjax.training.schedules.base import NeuronRows, Params, Result, Schedule, Wires
 
 # The most values that `signals` holds for one trial.
 _MOST_SIGNALS = 2**25
@@ -36,42 +36,42 @@ class Signals(NamedTuple):
 
 
 class Objective(NamedTuple):
-    """One trial's network on its schedule.
+    """One trial's network on its backend.
 
     Attributes:
         unit: Each target's unit, where the network sees scaled targets.
         averages: Whether the loss is the mean over a batch's patterns, and not their sum.
     """
 
-    schedule: Schedule
+    backend: Backend
     wires: Wires
     unit: PerOutput | None = None
     averages: bool = False
 
     def evaluate(self, params: Params, patterns: Patterns) -> Evaluation:
         """Runs both passes. XLA drops whichever parts of the result nothing reads."""
-        schedule = self.schedule
+        backend = self.backend
         share = self._share_of_a_pattern(patterns)
 
         def of_block(block: Batch) -> tuple[PerOutput, PerOutput, Params]:
             with jax.named_scope("forward"):  # These name the kernels in a profile.
-                output, values = schedule.forward(params, self.wires, block)
-            terms, delta = LOSSES[schedule.net.loss].function(output, block.y)
+                output, values = backend.forward(params, self.wires, block)
+            terms, delta = LOSSES[backend.net.loss].function(output, block.y)
             with jax.named_scope("backward"):
-                grads = schedule.backward(params, self.wires, values, _if_counted(delta * share, block)).grads
+                grads = backend.backward(params, self.wires, values, _if_counted(delta * share, block)).grads
             squares = (output.value - block.y) ** 2
             return self._over_patterns(terms, block), self._over_patterns(squares, block), grads
 
         losses, squares, grads = self._sum_over_blocks(of_block, patterns)
-        return Evaluation(schedule.total(losses, 0) * share, self._in_units(squares, 2), grads)
+        return Evaluation(backend.total(losses, 0) * share, self._in_units(squares, 2), grads)
 
     @jax.named_scope("scores")
     def scores(self, params: Params, patterns: Patterns) -> dict[str, PerTrial]:
         """The mean absolute `error` and the `mse` in the targets' units, the loss of a row, and the accuracies."""
 
         def of_block(block: Batch) -> list[PerOutput]:
-            output, _ = self.schedule.forward(params, self.wires, block)
-            losses, _ = LOSSES[self.schedule.net.loss].function(output, block.y)
+            output, _ = self.backend.forward(params, self.wires, block)
+            losses, _ = LOSSES[self.backend.net.loss].function(output, block.y)
             residual = output.value - block.y
             guess = _classes(output.value)
             truth = jnp.broadcast_to(_classes(block.y), guess.shape)
@@ -79,7 +79,7 @@ class Objective(NamedTuple):
             return [self._over_patterns(terms, block) for terms in (losses, jnp.abs(residual), residual**2, *counts)]
 
         losses, absolute, squares, hits, members = self._sum_over_blocks(of_block, patterns)
-        total, n_terms = self.schedule.total, patterns.size * self.schedule.net.sizes[-1]
+        total, n_terms = self.backend.total, patterns.size * self.backend.net.sizes[-1]
         n_classes_seen = total(jnp.minimum(members, 1), 0)
         return {
             "training_loss": total(losses, 0) / patterns.size,
@@ -91,17 +91,17 @@ class Objective(NamedTuple):
 
     def signals(self, params: Params, patterns: Patterns, turn: ArrayLike = 0) -> Signals:
         """Runs both passes. Of a batch too large to hold, it takes the part whose `turn` it is."""
-        schedule, net = self.schedule, self.schedule.net
+        backend, net = self.backend, self.backend.net
         most_patterns = _MOST_SIGNALS // net.n_neurons
         if patterns.size > most_patterns:
             patterns = patterns.window(jnp.asarray(turn) % ceil_div(patterns.size, most_patterns), most_patterns)
-        size, share = schedule.block_size(patterns.size), self._share_of_a_pattern(patterns)
+        size, share = backend.block_size(patterns.size), self._share_of_a_pattern(patterns)
 
         def of_block(number: Array) -> Signals:
-            block = patterns.window(number, size).gathered()
-            output, values = schedule.forward(params, self.wires, block)
+            block = backend.gather(patterns.window(number, size))
+            output, values = backend.forward(params, self.wires, block)
             _, delta = LOSSES[net.loss].function(output, block.y)
-            deltas = schedule.backward(params, self.wires, values, _if_counted(delta * share, block)).deltas
+            deltas = backend.backward(params, self.wires, values, _if_counted(delta * share, block)).deltas
             lanes = delta.shape[2:]
             of_inputs = jnp.zeros((net.sizes[0], size, *lanes), delta.dtype)
             all_deltas = jnp.concatenate([of_inputs, _by_neuron(deltas, net.n_fed, size, lanes)])
@@ -115,20 +115,24 @@ class Objective(NamedTuple):
             return 1.0
         return 1 / (patterns.size if patterns.counted is None else jnp.maximum(patterns.counted.sum(0), 1))
 
+    @jax.named_scope("rows")
+    def _gathered(self, patterns: Patterns) -> Batch:
+        return self.backend.gather(patterns)
+
     def _over_patterns(self, terms: Terms, block: Batch) -> PerOutput:
-        return self.schedule.materialize(self.schedule.total(_if_counted(terms, block), 1))
+        return self.backend.materialize(self.backend.total(_if_counted(terms, block), 1))
 
     def _in_units(self, sums: PerOutput, power: int) -> PerTrial:
-        return self.schedule.total(sums if self.unit is None else sums * self.unit**power, 0)
+        return self.backend.total(sums if self.unit is None else sums * self.unit**power, 0)
 
     def _sum_over_blocks(self, function: Callable[[Batch], Result], patterns: Patterns) -> Result:
-        size = self.schedule.block_size(patterns.size)
+        size = self.backend.block_size(patterns.size)
         if size == patterns.size:
-            return function(patterns.gathered())
+            return function(self._gathered(patterns))
 
         @jax.jit  # It is then traced only once, for its shapes and for the loop.
         def of_block(number: Array) -> Result:
-            return function(self.schedule.materialize(patterns.window(number, size).gathered()))
+            return function(self.backend.materialize(self._gathered(patterns.window(number, size))))
 
         def add_block(number: Array, sums: Result) -> Result:
             return jax.tree.map(jnp.add, sums, of_block(number))
@@ -138,7 +142,7 @@ class Objective(NamedTuple):
 
 
 def _by_neuron(layers: NeuronRows, n_neurons: int, n_patterns: int, lanes: tuple[int, ...]) -> Array:
-    """A schedule's values or deltas as one array, without the rows and columns that it added for itself."""
+    """A backend's values or deltas as one array, without the rows and columns that it added for itself."""
     parts = [jnp.broadcast_to(layer, (*layer.shape[:2], *lanes)) for layer in jax.tree.leaves(layers)]
     return jnp.concatenate(parts)[:n_neurons, :n_patterns]
 

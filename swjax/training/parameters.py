@@ -4,7 +4,7 @@ Link form:  {"w": [slot], "b": [neuron]}, with the weight of each slot of a `Lin
 Dense form: {"w": [source, target], "b": [neuron]}, beside a mask.
 Layered:    for each layer after the input, {"w": [its sources, its width], "b": [its width]}.
 
-The inputs have no biases, so their entries of "b" are 0. Sweeps use the link form, and schedules lay it out.
+The inputs have no biases, so their entries of "b" are 0. Sweeps use the link form, and backends lay it out.
 """
 
 import math

@@ -15,11 +15,11 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
 
 from swjax.topology.links import AnyArray
 from swjax.training.arrays import namespace
+from swjax.training.backends.base import Params, Wires
 from swjax.training.data import PARTS, Data
 from swjax.training.marks import MARKS
-from swjax.training.optimizer.rule import Arguments, OptState
+from swjax.training.optimizer.updater import Arguments, OptState
 from swjax.training.plasticity.timing import Amounts, Timing
-from swjax.training.schedules.base import Params, Wires
 from swjax.training.status import Status
 
 # Prechelt's criteria look at strips of five epochs, and want their mean error 0.01% above their least.

@@ -1,4 +1,4 @@
-"""One masked update, for any optax optimiser on any schedule."""
+"""One masked update, for any optax optimiser on any backend."""
 
 import functools
 from dataclasses import dataclass
@@ -11,36 +11,36 @@ from jaxtyping import Array, Float, PyTree
 
 from swjax.errors import InputError
 from swjax.optim.hashing import Places
+from swjax.training.backends.base import Backend, Params, Wires
 from swjax.training.optimizer.broadcasting import call_on_arrays
-from swjax.training.optimizer.rule import Arguments, OptState, Rule, scalar_like, update_shapes
+from swjax.training.optimizer.updater import Arguments, OptState, Updater, scalar_like, update_shapes
 from swjax.training.parameters import keep
-from swjax.training.schedules.base import Params, Schedule, Wires
 
 PerTrial = Float[Array, "*lanes"]
 
 
 @dataclass(frozen=True)
 class Stepper:
-    """A rule on one trial's network; or on a tile's, where the schedule has the trials on the last axis.
+    """An updater on one trial's network; or on a tile's, where the backend has the trials on the last axis.
 
     Attributes:
-        places: Where each entry's noise comes from, for an elementwise rule.
+        places: Where each entry's noise comes from, for an elementwise updater.
         penalties: For each entry, its factor in the penalty ½ Σ l2 w², if there is one.
     """
 
-    rule: Rule
+    updater: Updater
     arguments: Arguments
-    schedule: Schedule
+    backend: Backend
     wires: Wires
     places: Places | None
     penalties: Params | None
 
     @classmethod
-    def of(cls, rule: Rule, arguments: Arguments, schedule: Schedule, wires: Wires, l2: PerTrial | None) -> Self:
+    def of(cls, updater: Updater, arguments: Arguments, backend: Backend, wires: Wires, l2: PerTrial | None) -> Self:
         """Works out once what every step on this wiring needs."""
-        places = schedule.places(wires) if rule.elementwise else None
-        penalties = None if l2 is None else schedule.per_trial(functools.partial(_on_weights, schedule))(l2, wires)
-        return cls(rule, arguments, schedule, wires, places, penalties)
+        places = backend.places(wires) if updater.elementwise else None
+        penalties = None if l2 is None else backend.per_trial(functools.partial(_on_weights, backend))(l2, wires)
+        return cls(updater, arguments, backend, wires, places, penalties)
 
     @jax.named_scope("update")  # This names the kernels in a profile.
     def __call__(
@@ -59,11 +59,11 @@ class Stepper:
         if self.penalties is not None:
             loss += _sum_per_trial(jax.tree.map(lambda l2, w: l2 * w**2 / 2, self.penalties, params), loss.shape)
         if jax.tree.leaves(state):  # Plain descent reads each gradient once, so its sum is best fused with the update.
-            grads = self.schedule.materialize(grads)
+            grads = self.backend.materialize(grads)
         step = functools.partial(self._step, loss=loss, factor=factor)
         changing, fixed = (params, state), (grads, masks, self.places, self.penalties)
-        if self.rule.elementwise:
-            return self.schedule.update_entries(step, changing, fixed, self.wires)
+        if self.updater.elementwise:
+            return self.backend.update_entries(step, changing, fixed, self.wires)
         return step(changing, fixed)
 
     def _step(
@@ -74,10 +74,10 @@ class Stepper:
         if penalties is not None:
             grads = jax.tree.map(lambda grad, l2, w: grad + l2 * w, grads, penalties, params)
         grads = keep(masks, grads)
-        if self.rule.elementwise:
+        if self.updater.elementwise:
             updates, state = self._update_elementwise(grads, state, params, loss, places)
         else:
-            update = self.schedule.per_trial(self._update_through_view)
+            update = self.backend.per_trial(self._update_through_view)
             updates, state = update(self.wires, self.arguments, grads, state, params, loss)
         if factor is not None:
             updates = optax.tree.scale(factor, updates)
@@ -86,22 +86,24 @@ class Stepper:
     def _update_through_view(
         self, wires: Wires, arguments: Arguments, grads: Params, state: OptState, params: Params, loss: Array
     ) -> tuple[Params, OptState]:
-        view = self.rule.view
-        grads, params = (view.show(self.schedule, wires, tree) for tree in (grads, params))
-        updates, state = self.rule.update(arguments, grads, state, params, loss, None)
-        return view.take_back(self.schedule, wires, updates), state
+        view = self.updater.view
+        grads, params = (view.show(self.backend, wires, tree) for tree in (grads, params))
+        updates, state = self.updater.update(arguments, grads, state, params, loss, None)
+        return view.take_back(self.backend, wires, updates), state
 
     def _update_elementwise(
         self, grads: Params, state: OptState, params: Params, loss: PerTrial, places: Places
     ) -> tuple[Params, OptState]:
-        has_lanes = self.schedule.trial_axis != 0
+        has_lanes = self.backend.trial_axis != 0
 
         def for_one_trial(leaf: Array) -> jax.ShapeDtypeStruct:
             return jax.ShapeDtypeStruct(leaf.shape[:-1] if has_lanes else leaf.shape, leaf.dtype)
 
-        scalars = update_shapes(self.rule, jax.tree.map(for_one_trial, self.arguments), scalar_like(params))
+        scalars = update_shapes(self.updater, jax.tree.map(for_one_trial, self.arguments), scalar_like(params))
         given = self.arguments, grads, state, params, loss, places
-        return call_on_arrays(self.rule.update, scalars, given, (params, state), jax.tree.structure(params), has_lanes)
+        return call_on_arrays(
+            self.updater.update, scalars, given, (params, state), jax.tree.structure(params), has_lanes
+        )
 
 
 def restarts_refused(cause: str) -> InputError:
@@ -109,10 +111,10 @@ def restarts_refused(cause: str) -> InputError:
     return InputError(f"restarts compare losses on the same patterns, so they cannot go with {cause}")
 
 
-def _on_weights(schedule: Schedule, value: Array, wires: Wires) -> Params:
+def _on_weights(backend: Backend, value: Array, wires: Wires) -> Params:
     """One trial's layout with this value for each weight, and 0 for each bias."""
-    weights, biases = jnp.full(wires.links.room, value), jnp.zeros(schedule.net.n_neurons, value.dtype)
-    return schedule.pack({"w": weights, "b": biases}, wires)
+    weights, biases = jnp.full(wires.links.room, value), jnp.zeros(backend.net.n_neurons, value.dtype)
+    return backend.pack({"w": weights, "b": biases}, wires)
 
 
 def _sum_per_trial(tree: PyTree[Array], lanes: tuple[int, ...]) -> PerTrial:

@@ -13,13 +13,13 @@ from jaxtyping import Array, Bool, Float, Int, PyTree
 
 from swjax.optim.restarts import best_params, best_step
 from swjax.topology.batching import batch_max
+from swjax.training.backends.base import Backend, Params, Wires
 from swjax.training.batches import Patterns, Selection
 from swjax.training.data import Data
 from swjax.training.epoch import Trainer
 from swjax.training.marks import MARKS
-from swjax.training.optimizer.rule import OptState, Rule
+from swjax.training.optimizer.updater import OptState, Updater
 from swjax.training.parameters import keep
-from swjax.training.schedules.base import Params, Schedule, Wires
 from swjax.training.state import MIN_PROGRESS, STRIP, Epochs, Kept, Learner, Problem, Protocol, Trial
 from swjax.training.status import Status
 from swjax.training.strides import Count
@@ -29,18 +29,24 @@ Scores = dict[str, Float[Array, "*lanes"]]
 
 
 def advance_tile(
-    schedule: Schedule, protocol: Protocol, rule: Rule, trials: Trial, problems: Problem, shared: Data, epochs: Epochs
+    backend: Backend,
+    protocol: Protocol,
+    updater: Updater,
+    trials: Trial,
+    problems: Problem,
+    shared: Data,
+    epochs: Epochs,
 ) -> Trial:
-    """Trains a tile, whose trials lie along the schedule's `trial_axis`. Sweeps and `swjax.train` both run this."""
+    """Trains a tile, whose trials lie along the backend's `trial_axis`. Sweeps and `swjax.train` both run this."""
     start, until, limit = map(jnp.asarray, epochs)
 
     def advance(trial_and_problem: tuple[Trial, Problem], shared: Data) -> Trial:
         trial, problem = trial_and_problem
         parts = problem.data.completed_by(shared).parts()
-        trainer = Trainer(schedule, protocol, rule, problem, parts["train"], limit)
+        trainer = Trainer(backend, protocol, updater, problem, parts["train"], limit)
         return _TrialLoop(trainer, parts).advance(trial, start, until)
 
-    return schedule.over_tile(advance, (trials, problems), shared)
+    return backend.over_tile(advance, (trials, problems), shared)
 
 
 @dataclass(frozen=True)
@@ -180,13 +186,13 @@ class _TrialLoop:
         """The network that the trial would keep now: the latest, or the best of a restarting optimiser's attempts."""
         if not self.protocol.restarts:
             return Kept(learner.params, learner.wires, learner.epochs_run)
-        rule, schedule = self.trainer.rule, self.trainer.schedule
+        updater, backend = self.trainer.updater, self.trainer.backend
 
         def best_of_attempts(wires: Wires, opt_state: OptState, params: Params) -> Params:
-            best = best_params(opt_state, rule.view.show(schedule, wires, params))
-            return rule.view.take_back(schedule, wires, best)
+            best = best_params(opt_state, updater.view.show(backend, wires, params))
+            return updater.view.take_back(backend, wires, best)
 
-        find = best_of_attempts if rule.elementwise else schedule.per_trial(best_of_attempts)
+        find = best_of_attempts if updater.elementwise else backend.per_trial(best_of_attempts)
         params = keep(learner.wires.present, find(learner.wires, learner.opt_state, learner.params))
         return Kept(params, learner.wires, jnp.minimum(best_step(learner.opt_state), learner.epochs_run))
 

@@ -11,7 +11,7 @@ import numpy as np
 import optax
 import pytest
 import xarray as xr
-from running import assert_same_numbers, sweep
+from running import assert_same_numbers, force_backend, sweep
 
 import swjax
 from swjax.results.folder import Folder
@@ -105,7 +105,8 @@ def test_a_run_of_an_older_format_is_not_resumed(tmp_path, name):
     assert contents(folder) == before
 
 
-def test_damage_anywhere_in_a_piece_is_noticed_or_harmless(tmp_path):
+def test_damage_anywhere_in_a_piece_is_noticed_or_harmless(tmp_path, monkeypatch):
+    force_backend(monkeypatch, "kernel", tile=16)  # All the trials are then in one piece.
     expected = sweep(out=tmp_path)
     (piece,) = (tmp_path / "pieces").iterdir()
     whole, (records,) = piece.read_bytes(), Folder(tmp_path).read_pieces()

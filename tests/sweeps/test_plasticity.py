@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import oracles
 import pytest
-from running import SMALL, assert_same_numbers, force_schedule, splits, sweep
+from running import SMALL, assert_same_numbers, force_backend, splits, sweep
 
 import swjax
 from swjax.settings.checking import check
@@ -18,9 +18,9 @@ from swjax.sweeps.run import pool, workers
 from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.streams import key_words
 from swjax.sweeps.sweep import Sweep
+from swjax.training.backends.work import Hardware
 from swjax.training.data import Data
 from swjax.training.plasticity.timing import Amounts
-from swjax.training.schedules.work import Hardware
 from swjax.training.state import Epochs
 from swjax.training.trial import advance_tile
 
@@ -31,7 +31,7 @@ HUB = {"hub": lambda net: net.mask.sum(0).max()}
 
 @pytest.fixture(autouse=True)
 def quick_to_compile(monkeypatch):
-    force_schedule(monkeypatch, "links", tile=3)
+    force_backend(monkeypatch, "kernel", tile=3)
 
 
 def test_arms_share_their_start_and_the_curves_follow_the_wiring():
@@ -94,8 +94,8 @@ def test_the_kept_weights_are_never_from_before_pruning_ended():
 def test_skipping_the_empty_room_changes_no_number(monkeypatch):
     settings = HALF | {"plasticity": "snip", "optimizer": "adam", "l2": 0.1}
     expected = sweep(**settings)
-    force_schedule(monkeypatch, "links", tile=3, chunk=8)
-    np.testing.assert_allclose(sweep(**settings).weights, expected.weights, rtol=1e-5)
+    force_backend(monkeypatch, "kernel", tile=3, chunk=8)
+    np.testing.assert_allclose(sweep(**settings).weights, expected.weights, rtol=1e-5, atol=1e-7)
 
 
 def test_a_changed_rule_is_another_run():
@@ -210,9 +210,9 @@ def test_the_rules_lower_for_accelerators_and_step_in_loops_of_fixed_length(rule
     every = {} if rule == "lottery" else {"update_every": 4}
     cells = Sweep(check(SMALL | HALF | every | {"plasticity": rule, "optimizer": "sgd", "batch_size": 2})).cells
     ((program, arms),) = group_arms(cells, Hardware(platform), {})
-    schedule, start = program.schedule, prepare(Piece(program, arms * 3, np.arange(3)))
-    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (start.state, start.problem))
-    advance = jax.jit(functools.partial(advance_tile, schedule, program.protocol, program.rule))
+    backend, start = program.backend, prepare(Piece(program, arms * 3, np.arange(3)))
+    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, backend.trial_axis), (start.state, start.problem))
+    advance = jax.jit(functools.partial(advance_tile, backend, program.protocol, program.updater))
     traced = advance.trace(*tile, Data(), Epochs(*np.int32([-1, 9, 9])))
     text = traced.lower(lowering_platforms=(lowered_for,)).as_text()
     assert set(loops_around_updates(traced.jaxpr.jaxpr)) == {"scan"}

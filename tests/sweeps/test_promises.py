@@ -8,7 +8,7 @@ import numpy as np
 import optax
 import oracles
 import pytest
-from running import SMALL, assert_same_numbers, force_schedule, python, splits, sweep
+from running import SMALL, assert_same_numbers, force_backend, python, splits, sweep
 
 import swjax
 from swjax.sweeps.run import pool, workers
@@ -22,10 +22,10 @@ def stacked(trees):
     return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-@pytest.fixture(params=[("lanes", 16), ("matmul", 5), ("links", 5)], ids=lambda param: param[0])
-def each_schedule(request, monkeypatch):
+@pytest.fixture(params=[("lanes", 16), ("matmul", 5), ("kernel", 5)], ids=lambda param: param[0])
+def each_backend(request, monkeypatch):
     name, tile = request.param
-    force_schedule(monkeypatch, name, tile=tile)
+    force_backend(monkeypatch, name, tile=tile)
     return name
 
 
@@ -81,15 +81,15 @@ def test_draws_depend_on_the_seed_and_not_on_what_runs_beside():
 
 
 @pytest.mark.parametrize("settings", [{"optimizer": "esla_restart", "q": 2.0}, {"batch_size": 4, "learning_rate": 1.0}])
-@pytest.mark.parametrize(("name", "changes"), [("matmul", {"block": 4, "stride": 5}), ("links", {})])
-def test_draws_do_not_depend_on_the_schedule_or_the_span(settings, name, changes, monkeypatch):
-    force_schedule(monkeypatch, "lanes", tile=16)
+@pytest.mark.parametrize(("name", "changes"), [("matmul", {"block": 4, "stride": 5}), ("kernel", {})])
+def test_draws_do_not_depend_on_the_backend_or_the_span(settings, name, changes, monkeypatch):
+    force_backend(monkeypatch, "lanes", tile=16)
     expected = sweep(n_rewire=[0, 8], epochs=12, **settings).sel(n_rewire=0)
-    force_schedule(monkeypatch, name, tile=5, **changes)
+    force_backend(monkeypatch, name, tile=5, **changes)
     np.testing.assert_allclose(sweep(n_rewire=0, epochs=12, **settings).weights, expected.weights, atol=1e-4)
 
 
-def test_a_trial_is_bit_identical_in_any_lane_beside_any_neighbours(each_schedule, monkeypatch):
+def test_a_trial_is_bit_identical_in_any_lane_beside_any_neighbours(each_backend, monkeypatch):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "trials": 21}
     alone = sweep(target_mse=0.01, **settings)
     assert len(np.unique(alone.epochs_run)) > 5
@@ -99,11 +99,11 @@ def test_a_trial_is_bit_identical_in_any_lane_beside_any_neighbours(each_schedul
 
 
 @pytest.mark.parametrize("company", [{"trials": 21}, {"wiring": ["small_world", "all_forward", "mlp"]}])
-def test_an_extended_run_keeps_its_schedule_and_its_numbers(each_schedule, company, monkeypatch, tmp_path):
+def test_an_extended_run_keeps_its_backend_and_its_numbers(each_backend, company, monkeypatch, tmp_path):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "target_mse": 0.01, "trials": 21}
     expected = sweep(**settings)
     sweep(**settings | {"trials": 7}, out=tmp_path)
-    force_schedule(monkeypatch, "links" if each_schedule == "lanes" else "lanes")
+    force_backend(monkeypatch, "kernel" if each_backend == "lanes" else "lanes")
     extended = sweep(**settings | company, out=tmp_path)
     own = extended.sel(wiring="small_world") if "wiring" in company else extended
     assert json.loads(own.arm_settings.item())["layout"] == json.loads(expected.arm_settings.item())["layout"]
@@ -112,13 +112,13 @@ def test_an_extended_run_keeps_its_schedule_and_its_numbers(each_schedule, compa
 
 @pytest.mark.parametrize("layers", ["1-1", "3x4"])
 def test_lanes_round_alike_in_narrow_and_wide_tiles(layers, monkeypatch):
-    force_schedule(monkeypatch, "lanes")
+    force_backend(monkeypatch, "lanes")
     settings = {"layers": layers, "patterns": 1 if layers == "1-1" else 16, "n_rewire": 0}
     few, many = sweep(trials=8, **settings), sweep(trials=64, **settings)
     np.testing.assert_array_equal(few.weights, many.weights[:8])
 
 
-def test_a_trial_is_bit_identical_beside_denser_graphs(each_schedule):
+def test_a_trial_is_bit_identical_beside_denser_graphs(each_backend):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "target_mse": 0.01, "trials": 21}
     among = sweep(wiring=["all_forward", "small_world"], **settings).sel(wiring="small_world")
     np.testing.assert_array_equal(among.error_curve, sweep(**settings).error_curve)

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
-from running import force_schedule, python, sweep
+from running import force_backend, python, sweep
 
 import swjax
 from swjax.sweeps.plan.code_digest import code_digest
@@ -17,7 +17,7 @@ from swjax.sweeps.plan.code_digest import code_digest
 
 @pytest.fixture(autouse=True)
 def quick_to_compile(monkeypatch):
-    force_schedule(monkeypatch, "links", tile=3)
+    force_backend(monkeypatch, "kernel", tile=3)
 
 
 def named_ring(seed):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import oracles
 import pytest
-from running import assert_same_numbers, force_schedule, splits, sweep
+from running import assert_same_numbers, force_backend, splits, sweep
 
 import swjax
 from swjax.sweeps.run import pool, workers
@@ -14,9 +14,9 @@ from swjax.training import data
 FACTORS = {"cosine": lambda done: (1 + math.cos(math.pi * done)) / 2, "step": lambda done: 0.1 ** int(3 * done)}
 
 
-@pytest.mark.parametrize(("schedule", "rate_schedule"), [("lanes", "cosine"), ("links", "step")])
-def test_momentum_a_penalty_a_mean_loss_and_a_falling_rate(schedule, rate_schedule, monkeypatch):
-    force_schedule(monkeypatch, schedule)
+@pytest.mark.parametrize(("backend", "rate_schedule"), [("lanes", "cosine"), ("kernel", "step")])
+def test_momentum_a_penalty_a_mean_loss_and_a_falling_rate(backend, rate_schedule, monkeypatch):
+    force_backend(monkeypatch, backend)
     settings = {"learning_rate": 2.0, "momentum": 0.9, "l2": 0.01, "reduction": "mean", "trials": 2}
     settings["learning_rate_schedule"] = rate_schedule
     network, (x, y) = swjax.network(sweep(**settings, epochs=0), trial=1), splits()[1].train
@@ -64,7 +64,7 @@ def test_gathered_rows_train_as_ready_batches_do_and_only_the_curves_are_sampled
     x, y = noisy_table()
     x[::7, 1] = np.nan
     settings = {"task": (x, y), "optimizer": "adam", "batch_size": 16, "trials": 3, "epochs": 6}
-    force_schedule(monkeypatch, "links")
+    force_backend(monkeypatch, "kernel")
     expected = sweep(**settings)
     monkeypatch.setattr(data, "_INPUTS_OF_A_WIDE_ROW", 1)
     monkeypatch.setattr(data, "CURVE_ROWS", 8)
@@ -75,7 +75,7 @@ def test_gathered_rows_train_as_ready_batches_do_and_only_the_curves_are_sampled
 
 
 def test_an_extension_with_more_links_keeps_its_checkpoints(tmp_path, monkeypatch):
-    force_schedule(monkeypatch, "links", tile=2)
+    force_backend(monkeypatch, "kernel", tile=2)
     monkeypatch.setattr(pool, "_CHUNK_SECONDS", 1e-9)
     monkeypatch.setattr(workers, "CHECKPOINT_SECONDS", 0)
     extended = {"wiring": ["all_forward", "small_world"], "trials": 2}

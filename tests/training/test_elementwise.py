@@ -6,7 +6,7 @@ import pytest
 
 import swjax
 from swjax.training.architecture import Architecture
-from swjax.training.optimizer.rule import is_elementwise, optax_rule
+from swjax.training.optimizer.updater import is_elementwise, optax_updater
 from swjax.training.parameters import layered_shapes
 
 KEY = jax.random.key(0)
@@ -33,7 +33,7 @@ def noisy():
     ],
 )
 def test_elementwise_optimisers_are_recognised(tx):
-    assert is_elementwise(optax_rule(lambda _: tx), None, LAYERS)
+    assert is_elementwise(optax_updater(lambda _: tx), None, LAYERS)
 
 
 @pytest.mark.parametrize(
@@ -51,4 +51,4 @@ def test_elementwise_optimisers_are_recognised(tx):
     ],
 )
 def test_any_other_is_not_mistaken_for_one(tx):
-    assert not is_elementwise(optax_rule(lambda _: tx), None, LAYERS)
+    assert not is_elementwise(optax_updater(lambda _: tx), None, LAYERS)

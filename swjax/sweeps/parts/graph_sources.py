@@ -8,11 +8,10 @@ import networkx as nx
 import numpy as np
 import scipy.sparse
 
-from swjax.errors import InputError
+from swjax.errors import InputError, suggestion
 from swjax.settings.definitions import Settings
-from swjax.settings.values import name_of, source_of, suggestion
+from swjax.settings.values import name_of, source_of
 from swjax.signatures import named_parameters
-from swjax.sweeps.batched import on_host
 from swjax.sweeps.parts.built_in import WIRINGS
 from swjax.sweeps.parts.calling import call_with_named, named_settings
 from swjax.sweeps.parts.wirings import rewiring_amounts
@@ -20,6 +19,7 @@ from swjax.sweeps.streams import key_of, key_words
 from swjax.topology.layers import Sizes, format_widths
 from swjax.topology.links import Links, check_links
 from swjax.topology.named_graph import NamedGraph, from_networkx_graph
+from swjax.training.host import on_host
 
 
 class Numbered(NamedTuple):

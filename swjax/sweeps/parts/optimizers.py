@@ -14,26 +14,26 @@ import optax
 from jaxtyping import Array, ArrayLike, PyTree
 
 import swjax
-from swjax.errors import InputError
+from swjax.errors import InputError, suggestion
 from swjax.optim.hashing import Places
 from swjax.settings.definitions import Settings
-from swjax.settings.values import Part, name_of, source_of, suggestion
+from swjax.settings.values import Part, name_of, source_of
 from swjax.signatures import named_parameters
 from swjax.sweeps.parts.built_in import OPTIMIZERS
 from swjax.sweeps.parts.calling import call_with_named, named_settings
 from swjax.sweeps.streams import key_of, key_words
 from swjax.training.architecture import Architecture
-from swjax.training.optimizer.rule import (
+from swjax.training.optimizer.tracing import fingerprint, is_key
+from swjax.training.optimizer.updater import (
     OptState,
-    Rule,
+    Updater,
     is_elementwise,
-    optax_rule,
+    optax_updater,
     restarts,
     scalar_like,
     update_cost,
     update_shapes,
 )
-from swjax.training.optimizer.tracing import fingerprint, is_key
 from swjax.training.optimizer.views import LayerView, LayoutView, LinkView
 
 # These are traced, so that all their values share one program. Any other setting is fixed in it.
@@ -84,9 +84,9 @@ class Optimizer:
         """Whether its `weight_decay` is added to the gradient of a summed loss, as in HLS and ESLA."""
         return self.built_in and "kick" in self.traced
 
-    def rule(self, room: int = _EXAMPLE_LINKS) -> Rule:
-        """Its rule, for wirings with this many slots. The state holds no typed keys, which NumPy could not save."""
-        plain = optax_rule(self._build)
+    def updater(self, room: int = _EXAMPLE_LINKS) -> Updater:
+        """Its updater, for wirings with this many slots. The state holds no typed keys, which NumPy could not save."""
+        plain = optax_updater(self._build)
 
         def init(arguments: Arguments, params: PyTree) -> OptState:
             return _without_keys(plain.init(arguments, params))
@@ -98,7 +98,7 @@ class Optimizer:
             updates, state = plain.update(arguments, grads, state, params, loss, places)
             return updates, _without_keys(state)
 
-        return Rule(init, update, self.shown_as(room) if self.view else LayoutView())
+        return Updater(init, update, self.shown_as(room) if self.view else LayoutView())
 
     def shown_as(self, room: int) -> LayerView | LinkView:
         """The view of an optimiser that is not elementwise."""
@@ -168,21 +168,21 @@ def _built_in_examined(factory: Any, label: str, traced: tuple[str, ...]) -> Opt
 
 def _examined(optimizer: Optimizer) -> Optimizer:
     """Traces one update of a user's optimiser, so that one that cannot run in a sweep is refused before training."""
-    rule, arguments = optimizer.rule(), _example_arguments(optimizer)
+    updater, arguments = optimizer.updater(), _example_arguments(optimizer)
     params = optimizer.shown_as(_EXAMPLE_LINKS).shapes()
     try:
-        jax.eval_shape(rule.update, *update_shapes(rule, arguments, params, with_places=False))
+        jax.eval_shape(updater.update, *update_shapes(updater, arguments, params, with_places=False))
     except (InputError, jax.errors.ConcretizationTypeError):
         raise
     except (TypeError, ValueError, AttributeError, KeyError) as problem:
         raise _refusal(optimizer, problem) from problem
 
-    elementwise = is_elementwise(rule, arguments, params)
+    elementwise = is_elementwise(updater, arguments, params)
 
     def init_and_update(arguments: Arguments, grads: PyTree, state: OptState, params: PyTree, *rest: Any) -> PyTree:
-        return rule.init(arguments, params), rule.update(arguments, grads, state, params, *rest)
+        return updater.init(arguments, params), updater.update(arguments, grads, state, params, *rest)
 
-    shapes = update_shapes(rule, arguments, scalar_like(params) if elementwise else params, with_places=False)
+    shapes = update_shapes(updater, arguments, scalar_like(params) if elementwise else params, with_places=False)
     return dataclasses.replace(
         _with_facts_of_state(optimizer, params),
         view=None if elementwise else optimizer.view,
@@ -199,7 +199,7 @@ def _refusal(optimizer: Optimizer, problem: Exception) -> InputError:
 
 
 def _with_facts_of_state(optimizer: Optimizer, params: PyTree) -> Optimizer:
-    state = jax.eval_shape(optimizer.rule().init, _example_arguments(optimizer), params)
+    state = jax.eval_shape(optimizer.updater().init, _example_arguments(optimizer), params)
     return dataclasses.replace(optimizer, cost=update_cost(state, params), restarts=restarts(state))
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
-from swjax.settings.values import label_of, source_of, suggestion
+from swjax.settings.values import label_of, source_of
 from swjax.signatures import named_parameters
-from swjax.sweeps.parts.wirings import Wiring
+from swjax.sweeps.parts.wirings import ArmWiring
 from swjax.topology.allocation import allocate
-from swjax.training.plasticity.rules import RULES, Plasticity, with_default_options
+from swjax.training.plasticity.rules import Plasticity, rule_named, with_default_options
 from swjax.training.plasticity.timing import Timing
 from swjax.training.plasticity.update import count_by_layer
 
@@ -26,14 +26,12 @@ class ArmPlasticity(NamedTuple):
 
     Attributes:
         allotted_counts: Gives, for the graphs with these numbers, the links [graph, layer] that pruning ends with.
-        mean_links: The number of links, as a mean over training.
         used: The settings that the rule takes, with their values.
         summary: What the user might not expect of the rule.
     """
 
     timing: Timing
     allotted_counts: CountsOfGraphs
-    mean_links: float
     used: dict[str, Any]
     summary: str
 
@@ -48,13 +46,7 @@ class _Ending(NamedTuple):
 
 def rule_of(settings: Settings) -> Plasticity | None:
     """The rule, or None for a static wiring."""
-    source = source_of(settings.plasticity)
-    if isinstance(source, Plasticity):
-        return source
-    if isinstance(source, str) and source in RULES:
-        return RULES[source]
-    choices = f"a swjax.Plasticity, or one of {', '.join(RULES)}{suggestion(source, RULES)}"
-    raise InputError(f"plasticity={label_of(settings.plasticity)!r} must be {choices}")
+    return rule_named(source_of(settings.plasticity), label_of(settings.plasticity))
 
 
 def for_first_wiring(settings: Settings) -> Settings:
@@ -67,7 +59,7 @@ def for_first_wiring(settings: Settings) -> Settings:
 
 
 def resolve_plasticity(
-    settings: Settings, wiring: Wiring, static_wiring: Callable[[], Wiring], steps_an_epoch: int
+    settings: Settings, wiring: ArmWiring, static_wiring: Callable[[], ArmWiring], steps_an_epoch: int
 ) -> ArmPlasticity | None:
     """The plasticity of an arm that starts from this wiring. `static_wiring` gives the arm's wiring without a rule."""
     rule = rule_of(settings)
@@ -80,12 +72,11 @@ def resolve_plasticity(
     used = {name: options[name] for name in rule.options} | ending.used
     if rule.when != "during" and "density" in used:
         used.pop("allocation", None)  # All layers are pruned together, and every allocation has the same total.
-    timing = Timing.of(rule, first_links=wiring.most_links, final_links=ending.fewest_links, **options)
-    mean_links = timing.mean_links(wiring.mean_links, ending.fewest_links)
-    return ArmPlasticity(timing, ending.counts, mean_links, used, _summary(settings, rule, wiring))
+    timing = Timing.of(rule, options, settings.epochs or 0, steps_an_epoch, (wiring.most_links, ending.fewest_links))
+    return ArmPlasticity(timing, ending.counts, used, _summary(settings, rule, wiring))
 
 
-def _summary(settings: Settings, rule: Plasticity, wiring: Wiring) -> str:
+def _summary(settings: Settings, rule: Plasticity, wiring: ArmWiring) -> str:
     facts = []
     if rule.when != "during":
         facts.append("prunes all layers together, so it keeps only the total of links, and no count for each layer")
@@ -94,7 +85,7 @@ def _summary(settings: Settings, rule: Plasticity, wiring: Wiring) -> str:
     return "\n".join(f"plasticity={label_of(settings.plasticity)} {fact}" for fact in facts)
 
 
-def _ending_of_pruning(settings: Settings, static_wiring: Callable[[], Wiring]) -> _Ending:
+def _ending_of_pruning(settings: Settings, static_wiring: Callable[[], ArmWiring]) -> _Ending:
     """A rule that prunes ends with as many links as the static arm has in the same trial.
 
     A user's whole network is never thinned in a static arm. It is pruned to a share of the regular network's links.

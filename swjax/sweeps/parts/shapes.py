@@ -9,7 +9,7 @@ from swjax.settings.values import label_of, source_of
 from swjax.signatures import named_parameters
 from swjax.sweeps.parts.built_in import WIRINGS
 from swjax.sweeps.parts.tasks import OpenTask, Tasks
-from swjax.sweeps.parts.wirings import Wiring, built_in_wiring
+from swjax.sweeps.parts.wirings import ArmWiring, built_in_wiring
 from swjax.topology.layers import Sizes, format_widths, parse_layers, parse_widths
 
 if TYPE_CHECKING:
@@ -36,9 +36,9 @@ class Shapes:
     def __init__(self) -> None:
         self._tasks = Tasks()
         self._graphs: dict[tuple[Any, ...], UserGraphs] = {}
-        self._wirings: dict[tuple[UserGraphs, Sizes], Wiring] = {}
+        self._wirings: dict[tuple[UserGraphs, Sizes], ArmWiring] = {}
 
-    def resolve(self, settings: Settings) -> tuple[OpenTask, Wiring]:
+    def resolve(self, settings: Settings) -> tuple[OpenTask, ArmWiring]:
         """The task and the wiring of an arm with these settings."""
         source = source_of(settings.wiring)
         is_built_in = isinstance(source, str) and source in WIRINGS
@@ -52,7 +52,7 @@ class Shapes:
             return task, built_in_wiring(source, settings, sizes)
         return task, self._wiring(self._user_graphs(settings, sizes), sizes)
 
-    def _shaped_by_graphs(self, settings: Settings) -> tuple[OpenTask, Wiring]:
+    def _shaped_by_graphs(self, settings: Settings) -> tuple[OpenTask, ArmWiring]:
         """The task and the wiring where no setting names the layers, so that the user's graphs must."""
         graphs = self._user_graphs(settings, None)
         task = self._tasks.open(settings, graphs.whole_sizes)
@@ -74,7 +74,7 @@ class Shapes:
             self._graphs[identity] = UserGraphs(settings, sizes)
         return self._graphs[identity]
 
-    def _wiring(self, graphs: "UserGraphs", sizes: Sizes) -> Wiring:
+    def _wiring(self, graphs: "UserGraphs", sizes: Sizes) -> ArmWiring:
         if (graphs, sizes) not in self._wirings:
             self._wirings[graphs, sizes] = graphs.wiring(sizes)
         return self._wirings[graphs, sizes]

@@ -13,7 +13,6 @@ from swjax.results.row_parts import StoredRows, describe_rows
 from swjax.settings.definitions import TABLE_SETTINGS, Settings
 from swjax.settings.values import Part, label_of, source_of
 from swjax.signatures import named_parameters
-from swjax.sweeps.batched import on_host
 from swjax.sweeps.parts.built_in import TASKS, GeneratedTask
 from swjax.sweeps.parts.calling import call_with_named, named_settings
 from swjax.tasks import images
@@ -21,6 +20,7 @@ from swjax.tasks.functions import function_task
 from swjax.tasks.sources import open_task, takes_sheet
 from swjax.tasks.task import Split, Task
 from swjax.topology.layers import Sizes
+from swjax.training.host import on_host
 
 _MAX_GENERATED_VALUES = 10**8
 _USUAL_HIDDEN = GeneratedTask._field_defaults["hidden"]

@@ -11,7 +11,7 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.sweeps.parts.graph_sources import GraphSource, Numbered, not_a_mask
-from swjax.sweeps.parts.wirings import LinkStore, Wiring
+from swjax.sweeps.parts.wirings import ArmWiring, LinkStore
 from swjax.sweeps.streams import STREAMS, key_words
 from swjax.tasks.tables.table import listed, shown
 from swjax.topology.draws.threefry import Keys, fold_in
@@ -89,7 +89,7 @@ class UserGraphs:
         is_whole_network = whole and (first.given_layers or (whole[0], whole[-1]) == task_ends)
         return None if is_whole_network else self._embedding.hidden_sizes(first.n_nodes)
 
-    def wiring(self, sizes: Sizes) -> Wiring:
+    def wiring(self, sizes: Sizes) -> ArmWiring:
         """The arm's wiring. Every graph is drawn and checked now, so that none can fail after hours of training."""
         source = self._source
         is_embedded = self.hidden_sizes((sizes[0], sizes[-1])) is not None

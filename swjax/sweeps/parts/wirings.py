@@ -27,7 +27,7 @@ _LINKS_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wiring:
+class ArmWiring:
     """An arm's graphs, and all that a plan needs to know of them.
 
     Attributes:
@@ -82,14 +82,14 @@ class LinkStore:
         """The graphs with these numbers."""
         return stack_links([self._graphs[number % len(self._graphs)] for number in graphs.tolist()])
 
-    def wiring(self, fingerprinted: bool = False, **details: Any) -> Wiring:
+    def wiring(self, fingerprinted: bool = False, **details: Any) -> ArmWiring:
         """The wiring of these graphs. If `fingerprinted`, it has their hashes. `details` are its further fields."""
         reaches = [reach_of(links) for links in self._graphs]
         counts = [links.room for links in self._graphs]
         if fingerprinted:
             digests = tuple(_short_hash(links.source.tobytes() + links.target.tobytes()) for links in self._graphs)
             details = {"graph_digests": digests, "fingerprint": _short_hash("".join(digests).encode())} | details
-        return Wiring(
+        return ArmWiring(
             sizes=self.sizes,
             links=self.links,
             span=max(span for span, _ in reaches),
@@ -121,7 +121,7 @@ def _amounts(
     return {name: value for name, value in amounts.items() if name in named_parameters(function)}
 
 
-def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
+def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> ArmWiring:
     """The built-in wiring with this name. Bad settings are refused here, and nothing is drawn until it is needed."""
     kind = WIRINGS[name]
     regular = Regular.of(sizes, settings.density, settings.allocation)
@@ -149,7 +149,7 @@ def built_in_wiring(name: str, settings: Settings, sizes: Sizes) -> Wiring:
         return Links(drawn.source[places], drawn.target[places], sizes)
 
     options = {"density": settings.density, "allocation": settings.allocation, "dead_neurons": dead_neurons}
-    return Wiring(
+    return ArmWiring(
         sizes=sizes,
         links=links,
         span=min({"next": 1, "after_next": 2}.get(reach, len(sizes)), len(sizes) - 1),

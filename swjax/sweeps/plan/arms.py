@@ -17,7 +17,7 @@ from swjax.settings.values import label_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
 from swjax.sweeps.parts.plasticity import ArmPlasticity, for_first_wiring, resolve_plasticity
 from swjax.sweeps.parts.shapes import Shapes
-from swjax.sweeps.parts.wirings import Wiring
+from swjax.sweeps.parts.wirings import ArmWiring
 from swjax.sweeps.plan import identity
 from swjax.sweeps.plan.defaults import (
     ArmSettings,
@@ -30,7 +30,7 @@ from swjax.sweeps.plan.fairness import Cell, check_fair
 from swjax.sweeps.plan.sgd_rate import default_sgd_rate
 from swjax.sweeps.plan.unused import check_all_used
 from swjax.tasks.task import Split, Task
-from swjax.topology.allocation import RULES as ALLOCATION_RULES
+from swjax.topology.allocation import ALLOCATIONS
 from swjax.training.architecture import Architecture
 from swjax.training.plasticity.timing import never_acts
 from swjax.training.step import restarts_refused
@@ -53,7 +53,7 @@ class Arm:
     settings: ArmSettings
     task: Task
     example: Split
-    wiring: Wiring
+    wiring: ArmWiring
     optimizer: Optimizer
     plasticity: ArmPlasticity | None
     net: Architecture
@@ -122,8 +122,6 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
         _, wiring = shapes.resolve(for_first_wiring(for_wiring))
     steps_an_epoch = ceil_div(n_training_rows, settings.batch_size or n_training_rows)
     plasticity = resolve_plasticity(settings, wiring, lambda: shapes.resolve(for_wiring)[1], steps_an_epoch)
-    if plasticity:
-        plasticity.timing.check_length(settings.epochs, steps_an_epoch)
     grows_shortcuts = plasticity and plasticity.timing.regrow == "forward"
     span = len(wiring.sizes) - 1 if grows_shortcuts else wiring.span
     net = Architecture(
@@ -173,7 +171,7 @@ def _values_in_use(arm: Arm) -> dict[str, Any]:
     values = dict(arm.description)
     if "n_rewire" not in arm.used:
         del values["n_rewire"]
-    if values.get("allocation") in ALLOCATION_RULES and "density" not in values:
+    if values.get("allocation") in ALLOCATIONS and "density" not in values:
         del values["allocation"]  # Every rule gives a full network all its links.
     if is_of_rprop_family(arm.settings.optimizer):
         del values["learning_rate_schedule"]

@@ -23,11 +23,11 @@ def result_bytes(groups: list[Group], n_cells: int) -> int:
     """The size of the result, in which every trial has room for the largest network and the most scores."""
     settings = groups[0].arms[0].settings
     programs = [group.program for group in groups]
-    network_bytes = max(8 * program.schedule.room + 4 * program.schedule.net.n_neurons for program in programs)
+    network_bytes = max(8 * program.backend.room + 4 * program.backend.net.n_neurons for program in programs)
     n_scores = max(len(program.score_names) for program in programs)
     curve_bytes = 4 * n_scores * len(marks_until(settings.epochs))
     # A trial whose wiring changes holds its first links too, and one with its own split says which rows it had.
-    first_links_bytes = max(4 * program.schedule.room if program.protocol.plasticity else 0 for program in programs)
+    first_links_bytes = max(4 * program.backend.room if program.protocol.plasticity else 0 for program in programs)
     row_bytes = max(sum(program.data.rows) if program.data.sampling == "resampled" else 0 for program in programs)
     influence_bytes = max(4 * arm.net.sizes[0] if arm.task.image_shape else 0 for _, arms in groups for arm in arms)
     trial_bytes = network_bytes + first_links_bytes + row_bytes + influence_bytes + curve_bytes + 200
@@ -40,8 +40,8 @@ def working_bytes(groups: list[Group], n_trials: int, n_workers: Mapping[str, in
     table_bytes = sum(rows.x.nbytes + rows.y.nbytes for rows in tables.values())
     most = 0
     for program, arms in groups:
-        tile_bytes = program.trial_bytes * program.schedule.tile
-        n_tiles = ceil_div(n_trials * len(arms), program.schedule.tile)
+        tile_bytes = program.trial_bytes * program.backend.tile
+        n_tiles = ceil_div(n_trials * len(arms), program.backend.tile)
         piece_bytes = min(MAX_TILES * tile_bytes, max(tile_bytes, PIECE_BYTES))
         most = max(most, 2 * min(n_tiles * tile_bytes, n_workers[program.platform] * piece_bytes))
     return 2 * table_bytes + most
@@ -69,16 +69,16 @@ def describe_plan(
     n_cells, n_arms = math.prod(map(len, grid.axes.values())), sum(len(group.arms) for group in groups)
     lines = [f"Arms: {n_cells:,}, of which distinct: {n_arms:,}. Programs to compile: {len(groups)}."]
     for program, arms in groups:
-        schedule = program.schedule
+        backend = program.backend
         for arm in arms:
             shown = ("layers", "task", "wiring", "n_rewire", "optimizer", *program.optimizer.traced)
             described = arm.description | arm.description.get("wiring_options", {})
             names = [name for name in dict.fromkeys([*shown, *grid.dimensions]) if described.get(name) is not None]
             settings = " ".join(f"{name}={described[name]}" for name in names)
-            lines.append(f"  {settings}  ({schedule.name}, tiles of {schedule.tile})")
+            lines.append(f"  {settings}  ({backend.name}, tiles of {backend.tile})")
     if len(lines) > _ARMS_LISTED + 1:
         lines[_ARMS_LISTED + 1 :] = [f"  and {len(lines) - _ARMS_LISTED - 1:,} more"]
-    compiling = sum(_HELPERS_SECONDS + program.schedule.compile_seconds(program.work) for program, _ in groups)
+    compiling = sum(_HELPERS_SECONDS + program.backend.compile_seconds(program.work) for program, _ in groups)
     n_pieces = collections.Counter(piece.program.platform for piece in pieces)
     n_busy = {platform: min(n_workers[platform], count) for platform, count in n_pieces.items()}
     training = sum(piece.seconds / n_busy[piece.program.platform] for piece in pieces)

@@ -9,13 +9,13 @@ import numpy as np
 
 from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.program import DataPlan, Layout, Program
+from swjax.training.backends import choice
+from swjax.training.backends.base import Backend
+from swjax.training.backends.work import Hardware, Work
 from swjax.training.data import is_worth_gathering, rows_for_curves
-from swjax.training.schedules import choice
-from swjax.training.schedules.base import Schedule
-from swjax.training.schedules.work import Hardware, Work
 from swjax.training.state import STRIP, Protocol
 
-# From this many links on, an arm is worth a program to itself if another schedule suits it better than the rest.
+# From this many links on, an arm is worth a program to itself if another backend suits it better than the rest.
 _LINKS_OF_A_LARGE_NETWORK = 20_000
 
 
@@ -83,13 +83,13 @@ def _with_most_share(protocol: Protocol, most_share: float) -> Protocol:
 
 
 def _layout_if_large(arm: Arm, hardware: Hardware) -> Hashable:
-    """The schedule that a large network would get by itself; and for a dense one, the reach that its time follows."""
+    """The backend that a large network would get by itself; and for a dense one, the reach that its time follows."""
     if arm.net.n_weights < _LINKS_OF_A_LARGE_NETWORK:
         return None
-    schedule = choice.choose_schedule(_work([arm], hardware))
-    if schedule.holds_any_link:
-        return dataclasses.replace(schedule, net=arm.net.with_any_link(), room=0, tile=1)
-    return schedule.name, arm.net.span, arm.net.within
+    backend = choice.choose_backend(_work([arm], hardware))
+    if backend.holds_any_link:
+        return dataclasses.replace(backend, net=arm.net.with_any_link(), room=0, tile=1)
+    return backend.name, arm.net.span, arm.net.within
 
 
 def _work(arms: list[Arm], hardware: Hardware) -> Work:
@@ -97,7 +97,7 @@ def _work(arms: list[Arm], hardware: Hardware) -> Work:
     span, within = max(arm.net.span for arm in arms), any(arm.net.within for arm in arms)
     return Work(
         net=dataclasses.replace(first.net, span=span, within=within),
-        mean_links=float(np.mean([(arm.plasticity or arm.wiring).mean_links for arm in arms])),
+        mean_links=float(np.mean([_mean_links(arm) for arm in arms])),
         room=max(1, *(arm.wiring.most_links for arm in arms)),
         n_rows=data.rows[0],
         batch=protocol.batch_size or data.rows[0],
@@ -111,16 +111,21 @@ def _work(arms: list[Arm], hardware: Hardware) -> Work:
     )
 
 
+def _mean_links(arm: Arm) -> float:
+    first_links = arm.wiring.mean_links
+    return arm.plasticity.timing.mean_links(first_links) if arm.plasticity else first_links
+
+
 def _program(arms: list[Arm], hardware: Hardware, stored: Layout | None) -> Program:
     first, work = arms[0], _work(arms, hardware)
     if stored:
         span, within = max(work.net.span, stored["span"]), work.net.within or stored["within"]
         net = dataclasses.replace(work.net, span=span, within=within)
         work = dataclasses.replace(work, net=net, room=max(work.room, stored["room"]))
-    schedule = _schedule_as_stored(work, stored) if stored else choice.choose_schedule(work)
+    backend = _backend_as_stored(work, stored) if stored else choice.choose_backend(work)
     most_share = max(arm.plasticity.timing.most_share if arm.plasticity else 0 for arm in arms)
     return Program(
-        schedule=schedule,
+        backend=backend,
         protocol=_with_most_share(protocol_of(first), most_share),
         optimizer=first.optimizer,
         data=_data_plan(first),
@@ -130,9 +135,9 @@ def _program(arms: list[Arm], hardware: Hardware, stored: Layout | None) -> Prog
     )
 
 
-def _schedule_as_stored(work: Work, layout: Layout) -> Schedule:
-    """A run that has moved to a platform where its schedule cannot serve takes another."""
-    proposed = choice.SCHEDULES[layout["layout"]].propose(work)
+def _backend_as_stored(work: Work, layout: Layout) -> Backend:
+    """A run that has moved to a platform where its backend cannot serve takes another."""
+    proposed = choice.BACKENDS[layout["layout"]].propose(work)
     if proposed is None:
-        return choice.choose_schedule(work)
+        return choice.choose_backend(work)
     return dataclasses.replace(proposed, **{name: layout[name] for name in proposed.choices() if name != "room"})

@@ -12,7 +12,7 @@ from swjax.settings.definitions import SETTINGS, Settings
 from swjax.settings.values import label_of, name_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer
 from swjax.sweeps.parts.plasticity import ArmPlasticity
-from swjax.sweeps.parts.wirings import Wiring
+from swjax.sweeps.parts.wirings import ArmWiring
 from swjax.tasks.task import Task
 from swjax.topology.layers import format_widths
 
@@ -33,7 +33,7 @@ def describe_arm(
     settings: Settings,
     used: Mapping[str, Any],
     task: Task,
-    wiring: Wiring,
+    wiring: ArmWiring,
     optimizer: Optimizer,
     plasticity: ArmPlasticity | None,
 ) -> dict[str, Any]:

@@ -56,7 +56,7 @@ class Piece:
         program, n_trials = self.program, len(self.trials)
         training = (self.epochs - self.first_epoch) * program.epoch_seconds
         tile_seconds = training + program.scoring_seconds(len(marks_until(self.epochs)))
-        return ceil_div(n_trials, program.schedule.tile) * tile_seconds + n_trials * program.trial_seconds
+        return ceil_div(n_trials, program.backend.tile) * tile_seconds + n_trials * program.trial_seconds
 
     def by_arm(self) -> Iterator[tuple[Arm, np.ndarray]]:
         """Gives each arm with its rows."""
@@ -104,7 +104,7 @@ def _split(count: int, program: Program, n_workers: int) -> list[slice]:
     """Cuts `count` trials into nearly equal runs of whole tiles, as many for each worker."""
     if not count:
         return []
-    tile = program.schedule.tile
+    tile = program.backend.tile
     n_tiles = ceil_div(count, tile)
     n_pieces = min(n_tiles, round_up(ceil_div(n_tiles, _most_tiles(program)), n_workers))
     ends = [tile * (n_tiles * piece // n_pieces) for piece in range(n_pieces + 1)]
@@ -117,5 +117,5 @@ def _most_tiles(program: Program) -> int:
     if program.platform != "cpu" and not ends_early:
         return 1  # One tile fills the device, while the host draws the next.
     tiles_in_time = _PIECE_SECONDS / (program.epoch_seconds * (1 if ends_early else program.work.epochs + 1))
-    tiles_in_memory = PIECE_BYTES / (program.trial_bytes * program.schedule.tile)
+    tiles_in_memory = PIECE_BYTES / (program.trial_bytes * program.backend.tile)
     return max(1, int(min(MAX_TILES, tiles_in_time, tiles_in_memory)))

@@ -10,7 +10,7 @@ from swjax.errors import InputError
 from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.budget import size_text
 from swjax.sweeps.plan.groups import trial_bytes_alone
-from swjax.training.schedules.work import Hardware
+from swjax.training.backends.work import Hardware
 
 
 def place_arms(arms: list[Arm], hardware: Hardware, required: str | None) -> tuple[dict[str, list[Arm]], str]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from swjax.sweeps.parts.optimizers import Optimizer
+from swjax.training.backends import choice
+from swjax.training.backends.base import Backend
+from swjax.training.backends.work import Work
 from swjax.training.data import PARTS
-from swjax.training.optimizer.rule import Rule
-from swjax.training.schedules import choice
-from swjax.training.schedules.base import Schedule
-from swjax.training.schedules.work import Work
+from swjax.training.optimizer.updater import Updater
 from swjax.training.state import Protocol
 
 Layout = Mapping[str, Any]  # What a resumed run must use again, as JSON.
@@ -50,7 +50,7 @@ class DataPlan:
 class Program:
     """What is compiled, and the `work` that its estimates rest on."""
 
-    schedule: Schedule
+    backend: Backend
     protocol: Protocol
     optimizer: Optimizer
     data: DataPlan
@@ -59,8 +59,8 @@ class Program:
     work: Work = dataclasses.field(compare=False)
 
     @property
-    def rule(self) -> Rule:
-        return self.optimizer.rule(self.schedule.room)
+    def updater(self) -> Updater:
+        return self.optimizer.updater(self.backend.room)
 
     @property
     def score_names(self) -> list[str]:
@@ -69,7 +69,7 @@ class Program:
     @property
     def epoch_seconds(self) -> float:
         """An estimate of one tile's epoch."""
-        return choice.epoch_seconds(self.schedule, self.work)
+        return choice.epoch_seconds(self.backend, self.work)
 
     def scoring_seconds(self, n_marks: int) -> float:
         """An estimate of scoring one tile at so many marks. A forward pass takes under half of a training step."""
@@ -82,20 +82,20 @@ class Program:
     @property
     def trial_seconds(self) -> float:
         """An estimate of drawing, measuring and storing one trial, with the baselines of its split."""
-        n_values = sum(self.data.rows) * self.schedule.net.sizes[0]
+        n_values = sum(self.data.rows) * self.backend.net.sizes[0]
         has_baselines = self.data.rows[-1] and not self.data.shares_split
         baselines = min(2e-3 + 4e-7 * n_values, 0.5) if has_baselines else 0
-        measures = min(1e-7 * self.schedule.net.n_neurons**2, 0.05)
-        return 1e-4 + measures + 1e-6 * self.schedule.room + baselines
+        measures = min(1e-7 * self.backend.net.n_neurons**2, 0.05)
+        return 1e-4 + measures + 1e-6 * self.backend.room + baselines
 
     @property
     def trial_bytes(self) -> int:
         """What one trial takes while it is drawn, trained and recorded."""
         needs_copy = self.protocol.batch_size or not self.data.shares_split
         work = dataclasses.replace(self.work, n_rows=sum(self.data.rows) if needs_copy else 0)
-        return work.trial_bytes(self.schedule.n_parameters, self.schedule.block)
+        return work.trial_bytes(self.backend.n_parameters, self.backend.block)
 
     @property
     def layout(self) -> Layout:
-        net = self.schedule.net
-        return {"layout": self.schedule.name, "span": net.span, "within": net.within, **self.schedule.choices()}
+        net = self.backend.net
+        return {"layout": self.backend.name, "span": net.span, "within": net.within, **self.backend.choices()}

@@ -15,13 +15,13 @@ from swjax.results.packing import pack_links, pack_weights, unpack_links, unpack
 from swjax.results.row_parts import part_codes
 from swjax.settings.definitions import SETTINGS
 from swjax.settings.values import source_of
-from swjax.sweeps.batched import on_host, take
 from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.code_digest import code_digest, collections_read_by
 from swjax.sweeps.streams import STREAMS, key_words
 from swjax.tasks.task import Split
 from swjax.topology.links import Links
 from swjax.topology.measuring.recorded import TRIAL_NAMES
+from swjax.training.host import on_host, take
 from swjax.training.initialization import draw_parameters, fan_in_ranges
 from swjax.training.parameters import Parameters
 

@@ -8,8 +8,8 @@ import jax
 from swjax.errors import InputError
 from swjax.sweeps.plan import cgroups, memory
 from swjax.sweeps.run.allocation import allocating_on_demand
-from swjax.training.schedules.choice import simd_width
-from swjax.training.schedules.work import Hardware
+from swjax.training.backends.choice import simd_width
+from swjax.training.backends.work import Hardware
 
 # Two threads train, and fill each other's gaps. The third draws the next trials, or measures the last.
 TRAINERS_PER_ACCELERATOR, THREADS_PER_ACCELERATOR = 2, 3
@@ -35,7 +35,7 @@ def find_workers(platform: str | None) -> list[jax.Device]:
 
 
 def describe_hardware(workers: list[jax.Device]) -> Hardware:
-    """The facts about these workers that the choice of a schedule rests on."""
+    """The facts about these workers that the choice of a backend rests on."""
     platform = workers[0].platform
     tile_bytes = Hardware().memory if platform == "cpu" else _tile_bytes(workers)
     return Hardware(platform, len(workers), simd_width(), tile_bytes)

@@ -9,10 +9,10 @@ import numpy as np
 import scipy.sparse
 
 from swjax.results.neuron_values import neuron_values, stage_starts
-from swjax.sweeps.batched import take
 from swjax.tasks.task import Split
 from swjax.topology.links import Links
 from swjax.training.activations import ACTIVATIONS
+from swjax.training.host import take
 from swjax.training.parameters import Parameters
 
 # An input that is seldom lit needs many rows to show its spread. They may hold this many values together.

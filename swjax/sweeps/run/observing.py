@@ -3,12 +3,12 @@
 import numpy as np
 
 from swjax.results.folder import Arrays
-from swjax.sweeps.batched import take
 from swjax.sweeps.plan.pieces import Piece
 from swjax.sweeps.plan.tracking import tracked_numbers
 from swjax.sweeps.run.diagnostics import CURVE_MEASURES, measure_for_curves
 from swjax.sweeps.run.preparation import Start
 from swjax.topology.links import Links
+from swjax.training.host import take
 from swjax.training.parameters import Parameters
 
 

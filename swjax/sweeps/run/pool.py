@@ -7,12 +7,12 @@ import jax
 import numpy as np
 
 from swjax.arithmetic import ceil_div
-from swjax.sweeps.batched import padded_runs, take
 from swjax.sweeps.plan.pieces import Piece
-from swjax.sweeps.run import kernels
+from swjax.sweeps.run import compiled
 from swjax.sweeps.run.observing import observe, observed_names
 from swjax.sweeps.run.preparation import Start
 from swjax.sweeps.run.trial_data import shared_data
+from swjax.training.host import padded_runs, take
 from swjax.training.marks import marks_until
 from swjax.training.state import Epochs, Problem, Trial
 
@@ -39,7 +39,7 @@ class Pool:
         self.epoch = epoch
         self._piece, self._start, self._device = piece, start, device
         self._state, self._observed = jax.tree.map(np.array, progress)  # They are written in place.
-        self._schedule = piece.program.schedule
+        self._backend = piece.program.backend
         self._shared = shared_data(piece.program.data, piece.arms[0].example, device)
         self._epoch_seconds = piece.program.epoch_seconds
         self._marks = marks_until(piece.epochs)
@@ -59,7 +59,7 @@ class Pool:
 
     def advance(self) -> None:
         """Runs one chunk of epochs."""
-        train, until, began = kernels.trainer(self._piece.program), self._next_stop(), time.perf_counter()
+        train, until, began = compiled.trainer(self._piece.program), self._next_stop(), time.perf_counter()
         epochs = Epochs(np.int32(self.epoch), np.int32(until), np.int32(self._piece.epochs))
         warm = train.compiled
         with jax.default_device(self._device):  # A call moves NumPy arrays there much faster than `device_put`.
@@ -70,7 +70,7 @@ class Pool:
         self.epoch, self._n_live = until, int((~closed).sum())
         if self._observed.size and until in self._marks:
             self._observe()
-        if ceil_div(self._n_live, self._schedule.tile) < len(self._tiles):
+        if ceil_div(self._n_live, self._backend.tile) < len(self._tiles):
             self.progress()
             self._pack()
 
@@ -78,8 +78,8 @@ class Pool:
         """Gives every trial's progress as NumPy arrays."""
 
         def store(rows: np.ndarray, *tiles: jax.Array) -> None:
-            lanes = np.concatenate(tiles, self._schedule.trial_axis)
-            rows[self._rows] = np.moveaxis(lanes, self._schedule.trial_axis, 0)[: len(self._rows)]
+            lanes = np.concatenate(tiles, self._backend.trial_axis)
+            rows[self._rows] = np.moveaxis(lanes, self._backend.trial_axis, 0)[: len(self._rows)]
 
         if self._tiles:
             jax.tree.map(store, self._state, *(state for state, _ in self._tiles))
@@ -89,7 +89,7 @@ class Pool:
         """Records the host's curves from this mark on, for the trials that had not closed before it."""
         rows = np.flatnonzero(~self._state.closed)  # Trials close only at marks, where the state is fetched.
         learner = take(self.progress().trials.learner, rows)
-        parameters = self._schedule.unpack(learner.params, learner.wires)
+        parameters = self._backend.unpack(learner.params, learner.wires)
         values = observe(self._piece, self._start, rows, learner.wires.links, parameters)
         self._observed[rows, np.searchsorted(self._marks, self.epoch) :] = values[:, None]
 
@@ -97,10 +97,10 @@ class Pool:
         """Puts the trials that are still open into as few tiles as hold them."""
         self._rows = np.flatnonzero(~self._state.closed)
         self._n_live = len(self._rows)
-        runs = padded_runs(self._rows, self._schedule.tile)
+        runs = padded_runs(self._rows, self._backend.tile)
 
         def lay_out(leaf: np.ndarray) -> np.ndarray:
-            return np.ascontiguousarray(np.moveaxis(leaf[runs], 1, -1)) if self._schedule.trial_axis else leaf[runs]
+            return np.ascontiguousarray(np.moveaxis(leaf[runs], 1, -1)) if self._backend.trial_axis else leaf[runs]
 
         states, problems = jax.tree.map(lay_out, (self._state, self._start.problem))
         states.closed.reshape(-1)[self._n_live :] = True  # The copies that fill the last tile need no training.

@@ -9,7 +9,7 @@ import numpy as np
 from swjax.sweeps.parts.optimizers import Arguments
 from swjax.sweeps.plan.arms import Arm
 from swjax.sweeps.plan.pieces import Piece
-from swjax.sweeps.run import kernels
+from swjax.sweeps.run import compiled
 from swjax.sweeps.run.trial_data import separate_data
 from swjax.sweeps.streams import STREAMS, data_generator, key_words
 from swjax.tasks.task import Split
@@ -18,7 +18,6 @@ from swjax.topology.links import AnyArray, Links, with_room
 from swjax.training.initialization import draw_parameters, fan_in_ranges
 from swjax.training.parameters import Parameters
 from swjax.training.plasticity.timing import Amounts
-from swjax.training.plasticity.update import count_by_layer
 from swjax.training.state import Problem, Trial, begin
 
 
@@ -49,9 +48,9 @@ def prepare(piece: Piece) -> Start:
     ranges = _initial_ranges(piece, links)
     parameters = draw_parameters(words[:, STREAMS.index("weights")], links, ranges)
 
-    wires = program.schedule.wire(links)
-    params = program.schedule.pack(parameters, wires)
-    opt_state, seeds = kernels.starter(program)((params, wires, arguments))
+    wires = program.backend.wire(links)
+    params = program.backend.pack(parameters, wires)
+    opt_state, seeds = compiled.starter(program)((params, wires, arguments))
     state = begin(program.protocol, params, wires, opt_state, len(program.score_names))
 
     def setting(name: str, is_used: bool) -> AnyArray | None:
@@ -73,13 +72,13 @@ def prepare(piece: Piece) -> Start:
 
 def _draw_links(piece: Piece) -> Links:
     by_arm = [arm.wiring.links(piece.graphs[rows]) for arm, rows in piece.by_arm()]
-    padded = [with_room(links, piece.program.schedule.room) for links in by_arm]
+    padded = [with_room(links, piece.program.backend.room) for links in by_arm]
     return jax.tree.map(lambda *ends: np.concatenate(ends), *padded)
 
 
 def _initial_ranges(piece: Piece, links: Links) -> np.ndarray:
     """The range [trial, neuron] of the first weights: an arm's `init_scale`, or else what suits each fan-in."""
-    ranges = fan_in_ranges(links, piece.program.schedule.net.activation)
+    ranges = fan_in_ranges(links, piece.program.backend.net.activation)
     for arm, rows in piece.by_arm():
         if arm.settings.init_scale is not None:
             ranges[rows] = arm.settings.init_scale
@@ -93,12 +92,13 @@ def _amounts(piece: Piece, words: np.ndarray, links: Links, ranges: np.ndarray, 
         return None
     by_arm = [(arm.plasticity, piece.graphs[rows]) for arm, rows in piece.by_arm() if arm.plasticity]
     other_keys = fold_in(words[:, STREAMS.index("weights")], 1)
-    return Amounts(
+    return Amounts.of(
+        timing.rule,
         share=_column(arm.plasticity.timing.most_share for arm in piece.arms if arm.plasticity),
-        first_counts=count_by_layer(links),
+        links=links,
         allotted_counts=np.concatenate([plasticity.allotted_counts(graphs) for plasticity, graphs in by_arm]),
-        first_parameters=first if timing.has_rounds else None,
-        final_parameters=draw_parameters(other_keys, links, ranges) if timing.rule.redraw else None,
+        first=first,
+        fresh=draw_parameters(other_keys, links, ranges) if timing.rule.redraw else None,
     )
 
 

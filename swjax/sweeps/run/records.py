@@ -1,15 +1,12 @@
 """What is kept of a finished piece: named arrays with a row for each trial."""
 
-import dataclasses
-
 import numpy as np
 
 from swjax.results.folder import Arrays
 from swjax.results.packing import pack_links, pack_weights
 from swjax.results.row_parts import part_codes
-from swjax.sweeps.batched import host_device
 from swjax.sweeps.plan.pieces import Piece
-from swjax.sweeps.run import kernels
+from swjax.sweeps.run import compiled
 from swjax.sweeps.run.diagnostics import measure_links, shortcut_share
 from swjax.sweeps.run.influence import input_influence
 from swjax.sweeps.run.observing import observed_names, track
@@ -18,9 +15,10 @@ from swjax.sweeps.run.preparation import Start
 from swjax.sweeps.run.references import reference_scores
 from swjax.sweeps.run.trial_data import shared_data
 from swjax.topology.layers import layer_of
+from swjax.training.backends.choice import simd_width
+from swjax.training.backends.kernel import MOST_VECTORS, Kernel
+from swjax.training.host import host_device
 from swjax.training.marks import marks_until
-from swjax.training.schedules.sparse import Sparse
-from swjax.training.schedules.work import Hardware
 
 
 def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
@@ -38,9 +36,9 @@ def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
     records["initial_gradient_norm"] = _initial_gradient_norms(piece, start)
     records |= reference_scores(piece, start.splits)
 
-    links, parameters = state.kept_wires.links, program.schedule.unpack(state.kept.params, state.kept_wires)
+    links, parameters = state.kept_wires.links, program.backend.unpack(state.kept.params, state.kept_wires)
     records |= measure_links(links)
-    records["parameters"] = records["links"] + program.schedule.net.n_fed
+    records["parameters"] = records["links"] + program.backend.net.n_fed
     records["shortcut_share"] = shortcut_share(links)
     records |= track(piece, start, np.arange(len(piece.trials)), links, parameters)
     for column, name in enumerate(observed_names(piece)):
@@ -50,7 +48,7 @@ def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
     records["link_source"], records["link_target"] = pack_links(links)
     records["weights"] = pack_weights(parameters, links)
     if piece.arms[0].task.image_shape:
-        net = program.schedule.net
+        net = program.backend.net
         records["input_influence"] = input_influence(
             links, parameters, start.splits, net.activation, net.output_activation
         )
@@ -62,16 +60,16 @@ def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
 
 
 def _initial_gradient_norms(piece: Piece, start: Start) -> np.ndarray:
-    """The norm [trial, layer] of the summed loss's first gradient. `links` finds it, since that compiles soonest."""
+    """The norm [trial, layer] of the summed loss's first gradient. The kernel finds it, since that compiles soonest."""
     program, sample_rows = piece.program, piece.program.protocol.curve_rows
-    net = program.schedule.net.with_any_link()
-    schedule = Sparse.propose(dataclasses.replace(program.work, net=net, hardware=Hardware("cpu"), n_trials=1))
-    assert schedule is not None
-    wires = schedule.wire(start.links)
-    trials = schedule.pack(start.parameters, wires), wires, start.problem.data
-    differentiate = kernels.differentiator(schedule, sample_rows, kernels.trials_started_at_once(program))
+    net = program.backend.net.with_any_link()
+    lanes, tile = simd_width(), compiled.trials_started_at_once(program)
+    backend = Kernel(net, tile, block=MOST_VECTORS * lanes, room=start.links.room, lanes=lanes)
+    wires = backend.wire(start.links)
+    trials = backend.pack(start.parameters, wires), wires, start.problem.data
+    differentiate = compiled.differentiator(backend, sample_rows)
     shared = shared_data(program.data, piece.arms[0].example, host_device())
-    grads = schedule.unpack(differentiate(trials, shared), wires)
+    grads = backend.unpack(differentiate(trials, shared), wires)
 
     layer = layer_of(net.sizes)
     squares = np.zeros((len(piece.trials), len(net.sizes)))

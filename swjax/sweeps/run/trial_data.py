@@ -87,7 +87,7 @@ def _column_scaling(offset: np.ndarray, scale: np.ndarray, units: _Units, limit:
     offset, factor = (offset - units.origin) / units.unit, units.unit / scale
     rounded_offset = offset.astype(np.float32)
     correction = (offset - rounded_offset) * factor
-    limits = np.full(len(offset), limit, np.float32) if math.isfinite(limit) else None
+    limits = np.full(len(offset), limit, np.float32)
     return ColumnScaling(rounded_offset, factor.astype(np.float32), correction.astype(np.float32), limits)  # type: ignore[arg-type]
 
 

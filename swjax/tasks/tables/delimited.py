@@ -11,7 +11,7 @@ from pathlib import Path
 from swjax.errors import InputError
 from swjax.tasks.files import read_text
 from swjax.tasks.tables.cells import is_number
-from swjax.tasks.tables.layout import Grid, Row
+from swjax.tasks.tables.layout import Row, TextRows
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CHARACTERS = 200_000
@@ -21,7 +21,7 @@ _DELIMITERS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", "  "
 _GAP = re.compile(r"[ \t]{2,}|\t")
 
 
-def read_delimited(path: Path, may_be_one_column: bool) -> Grid:
+def read_delimited(path: Path, may_be_one_column: bool) -> TextRows:
     """The cells of a text file. Every line is in a row, or is counted in the grid's notes."""
     text = read_text(path)
     delimiter = find_delimiter(path, text)
@@ -31,7 +31,7 @@ def read_delimited(path: Path, may_be_one_column: bool) -> Grid:
     rows = list(split_rows(path, text, delimiter))
     n_other = text.rstrip().count("\n") + 1 - len(rows)
     notes = [f"{n_other} of its lines blank or within a quoted cell"] if n_other else []
-    return Grid(rows, _DELIMITERS[delimiter], notes)
+    return TextRows(rows, _DELIMITERS[delimiter], notes)
 
 
 def split_rows(path: Path, text: str, delimiter: str) -> Iterator[Row]:

@@ -8,12 +8,12 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.tasks.tables.cells import numbers_and_words
 from swjax.tasks.tables.decimal_mark import find_decimal_mark
-from swjax.tasks.tables.layout import Grid, Hints
+from swjax.tasks.tables.layout import Hints, TextRows
 from swjax.tasks.tables.sections import Sections, find_sections
 from swjax.tasks.tables.table import Column, Table, listed, shown
 
 
-def table_from_grid(path: Path, grid: Grid, hints: Hints) -> Table:
+def table_from_grid(path: Path, grid: TextRows, hints: Hints) -> Table:
     """Every row becomes the header, data, or a title that the summary lists."""
     min_rows = 1 if hints.is_for_prediction else 2
     if len(grid.rows) < min_rows:
@@ -54,7 +54,7 @@ def _columns(sections: Sections, decimal: str) -> tuple[Column, ...]:
     return tuple(columns)
 
 
-def _layout_note(grid: Grid, sections: Sections, decimal: str | None) -> str:
+def _layout_note(grid: TextRows, sections: Sections, decimal: str | None) -> str:
     """This line of the summary says how the file was read."""
     facts = [grid.separators, f"header on line {sections.header.line}" if sections.header else "no header"]
     if decimal == ",":

@@ -18,8 +18,8 @@ class Row(NamedTuple):
         return len(self.cells) >= width and not any(self.cells[width:])
 
 
-class Grid(NamedTuple):
-    """A grid holds the rows that are not blank, the name of what separates their cells, and notes for the summary."""
+class TextRows(NamedTuple):
+    """These are the rows that are not blank, the name of what separates their cells, and notes for the summary."""
 
     rows: list[Row]
     separators: str

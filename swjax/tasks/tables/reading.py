@@ -8,7 +8,7 @@ from swjax.errors import InputError
 from swjax.tasks.files import check_size, format_suffix, has_suffix, read_bytes, reading
 from swjax.tasks.tables.delimited import read_delimited
 from swjax.tasks.tables.from_grid import table_from_grid
-from swjax.tasks.tables.layout import SAMPLE_ROWS, Grid, Hints
+from swjax.tasks.tables.layout import SAMPLE_ROWS, Hints, TextRows
 from swjax.tasks.tables.table import Table, check_shape
 from swjax.tasks.tables.workbooks import read_workbook
 from swjax.tasks.variables import has_variables
@@ -64,7 +64,7 @@ def _read_parquet(path: Path) -> Table:
     return table_from_frame(frame, str(path))
 
 
-def _is_libsvm(grid: Grid) -> bool:
+def _is_libsvm(grid: TextRows) -> bool:
     """LIBSVM's files often have no suffix, and their pairs would pass for the names of categories."""
     if "spaces" not in grid.separators and grid.separators != "tabs":
         return False

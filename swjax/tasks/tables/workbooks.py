@@ -9,13 +9,13 @@ import numpy as np
 from swjax.errors import InputError
 from swjax.tasks.files import read_archive, reading
 from swjax.tasks.tables.cells import spelling
-from swjax.tasks.tables.layout import Grid, Hints, Row
+from swjax.tasks.tables.layout import Hints, Row, TextRows
 from swjax.tasks.tables.table import check_shape, listed, shown
 
 _TOP_ROWS = 20  # A sheet's header is looked for among this many rows.
 
 
-def read_workbook(path: Path, hints: Hints) -> Grid:
+def read_workbook(path: Path, hints: Hints) -> TextRows:
     """Unless a sheet is named, it is the first whose header names a column that is needed, or else the largest."""
     with reading(path):
         sheets = _read_sheets(path)
@@ -28,7 +28,7 @@ def read_workbook(path: Path, hints: Hints) -> Grid:
             rows.append(Row(line, cells))
     other_titles = listed(shown(other) for other in sheets if other != title)
     notes = [f"other sheets left unread: {other_titles}"] if other_titles else []
-    return Grid(rows, f"sheet {shown(title)}", notes)
+    return TextRows(rows, f"sheet {shown(title)}", notes)
 
 
 def _read_sheets(path: Path) -> dict[str, np.ndarray]:

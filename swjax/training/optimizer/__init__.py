@@ -1,1 +1,1 @@
-"""How any optax optimiser is applied to a schedule's layout of parameters."""
+"""How any optax optimiser is applied to a backend's layout of parameters."""

@@ -1,7 +1,7 @@
 """What an optimiser is shown of one trial's parameters.
 
-An elementwise optimiser runs on the schedule's layout as it is. Any other must see the same shapes under every
-schedule, and beside any other arms, or its results would depend on them.
+An elementwise optimiser runs on the backend's layout as it is. Any other must see the same shapes under every
+backend, and beside any other arms, or its results would depend on them.
 """
 
 import abc
@@ -12,31 +12,31 @@ import jax.numpy as jnp
 from jaxtyping import Array, PyTree
 
 from swjax.training.architecture import Architecture
+from swjax.training.backends.base import Backend, Params, Wires
+from swjax.training.backends.matmul import Matmul
 from swjax.training.parameters import Layered, Parameters, dense_to_link_form, layered_shapes, link_form_to_dense
-from swjax.training.schedules.base import Params, Schedule, Wires
-from swjax.training.schedules.matmul import Matmul
 
 
 class View(abc.ABC):
-    """A form of the parameters, and the way to it from a schedule's layout and back."""
+    """A form of the parameters, and the way to it from a backend's layout and back."""
 
     @abc.abstractmethod
-    def show(self, schedule: Schedule, wires: Wires, params: Params) -> PyTree[Array]:
+    def show(self, backend: Backend, wires: Wires, params: Params) -> PyTree[Array]:
         """The parameters, or values beside them, in this form."""
 
     @abc.abstractmethod
-    def take_back(self, schedule: Schedule, wires: Wires, shown: PyTree[Array]) -> Params:
+    def take_back(self, backend: Backend, wires: Wires, shown: PyTree[Array]) -> Params:
         """The inverse of `show`. What it gives for absent links is undefined."""
 
 
 @dataclass(frozen=True)
 class LayoutView(View):
-    """The schedule's layout itself, for an elementwise optimiser."""
+    """The backend's layout itself, for an elementwise optimiser."""
 
-    def show(self, schedule: Schedule, wires: Wires, params: Params) -> Params:
+    def show(self, backend: Backend, wires: Wires, params: Params) -> Params:
         return params
 
-    def take_back(self, schedule: Schedule, wires: Wires, shown: Params) -> Params:
+    def take_back(self, backend: Backend, wires: Wires, shown: Params) -> Params:
         return shown
 
 
@@ -49,19 +49,19 @@ class LayerView(View):
     def shapes(self) -> Layered:
         return layered_shapes(self.net)
 
-    def show(self, schedule: Schedule, wires: Wires, params: Params) -> Layered:
-        layered = schedule.as_layers(params, self.net)
+    def show(self, backend: Backend, wires: Wires, params: Params) -> Layered:
+        layered = backend.as_layers(params, self.net)
         if layered is not None:
             return layered
         by_layer = Matmul(self.net)
-        return by_layer.pack(schedule.unpack(params, wires), by_layer.wire(wires.links))
+        return by_layer.pack(backend.unpack(params, wires), by_layer.wire(wires.links))
 
-    def take_back(self, schedule: Schedule, wires: Wires, shown: Layered) -> Params:
-        params = schedule.from_layers(shown, self.net)
+    def take_back(self, backend: Backend, wires: Wires, shown: Layered) -> Params:
+        params = backend.from_layers(shown, self.net)
         if params is not None:
             return params
         by_layer = Matmul(self.net)
-        return schedule.pack(by_layer.unpack(shown, by_layer.wire(wires.links)), wires)
+        return backend.pack(by_layer.unpack(shown, by_layer.wire(wires.links)), wires)
 
 
 @dataclass(frozen=True)
@@ -75,21 +75,21 @@ class LinkView(View):
         weights, biases = (jax.ShapeDtypeStruct((size,), jnp.float32) for size in (self.room, self.n_neurons))
         return {"w": weights, "b": biases}
 
-    def show(self, schedule: Schedule, wires: Wires, params: Params) -> Parameters:
-        parameters = schedule.unpack(params, wires)
+    def show(self, backend: Backend, wires: Wires, params: Params) -> Parameters:
+        parameters = backend.unpack(params, wires)
         return {"w": parameters["w"][: self.room], "b": parameters["b"]}  # Other arms may need more room.
 
-    def take_back(self, schedule: Schedule, wires: Wires, shown: Parameters) -> Params:
+    def take_back(self, backend: Backend, wires: Wires, shown: Parameters) -> Params:
         weights = jnp.pad(shown["w"], (0, wires.links.room - self.room))
-        return schedule.pack({"w": weights, "b": shown["b"]}, wires)
+        return backend.pack({"w": weights, "b": shown["b"]}, wires)
 
 
 @dataclass(frozen=True)
 class DenseView(View):
     """The dense form, for a user's mask."""
 
-    def show(self, schedule: Schedule, wires: Wires, params: Params) -> Parameters:
-        return link_form_to_dense(schedule.unpack(params, wires), wires.links)
+    def show(self, backend: Backend, wires: Wires, params: Params) -> Parameters:
+        return link_form_to_dense(backend.unpack(params, wires), wires.links)
 
-    def take_back(self, schedule: Schedule, wires: Wires, shown: Parameters) -> Params:
-        return schedule.pack(dense_to_link_form(shown, wires.links), wires)
+    def take_back(self, backend: Backend, wires: Wires, shown: Parameters) -> Params:
+        return backend.pack(dense_to_link_form(shown, wires.links), wires)

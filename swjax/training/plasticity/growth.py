@@ -24,7 +24,7 @@ NEVER_LINKED, STILL_LINKED = -1, -2
 _CELLS_SCORED_AT_ONCE = 2**22
 
 
-class Grid(NamedTuple):
+class PossibleLinks(NamedTuple):
     """The links that may grow into one layer. One program serves all the layers, so these numbers are traced."""
 
     first_source: Int[AnyArray, ""]
@@ -64,7 +64,12 @@ class Candidates(NamedTuple):
 
 
 def at_random(
-    seed: UInt32[Array, ""], most_cells: int, grid: Grid, links: Links, dropped: Bool[Array, " room"], most: int
+    seed: UInt32[Array, ""],
+    most_cells: int,
+    grid: PossibleLinks,
+    links: Links,
+    dropped: Bool[Array, " room"],
+    most: int,
 ) -> Candidates:
     """The first `most` cells that are not linked, in a random order of a grid that has at most `most_cells`.
 
@@ -83,7 +88,7 @@ def by_score(
     score: Callable[[Array], Array],
     signals: Signals,
     shape: tuple[int, int],
-    grid: Grid,
+    grid: PossibleLinks,
     links: Links,
     dropped: Bool[Array, " room"],
     most: int,

@@ -1,4 +1,4 @@
-"""Changes a learner's wiring between two steps. It goes through the link form, so it serves every schedule."""
+"""Changes a learner's wiring between two steps. It goes through the link form, so it serves every backend."""
 
 import functools
 from collections.abc import Callable
@@ -12,15 +12,16 @@ from jaxtyping import Array, Bool, PyTree
 
 from swjax.optim.hashing import mix
 from swjax.optim.restarts import forget_best
+from swjax.training.backends.base import Backend, Params, Wires
 from swjax.training.batches import Patterns
 from swjax.training.data import Data
 from swjax.training.objective import Objective, Signals
-from swjax.training.optimizer.rule import OptState, Rule, first_state
+from swjax.training.optimizer.moments import is_left_out, map_beside_parameters
+from swjax.training.optimizer.updater import OptState, Updater, first_state
 from swjax.training.parameters import Parameters, keep
 from swjax.training.plasticity import timing
 from swjax.training.plasticity.timing import Amounts, Step, Timing
 from swjax.training.plasticity.update import Change, keep_scores, move_links, prune_all_layers, prune_each_layer
-from swjax.training.schedules.base import Params, Schedule, Wires
 from swjax.training.state import Learner, Problem
 
 _STREAM_OF_GROWTH = 2**31 - 1  # The seeds of the epochs' orders use the numbers below this.
@@ -43,10 +44,10 @@ class _Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Rewirer:
-    """A trial's rule on its schedule."""
+    """A trial's rule on its backend."""
 
-    schedule: Schedule
-    rule: Rule
+    backend: Backend
+    updater: Updater
     timing: Timing
     problem: Problem
 
@@ -86,12 +87,12 @@ class Rewirer:
             amounts = _amounts_of(problem)
             parameters, scores = self._scored(network, evidence)
             count = timing.count_after_rounds(amounts, n_rounds_left)
-            wires = self.schedule.wire(prune_all_layers(network.wires.links, scores, count).links)
+            wires = self.backend.wire(prune_all_layers(network.wires.links, scores, count).links)
 
             parameters = amounts.first_parameters or parameters
             if amounts.final_parameters:
                 parameters = optax.tree.where(n_rounds_left == 0, amounts.final_parameters, parameters)
-            params = self.schedule.pack(parameters, wires)
+            params = self.backend.pack(parameters, wires)
             return _Network(params, wires, self._first_state(params, wires, network.opt_state, problem))
 
         learner = self._apply(change, learner, objective, batch, turn=n_rounds_left)
@@ -113,30 +114,30 @@ class Rewirer:
         network = _Network(learner.params, learner.wires, learner.opt_state)
         grads = objective.evaluate(learner.params, batch).grads
         evidence = _Evidence(grads, objective.signals(learner.params, batch, turn=turn))
-        changed = self.schedule.per_trial(change)(network, evidence, self.problem._replace(data=Data()))
+        changed = self.backend.per_trial(change)(network, evidence, self.problem._replace(data=Data()))
         return learner._replace(**changed._asdict())
 
     def _scored(self, network: _Network, evidence: _Evidence) -> tuple[Parameters, Array]:
         """The parameters in link form, and the rule's score for keeping each link."""
-        parameters, grads = (self.schedule.unpack(tree, network.wires) for tree in (network.params, evidence.grads))
+        parameters, grads = (self.backend.unpack(tree, network.wires) for tree in (network.params, evidence.grads))
         return parameters, keep_scores(self.timing.rule, parameters["w"], grads["w"])
 
     def _carried_over(self, before: _Network, parameters: Parameters, change: Change, problem: Problem) -> _Network:
         """The network on its new wiring. A new link has a weight of 0, and the optimiser's state for a first step."""
-        schedule, view = self.schedule, self.rule.view
-        wires = schedule.wire(change.links)
-        params = schedule.pack(parameters | {"w": keep(~change.is_new, parameters["w"])}, wires)
+        backend, view = self.backend, self.updater.view
+        wires = backend.wire(change.links)
+        params = backend.pack(parameters | {"w": keep(~change.is_new, parameters["w"])}, wires)
 
-        no_biases = jnp.zeros(schedule.net.n_neurons, bool)
-        is_new = view.show(schedule, wires, schedule.pack({"w": change.is_new, "b": no_biases}, wires))
+        no_biases = jnp.zeros(backend.net.n_neurons, bool)
+        is_new = view.show(backend, wires, backend.pack({"w": change.is_new, "b": no_biases}, wires))
         # A view of its own keeps the state in place. The layout's entries may move when links do.
-        move = functools.partial(schedule.move, before=before.wires, after=wires) if self.rule.elementwise else None
+        move = functools.partial(backend.move, before=before.wires, after=wires) if self.updater.elementwise else None
         fresh = self._first_state(params, wires, before.opt_state, problem)
         opt_state = refresh_state(before.opt_state, fresh, is_new, move)
         return _Network(params, wires, opt_state)
 
     def _first_state(self, params: Params, wires: Wires, like: OptState, problem: Problem) -> OptState:
-        return first_state(self.rule, problem.arguments, self.rule.view.show(self.schedule, wires, params), like)
+        return first_state(self.updater, problem.arguments, self.updater.view.show(self.backend, wires, params), like)
 
 
 def refresh_state(
@@ -144,19 +145,19 @@ def refresh_state(
 ) -> OptState:
     """An optimiser's state after a change of wiring, with `fresh` values for the new links.
 
-    `is_new` is shaped like the parameters that the optimiser sees. A leaf of the state lies beside one of its leaves if
-    their shapes are equal and its path ends in that leaf's, whatever the optimiser has wrapped around it. `move` takes
-    such a leaf to the new wiring's layout.
+    `is_new` is shaped like the parameters that the optimiser sees, and `move` takes values beside those to the new
+    wiring's layout. An array of another shape, such as a factored moment, stays as it is.
     """
-    flags_by_path = jax.tree.leaves_with_path(is_new)
 
-    def refresh(path: tuple, leaf: Array, fresh_leaf: Array) -> Array:
-        for ending, flags in flags_by_path:
-            if path[len(path) - len(ending) :] == ending and jnp.shape(leaf) == flags.shape:
-                return jnp.where(flags, fresh_leaf, move(leaf) if move else leaf)
-        return leaf
+    def refresh_array(flags: Array, values: Array, fresh_values: Array) -> Array:
+        if is_left_out(values) or values.shape != flags.shape:
+            return values
+        return jnp.where(flags, fresh_values, move(values) if move else values)
 
-    return forget_best(jax.tree.map_with_path(refresh, state, fresh), fresh)
+    def refresh(fresh_moment: PyTree, moment: PyTree) -> PyTree:
+        return jax.tree.map(refresh_array, is_new, moment, fresh_moment)
+
+    return forget_best(map_beside_parameters(refresh, is_new, fresh, state), fresh)
 
 
 def _amounts_of(problem: Problem) -> Amounts:

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
-from swjax.errors import InputError
+from swjax.errors import InputError, suggestion
 from swjax.signatures import named_parameters, unknown_parameter
 
 if TYPE_CHECKING:
@@ -139,3 +139,13 @@ RULES: dict[str, Plasticity | None] = {
     # Lee, Ajanthan and Torr, SNIP: single-shot network pruning based on connection sensitivity, 2019.
     "snip": Plasticity(keep=sensitivity, when="before"),
 }
+
+
+def rule_named(plasticity: Any, label: Any = None) -> Plasticity | None:
+    """The rule with this name, or the one given. A static wiring has none. An error calls it by `label`, if given."""
+    if isinstance(plasticity, Plasticity):
+        return plasticity
+    if isinstance(plasticity, str) and plasticity in RULES:
+        return RULES[plasticity]
+    choices = f"a swjax.Plasticity, or one of {', '.join(RULES)}{suggestion(plasticity, RULES)}"
+    raise InputError(f"plasticity={label or plasticity!r} must be {choices}")

@@ -1,6 +1,7 @@
 """When a trial's wiring changes, and by how much."""
 
 import dataclasses
+from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -11,10 +12,11 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 from swjax.errors import InputError
 from swjax.topology.links import AnyArray, Links
 from swjax.training.arrays import namespace
+from swjax.training.backends.work import Work
 from swjax.training.optimizer.tracing import fingerprint
 from swjax.training.parameters import Parameters
 from swjax.training.plasticity.rules import Plasticity
-from swjax.training.plasticity.update import any_link_would_move, grow_scores, keep_scores
+from swjax.training.plasticity.update import any_link_would_move, count_by_layer, grow_scores, keep_scores
 
 Step = Any  # One whole number: traced in a trial, and NumPy's in a plan.
 
@@ -39,6 +41,19 @@ class Amounts(NamedTuple):
     first_parameters: Parameters | None = None
     final_parameters: Parameters | None = None
 
+    @classmethod
+    def of(
+        cls,
+        rule: Plasticity,
+        share: AnyArray,
+        links: Links,
+        allotted_counts: AnyArray,
+        first: Parameters,
+        fresh: Parameters | None,
+    ) -> Self:
+        """The amounts of trials that start from these links and parameters. `fresh` ones serve a rule that redraws."""
+        return cls(share, count_by_layer(links), allotted_counts, first if rule.when == "rounds" else None, fresh)
+
     def final_counts(self) -> Int[Array, " fed_layers"]:
         """A layer that starts with less than its share leaves the rest to the earliest layers that have more."""
         counts = jnp.minimum(self.allotted_counts, self.first_counts)
@@ -60,6 +75,7 @@ class Timing:
         update_until: The share of training after which the wiring stays as it is.
         most_share: A bound on the trials' `Amounts.share`.
         most_rounds: A bound on the rounds of training that come before a trial's epoch 0.
+        final_links: The fewest links that a trial is pruned to. Only estimates of time use it.
     """
 
     rule: Plasticity = dataclasses.field(compare=False)
@@ -69,28 +85,26 @@ class Timing:
     regrow: str
     most_share: float
     most_rounds: int
+    final_links: int = dataclasses.field(compare=False)
 
     @classmethod
     def of(
-        cls,
-        rule: Plasticity,
-        *,
-        update_every: int,
-        update_until: float,
-        drop_fraction: float,
-        prune_fraction: float,
-        regrow: str,
-        first_links: int,
-        final_links: int,
+        cls, rule: Plasticity, options: Mapping[str, Any], epochs: int, steps_an_epoch: int, links: tuple[int, int]
     ) -> Self:
-        """Checks the rule. No trial starts with more than `first_links`, or is pruned below `final_links`."""
-        share, rounds = drop_fraction, 0
+        """Checks the rule and its `options`, as `with_default_options` gives them.
+
+        `links` has the most that a trial starts with, and the fewest that one is pruned to.
+        """
+        share, rounds = options["drop_fraction"], 0
         if rule.when == "rounds":
-            if not 0 < prune_fraction < 1:
-                raise InputError(f"prune_fraction={prune_fraction} must be above 0 and below 1")
-            share = prune_fraction
-            rounds = int(count_rounds(np.int32(first_links), np.int32(final_links), np.float32(share)))
-        return cls(rule, fingerprint_of(rule), update_every, update_until, regrow, share, rounds)
+            share = options["prune_fraction"]
+            if not 0 < share < 1:
+                raise InputError(f"prune_fraction={share} must be above 0 and below 1")
+            rounds = int(count_rounds(np.int32(links[0]), np.int32(links[1]), np.float32(share)))
+        pace = options["update_every"], options["update_until"]
+        timing = cls(rule, fingerprint_of(rule), *pace, options["regrow"], share, rounds, final_links=links[1])
+        timing._check_length(epochs * steps_an_epoch)
+        return timing
 
     @property
     def changes_between_steps(self) -> bool:
@@ -104,8 +118,19 @@ class Timing:
         """The earliest at which a trial begins. Each round is as long as the trial, and at least one epoch."""
         return -self.most_rounds * max(epochs, 1)
 
-    def mean_links(self, first_links: float, final_links: int) -> float:
+    def applied_to(self, work: Work) -> Work:
+        """The work of trials under this rule, from that of their first wirings alone."""
+        span = len(work.net.sizes) - 1 if self.regrow == "forward" else work.net.span
+        return dataclasses.replace(
+            work,
+            net=dataclasses.replace(work.net, span=span),
+            mean_links=self.mean_links(work.mean_links),
+            epochs=work.epochs - self.first_epoch(work.epochs),
+        )
+
+    def mean_links(self, first_links: float) -> float:
         """An estimate of the number of links, as a mean over all of a trial's steps."""
+        final_links = self.final_links
         if not self.rule.prunes or final_links >= first_links:
             return first_links
         if self.rule.when == "during":
@@ -113,9 +138,8 @@ class Timing:
         in_rounds = sum(first_links * (1 - self.most_share) ** done for done in range(self.most_rounds))
         return (in_rounds + final_links) / (self.most_rounds + 1)
 
-    def check_length(self, epochs: int, steps_an_epoch: int) -> None:
+    def _check_length(self, n_steps: int) -> None:
         """Refuses a trial that is too long to count, or too short for the rule ever to act."""
-        n_steps = epochs * steps_an_epoch
         if (self.most_rounds + 1) * n_steps + self.update_every > MAX_STEPS:
             raise InputError(f"a wiring can change for at most {MAX_STEPS:,} steps in all; lower epochs")
         if not self.rule.prunes and n_steps and self.last_step(np.int32(n_steps)) <= self.update_every:

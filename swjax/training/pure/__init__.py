@@ -1,1 +1,1 @@
-"""The pure functions that users `jit` and `vmap`, and how their trials reach the schedules of a sweep."""
+"""The pure functions that users `jit` and `vmap`, and how their trials reach the backends of a sweep."""

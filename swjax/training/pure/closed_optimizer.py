@@ -8,8 +8,15 @@ import jax
 import optax
 from jaxtyping import Array, PyTree
 
-from swjax.training.optimizer.rule import OptState, Rule, is_elementwise, optax_rule, scalar_like, update_shapes
 from swjax.training.optimizer.tracing import fingerprint
+from swjax.training.optimizer.updater import (
+    OptState,
+    Updater,
+    is_elementwise,
+    optax_updater,
+    scalar_like,
+    update_shapes,
+)
 from swjax.training.optimizer.views import LayoutView, View
 from swjax.training.parameters import Parameters
 
@@ -19,24 +26,24 @@ Constants = tuple[list[Array], list[Array]]
 
 @dataclasses.dataclass(frozen=True)
 class ClosedOptimizer:
-    """A rule whose arguments are the transformation's `Constants`.
+    """An updater whose arguments are the transformation's `Constants`.
 
     Two are equal if they compute the same, even if they were built apart, so `train` compiles once for both.
     """
 
     fingerprint: str
-    rule: Rule = dataclasses.field(compare=False)
+    updater: Updater = dataclasses.field(compare=False)
 
 
 def close_optimizer(
     optimizer: optax.GradientTransformation, params: Parameters, view: View
 ) -> tuple[ClosedOptimizer, Constants]:
     """The optimiser and its arguments. If it is not elementwise, it is shown the parameters in this view."""
-    rule = optax_rule(lambda _: optimizer)
-    elementwise = is_elementwise(rule, None, params)
-    _, *shapes = update_shapes(rule, None, scalar_like(params) if elementwise else params, with_places=elementwise)
-    closed_init, init_constants = _closed(functools.partial(rule.init, None), shapes[0])
-    closed_update, update_constants = _closed(functools.partial(rule.update, None), *shapes)
+    updater = optax_updater(lambda _: optimizer)
+    elementwise = is_elementwise(updater, None, params)
+    _, *shapes = update_shapes(updater, None, scalar_like(params) if elementwise else params, with_places=elementwise)
+    closed_init, init_constants = _closed(functools.partial(updater.init, None), shapes[0])
+    closed_update, update_constants = _closed(functools.partial(updater.update, None), *shapes)
 
     def init(constants: Constants, params: PyTree) -> OptState:
         return closed_init(constants[0], params)
@@ -49,7 +56,7 @@ def close_optimizer(
 
     constants = init_constants, update_constants
     digest = fingerprint(init_and_update, constants, *shapes)
-    return ClosedOptimizer(digest, Rule(init, update, LayoutView() if elementwise else view)), constants
+    return ClosedOptimizer(digest, Updater(init, update, LayoutView() if elementwise else view)), constants
 
 
 def _closed(function: Callable[..., PyTree], *shapes: PyTree) -> tuple[Callable[..., PyTree], list[Array]]:

@@ -19,20 +19,18 @@ from swjax.optim.hashing import seed_of
 from swjax.topology.layers import Layers, parse_layers
 from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
-from swjax.training.batches import Batch
 from swjax.training.data import rows_for_curves
 from swjax.training.initialization import draw_parameters, fan_in_ranges
 from swjax.training.marks import MAX_EPOCHS, marks_until
-from swjax.training.optimizer.rule import optax_update, restarts
-from swjax.training.optimizer.views import DenseView, LinkView
-from swjax.training.parameters import Parameters, existing, keep, link_form_to_dense
+from swjax.training.optimizer.updater import optax_update, restarts
+from swjax.training.parameters import Parameters, existing, keep
 from swjax.training.plasticity.rules import Plasticity
 from swjax.training.pure import passes
-from swjax.training.pure.bounds import Wiring, as_links
-from swjax.training.pure.checks import check_network, check_patterns, check_rows, check_wiring
+from swjax.training.pure.checks import check_network, check_patterns, check_rows
 from swjax.training.pure.closed_optimizer import close_optimizer
+from swjax.training.pure.forms import Wiring, form_of
 from swjax.training.pure.plastic import plan_plasticity
-from swjax.training.pure.whole_trials import Given, Setup, train_trial
+from swjax.training.pure.whole_trials import Setup, TrialArguments, train_trial
 from swjax.training.state import Protocol
 from swjax.training.step import restarts_refused
 
@@ -90,16 +88,16 @@ def init_params(
         >>> init_params(jax.random.key(0), swjax.to_links(mask, "2-3-1"), "2-3-1")["w"].shape
         (9,)
     """
-    wiring, sizes = check_wiring(mask, layers)
-    links = jax.tree.map(jnp.asarray, as_links(wiring, sizes))
+    form = form_of(mask)
+    wiring, sizes = form.check(mask, layers)  # type: ignore[arg-type]
+    links = jax.tree.map(jnp.asarray, form.links_of(wiring, sizes)[0])
     if init_scale is None:
         ranges = fan_in_ranges(links, Architecture(sizes, 1, activation).activation)
     elif np.ndim(init_scale):
         raise InputError(f"init_scale must be one number, not of shape {np.shape(init_scale)}")
     else:
         ranges = jnp.full(links.n_neurons, init_scale, jnp.float32)
-    params = draw_parameters(jax.random.key_data(key), links, ranges)
-    return params if isinstance(wiring, Links) else link_form_to_dense(params, links)
+    return form.from_link_form(draw_parameters(jax.random.key_data(key), links, ranges), links)
 
 
 def apply(
@@ -127,12 +125,13 @@ def apply(
             "apply needs to know whether the outputs are sigmoids or a softmax: give the loss that the network was "
             "trained with (loss='squared' or loss='cross_entropy'), or its output_activation"
         )
-    params, wiring, net, guesses = check_network(params, mask, layers, activation, output_activation, loss or "squared")
-    rows = check_rows(x, net.sizes[0], "x", params)
-    shape = *np.shape(x)[:-1], net.sizes[-1]
+    network = check_network(params, mask, layers, activation, output_activation, loss or "squared")
+    sizes = network.net.sizes
+    rows = check_rows(x, sizes[0], "x", network.params)
+    shape = *np.shape(x)[:-1], sizes[-1]
     if not len(rows):
         return jnp.zeros(shape, rows.dtype)
-    return passes.outputs(params, wiring, rows.T, net, passes.guesses_for_passes(guesses, wiring)).T.reshape(shape)
+    return passes.outputs(network.params, network.links, rows, network.net, network.reach).T.reshape(shape)
 
 
 def train_step(
@@ -160,10 +159,12 @@ def train_step(
         >>> float(loss), float(params["w"][0, 1])
         (0.125, 0.125)
     """
-    params, wiring, net, guesses = network = check_network(params, mask, layers, activation, output_activation, loss)
+    _, params, wiring, links, net, reach = network = check_network(
+        params, mask, layers, activation, output_activation, loss
+    )
     inputs, targets = check_patterns(x, y, network)
-    is_present, guesses = existing(wiring, net.sizes), passes.guesses_for_passes(guesses, wiring)
-    value, grads = passes.loss_and_gradient(params, wiring, Batch(inputs.T, targets.T), net, guesses)
+    is_present = existing(wiring, net.sizes)
+    value, grads = passes.loss_and_gradient(params, links, inputs, targets, net, reach)
     updates, opt_state = optax_update(optimizer, keep(is_present, grads), opt_state, params, value)
     return optax.apply_updates(params, keep(is_present, updates)), opt_state, value  # type: ignore[return-value,arg-type]
 
@@ -196,7 +197,7 @@ def train(
 ) -> Training:
     """Runs one whole trial, as a sweep does. `key` orders the mini-batches, and `opt_state` continues an earlier call.
 
-    Under `vmap`, the trials train in tiles on the schedule that a sweep would choose. See `train_step` for `loss`.
+    Under `vmap`, the trials train in tiles on the backend that a sweep would choose. See `train_step` for `loss`.
 
     `plasticity` and the settings after it mean what they do in a sweep. Here `density` is only what a rule prunes down
     to, since you give the first wiring. "lottery_control" takes its fresh weights from `control_params`. "snip" and the
@@ -216,7 +217,9 @@ def train(
             raise InputError(f"{name}={count} must be a plain whole number from 0 to {MAX_EPOCHS:,}")
     if target_mse is not None and np.ndim(target_mse):
         raise InputError(f"target_mse must be one number, not of shape {np.shape(target_mse)}")
-    params, wiring, net, guesses = network = check_network(params, mask, layers, activation, output_activation, loss)
+    form, params, _, links, net, reach = network = check_network(
+        params, mask, layers, activation, output_activation, loss
+    )
     inputs, targets = check_patterns(x, y, network)
     opt_state = optimizer.init(params) if opt_state is None else opt_state  # type: ignore[arg-type]
 
@@ -246,15 +249,11 @@ def train(
     )
     if protocol.batch_size and protocol.restarts:
         raise restarts_refused(f"batch_size={batch_size}")
-    view = LinkView(wiring.room, net.n_neurons) if isinstance(wiring, Links) else DenseView()
-    closed_optimizer, constants = close_optimizer(optimizer, params, view)
+    closed_optimizer, constants = close_optimizer(optimizer, params, form.view(links))
 
     target = None if target_mse is None else jnp.asarray(target_mse, targets.dtype)
-    given = Given(params, opt_state, wiring, seed_of(key), target, constants, amounts)
-    final_links = int(amounts.allotted_counts.sum()) if amounts else 0
-    done = train_trial(
-        given, inputs, targets, Setup(net, guesses, protocol, closed_optimizer, int(epochs), final_links)
-    )
+    given = TrialArguments(params, opt_state, links, seed_of(key), target, constants, amounts)
+    done = train_trial(given, inputs, targets, Setup(form, net, reach, protocol, closed_optimizer, int(epochs)))
 
     marks, names = marks_until(epochs), protocol.score_names(())
     curves = dict(zip(names, done.curves[: len(marks)].T, strict=True))

@@ -1,13 +1,16 @@
-"""The work behind `apply` and `train_step`: one pass, or both, over a user's parameters.
+"""The work behind `apply`, `train_step` and `update_wiring`: one pass, or both, over a user's parameters.
 
-A mask's parameters are sliced straight into dense layers, since listing its links in every step would cost more than it
-saves. The quick schedules gather the trials of a `vmap` by a rule that JAX cannot transpose, so derivatives come from
-a slower schedule that it can.
+These run once for each of a user's steps. Listing a mask's links as often would cost more than the passes, so here, and
+only here, a mask's weights are sliced straight into dense layers.
+
+The quick backends gather the trials of a `vmap` by a rule that JAX cannot transpose. Their derivatives come from a
+backend that it can, but for the gradient of `outputs` on the kernel, which is the kernel's backward pass.
 """
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,152 +19,214 @@ from jaxtyping import Array, Float, PyTree
 from swjax.arithmetic import ceil_div
 from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
-from swjax.training.batches import Batch
+from swjax.training.backends import choice
+from swjax.training.backends.base import Backend, Params, Wires
+from swjax.training.backends.kernel import Kernel
+from swjax.training.backends.matmul import Matmul
+from swjax.training.backends.plain import Plain
+from swjax.training.batches import Batch, Patterns, Selection
+from swjax.training.kernel.derivatives import with_backward_pass, with_derivatives_of
+from swjax.training.losses import through_outputs
 from swjax.training.objective import Objective, Signals
 from swjax.training.parameters import Parameters, dense_to_layers, layers_to_dense
-from swjax.training.pure.bounds import Bounds, Wiring, choose_schedules, run_first_that_fits, work_within
-from swjax.training.pure.stacks import in_tiles, over_all_trials, unshared
-from swjax.training.schedules import choice
-from swjax.training.schedules.base import Params, Schedule, Wires
-from swjax.training.schedules.matmul import Matmul
-from swjax.training.schedules.plain import Plain
+from swjax.training.pure.reach import Reach, run_on_suited_backend
+from swjax.training.stacks import in_tiles, over_all_trials, unshared
 
-# A user's loop calls `train_step` many times, so its speed matters more than its compilation.
+# A user's loop calls these many times, so their speed matters more than their compilation.
 _STEPS_OF_A_LOOP = 100_000
 # Beyond this, a block of weights for each pair of layers takes too long to compile.
 _MOST_LAYERS_APART = 16
 
 Outputs = Float[Array, "outputs patterns"]
-# What a schedule computes for one trial, from its parameters, wires and batch.
-Pass = Callable[[Schedule, Params, Wires | None, Batch], tuple[PyTree, Params | None]]
+# What a backend computes for one trial, from its parameters, wires and batch.
+Pass = Callable[[Backend, Params, Wires | None, Any], tuple[PyTree, Params | None]]
 
 
-def guesses_for_passes(guesses: tuple[Bounds, ...], wiring: Wiring) -> tuple[Bounds, ...]:
-    """A mask runs in dense layers here, so the number of its links does not matter."""
-    if isinstance(wiring, Links):
-        return guesses
-    *special, general = guesses
-    return tuple(bounds._replace(room=None) for bounds in [*(guess for guess in special if not guess.within), general])
+@functools.partial(jax.jit, static_argnames=("net", "reach"))
+def outputs(params: Parameters, links: Links, x: Array, net: Architecture, reach: Reach) -> Outputs:
+    """The network's outputs [output, pattern] for inputs [pattern, input]."""
+
+    def differentiably(varying: tuple[Parameters, Array], links: Links) -> Outputs:
+        params, x = varying
+        return _differentiably(_forward, net, reach, params, links, x, x[:, :0])[0]
+
+    if _is_dense(params):
+        return differentiably((params, x), links)
+    kernel = Kernel.propose(reach.work(net, **_facts(params, len(x), n_trials=1)))
+    if kernel is None:
+        return _quickly(_forward, net, reach, params, links, x, x[:, :0])[0]
+    forward, backward = functools.partial(_forward_and_save, kernel), functools.partial(_backward_from_saved, kernel)
+    return with_backward_pass(differentiably, forward, backward)((params, x), links)
 
 
-@functools.partial(jax.jit, static_argnames=("net", "guesses"))
-def outputs(params: Parameters, wiring: Wiring, x: Array, net: Architecture, guesses: tuple[Bounds, ...]) -> Outputs:
-    """The network's outputs for inputs [input, pattern]."""
-    batch = Batch(x, jnp.zeros((0, x.shape[1]), x.dtype))
-    if isinstance(wiring, Links):
-        return _quickly(_forward, net, guesses, 1, (params, wiring, batch))[0]
-    return _differentiably(_forward, net, guesses, params, wiring, batch)[0]
-
-
-@functools.partial(jax.jit, static_argnames=("net", "guesses"))
+@functools.partial(jax.jit, static_argnames=("net", "reach"))
 def loss_and_gradient(
-    params: Parameters, wiring: Wiring, batch: Batch, net: Architecture, guesses: tuple[Bounds, ...]
+    params: Parameters, links: Links, x: Array, y: Array, net: Architecture, reach: Reach
 ) -> tuple[Array, Parameters]:
     """The summed loss, and its gradient in the parameters' form. That may hold anything for absent links."""
-    return _quickly(_both_passes, net, guesses, _STEPS_OF_A_LOOP, (params, wiring, batch))
+    return _quickly(_both_passes, net, reach, params, links, x, y)
 
 
-@functools.partial(jax.jit, static_argnames=("net", "guesses"))
+@functools.partial(jax.jit, static_argnames=("net", "reach"))
 def signals_and_gradient(
-    params: Parameters, wiring: Wiring, batch: Batch, net: Architecture, guesses: tuple[Bounds, ...]
+    params: Parameters, links: Links, x: Array, y: Array, net: Architecture, reach: Reach
 ) -> tuple[Signals, Parameters]:
     """All that a change of wiring may look at."""
-    return _quickly(_signals, net, guesses, 1, (params, wiring, batch))
+    return _quickly(_signals, net, reach, params, links, x, y)
 
 
-def _signals(schedule: Schedule, params: Params, wires: Wires | None, batch: Batch) -> tuple[Signals, Params]:
-    objective = Objective(schedule, wires)  # type: ignore[arg-type]
+# The passes of one trial.
+
+
+def _signals(backend: Backend, params: Params, wires: Wires | None, batch: Patterns) -> tuple[Signals, Params]:
+    objective = Objective(backend, wires)  # type: ignore[arg-type]
     return objective.signals(params, batch), objective.evaluate(params, batch).grads
 
 
-def _forward(schedule: Schedule, params: Params, wires: Wires | None, batch: Batch) -> tuple[Outputs, None]:
-    size = schedule.block_size(batch.size)
-    if size == batch.size:
-        return schedule.forward(params, wires, batch)[0].value, None  # type: ignore[arg-type]
-
-    def add_block(number: Array, outputs: Outputs) -> Outputs:
-        block = schedule.forward(params, wires, batch.window(number, size))[0].value  # type: ignore[arg-type]
-        return jax.lax.dynamic_update_slice_in_dim(outputs, block, number * size, axis=1)  # A last block moves back.
-
-    blank = jnp.zeros((schedule.net.sizes[-1], *batch.x.shape[1:]), batch.x.dtype)
-    return jax.lax.fori_loop(0, ceil_div(batch.size, size), add_block, blank), None
-
-
-def _both_passes(schedule: Schedule, params: Params, wires: Wires | None, batch: Batch) -> tuple[Array, Params]:
-    evaluation = Objective(schedule, wires).evaluate(params, batch)  # type: ignore[arg-type]
+def _both_passes(backend: Backend, params: Params, wires: Wires | None, batch: Patterns) -> tuple[Array, Params]:
+    evaluation = Objective(backend, wires).evaluate(params, batch)  # type: ignore[arg-type]
     return evaluation.loss, evaluation.grads
 
 
-def _quickly(run: Pass, net: Architecture, guesses: tuple[Bounds, ...], n_calls: int, arguments: tuple) -> PyTree:
-    """Runs a pass for all the trials of any `vmap` at once, on the schedule that suits so many calls."""
+def _forward(backend: Backend, params: Params, wires: Wires | None, batch: Batch) -> tuple[Outputs, None]:
+    def of_block(x: Array) -> Outputs:
+        return backend.forward(params, wires, Batch(x, x[:0]))[0].value  # type: ignore[arg-type]
 
-    @jax.custom_jvp
+    return _joined(jax.lax.map(of_block, _in_blocks(backend, batch.x)), batch.size), None
+
+
+def _in_blocks(backend: Backend, rows: Float[Array, "neurons patterns *lanes"]) -> Array:
+    """The patterns in equal blocks [block, neuron, pattern], of which zeros fill the last."""
+    n_neurons, n_patterns, *lanes = rows.shape
+    size = backend.block_size(n_patterns)
+    n_blocks = ceil_div(n_patterns, size)
+    padded = jnp.pad(rows, [(0, 0), (0, n_blocks * size - n_patterns), *[(0, 0)] * len(lanes)])
+    return padded.reshape(n_neurons, n_blocks, size, *lanes).swapaxes(0, 1)
+
+
+def _joined(blocks: Array, n_patterns: int) -> Array:
+    """The inverse of `_in_blocks`."""
+    return blocks.swapaxes(0, 1).reshape(blocks.shape[1], -1, *blocks.shape[3:])[:, :n_patterns]
+
+
+# The kernel's two passes, on either side of a user's own loss.
+
+
+def _forward_and_save(kernel: Kernel, varying: tuple[Parameters, Array], links: Links) -> tuple[Outputs, PyTree]:
+    params, x = varying
+    wires = dataclasses.replace(kernel, reaches_inputs=True).wire(links)
+    weights = kernel.pack(params, wires)
+
+    def of_block(numbers: Array) -> tuple[Outputs, Array]:
+        output, values = kernel.forward(weights, wires, kernel.gather(Selection(x, x[:, :0], numbers[0])))
+        return output.value, values
+
+    blocks, values = jax.lax.map(of_block, _in_blocks(kernel, jnp.arange(len(x), dtype=jnp.int32)[None]))
+    return _joined(blocks, len(x)), (weights, wires, blocks, values)
+
+
+def _backward_from_saved(
+    kernel: Kernel, saved: PyTree, cotangent: Outputs, wanted: Sequence[bool]
+) -> tuple[Parameters, Array]:
+    weights, wires, outputs, values = saved
+    net, wants_inputs = kernel.net, wanted[-1]
+    kernel = dataclasses.replace(kernel, reaches_inputs=wants_inputs)
+
+    def add_block(total: Array, block: tuple[Outputs, Array, Outputs]) -> tuple[Array, Array]:
+        outputs, values, cotangent = block
+        grads, deltas = kernel.backward(
+            weights, wires, values, through_outputs(net.output_activation, outputs, cotangent)
+        )
+        input_deltas = deltas[: net.sizes[0], : outputs.shape[1]]
+        return total + grads, input_deltas if wants_inputs else jnp.zeros((net.sizes[0], outputs.shape[1]), grads.dtype)
+
+    blocks = outputs, values, _in_blocks(kernel, cotangent)
+    grads, input_deltas = jax.lax.scan(add_block, jnp.zeros_like(weights), blocks)
+    return kernel.unpack(grads, wires), _joined(input_deltas, cotangent.shape[1]).T
+
+
+# Running a pass on a backend.
+
+
+def _quickly(run: Pass, net: Architecture, reach: Reach, *arguments: PyTree) -> PyTree:
+    """Runs a pass for all the trials of any `vmap` at once, on the backend that suits them."""
+
     def quick(*arguments: PyTree) -> PyTree:
-        return over_all_trials(functools.partial(_run_stack, run, net, guesses, n_calls), arguments)
+        return over_all_trials(functools.partial(_run_stack, run, net, reach), arguments)
 
-    quick.defjvp(functools.partial(jax.jvp, functools.partial(_differentiably, run, net, guesses)))
-    return quick(*arguments)
+    return with_derivatives_of(functools.partial(_differentiably, run, net, reach), quick)(*arguments)
 
 
-def _run_stack(
-    run: Pass, net: Architecture, guesses: tuple[Bounds, ...], n_calls: int, count: int, stack: tuple
-) -> PyTree:
-    _, wiring, batch = stack
-    n_patterns = batch.x.shape[-1]
+def _run_stack(run: Pass, net: Architecture, reach: Reach, count: int, stack: tuple) -> PyTree:
+    params, links, x, _ = stack
 
-    def choose(bounds: Bounds) -> Schedule:
-        work = work_within(bounds, net, n_rows=n_patterns, batch=n_patterns, n_trials=count, epochs=n_calls)
-        if isinstance(wiring, Links):
-            return choice.choose_schedule(work)
-        work = dataclasses.replace(work, net=_in_dense_layers(bounds, net))
-        return choice.choose_schedule(work, [kind for kind in choice.SCHEDULES.values() if not kind.holds_any_link])
+    def choose(reach: Reach) -> Backend:
+        work = reach.work(net, **_facts(params, x.shape[1], count))
+        if not _is_dense(params):
+            return choice.choose_backend(work)
+        work = dataclasses.replace(work, net=_in_dense_layers(reach, net), may_be_sparse=False)
+        return choice.choose_backend(work, [kind for kind in choice.BACKENDS.values() if not kind.holds_any_link])
 
-    def run_on(schedule: Schedule) -> PyTree:
+    def run_on(backend: Backend) -> PyTree:
         def on_tile(tile: tuple) -> PyTree:
-            return schedule.over_tile(lambda trial, _: run(schedule, *trial), tile, None)
+            return backend.over_tile(lambda trial, _: run(backend, *trial), tile, None)
 
-        params, wiring, batch = unshared(count, stack)
-        laid_out, wires = schedule.map_trials(lambda trial: _lay_out(schedule, *trial), (params, wiring))
-        result, grads = in_tiles(schedule, on_tile, (laid_out, wires, batch))
-        return result, _in_users_form(schedule, grads, wires)
+        laid_out, wires, patterns = backend.map_trials(lambda trial: _lay_out(backend, *trial), unshared(count, stack))
+        result, grads = in_tiles(on_tile, (laid_out, wires, patterns), backend.tile, backend.trial_axis)
+        return result, _in_users_form(backend, grads, wires)
 
-    return run_first_that_fits(wiring, net.sizes, choose_schedules(guesses, choose), run_on)
+    return run_on_suited_backend(reach, links, choose, run_on)
 
 
 def _differentiably(
-    run: Pass, net: Architecture, guesses: tuple[Bounds, ...], params: Parameters, wiring: Wiring, batch: Batch
+    run: Pass, net: Architecture, reach: Reach, params: Parameters, links: Links, x: Array, y: Array
 ) -> PyTree:
-    def choose(bounds: Bounds) -> Schedule:
-        if isinstance(wiring, Links):
-            return Plain(dataclasses.replace(net, within=bounds.within), room=wiring.room)
-        return Matmul(_in_dense_layers(bounds, net))
+    def choose(reach: Reach) -> Backend:
+        if _is_dense(params):
+            return Matmul(_in_dense_layers(reach, net))
+        return Plain(dataclasses.replace(net, within=bool(reach.within)), room=links.room)
 
-    def run_on(schedule: Schedule) -> PyTree:
-        laid_out, wires = _lay_out(schedule, params, wiring)
-        result, grads = run(schedule, laid_out, wires, batch)
-        return result, _in_users_form(schedule, grads, wires)
+    def run_on(backend: Backend) -> PyTree:
+        laid_out, wires, patterns = _lay_out(backend, params, links, x, y)
+        result, grads = run(backend, laid_out, wires, patterns)
+        return result, _in_users_form(backend, grads, wires)
 
-    return run_first_that_fits(wiring, net.sizes, choose_schedules(guesses, choose), run_on)
+    return run_on_suited_backend(reach, links, choose, run_on)
 
 
-def _in_dense_layers(bounds: Bounds, net: Architecture) -> Architecture:
-    """The layers that a mask's parameters are sliced into."""
+def _facts(params: Parameters, n_patterns: int, n_trials: int) -> dict[str, int]:
+    sizes = {"n_rows": n_patterns, "batch": n_patterns, "n_trials": n_trials, "epochs": _STEPS_OF_A_LOOP}
+    return sizes | {"is_float32": params["w"].dtype == jnp.float32}
+
+
+def _is_dense(params: Parameters) -> bool:
+    return params["w"].ndim > params["b"].ndim
+
+
+def _in_dense_layers(reach: Reach, net: Architecture) -> Architecture:
+    """The layers that dense weights are sliced into."""
     is_deep = len(net.sizes) > _MOST_LAYERS_APART
-    return net.merged() if bounds.within or is_deep else bounds.applied_to(net)
+    return net.merged() if reach.within or is_deep else dataclasses.replace(net, span=reach.span)
 
 
-def _lay_out(schedule: Schedule, params: Parameters, wiring: Wiring) -> tuple[Params, Wires | None]:
-    if isinstance(wiring, Links):
-        wires = schedule.wire(wiring)
-        return schedule.pack(params, wires), wires
-    return schedule.from_layers(dense_to_layers(params, schedule.net), schedule.net), None
+def _lay_out(
+    backend: Backend, params: Parameters, links: Links, x: Array, y: Array
+) -> tuple[Params, Wires | None, Patterns]:
+    """One trial as the backend takes it. The kernel turns rows into columns several times faster than XLA does."""
+    batch: Patterns = Batch(x.T, y.T)
+    if _is_dense(params):
+        return backend.from_layers(dense_to_layers(params, backend.net), backend.net), None, batch
+    rows = Selection(x, y, jnp.arange(len(x), dtype=jnp.int32))
+    is_fetched = isinstance(backend, Kernel) and backend.calls.can_fetch(rows)
+    wires = backend.wire(links)
+    return backend.pack(params, wires), wires, rows if is_fetched else batch
 
 
-def _in_users_form(schedule: Schedule, grads: Params | None, wires: Wires | None) -> Parameters | None:
+def _in_users_form(backend: Backend, grads: Params | None, wires: Wires | None) -> Parameters | None:
     if grads is None:
         return None
     if wires is not None:
-        return schedule.unpack(grads, wires)
-    layered = schedule.as_layers(grads, schedule.net)
+        return backend.unpack(grads, wires)
+    layered = backend.as_layers(grads, backend.net)
     assert layered is not None
-    return layers_to_dense(layered, schedule.net)
+    return layers_to_dense(layered, backend.net)

@@ -11,12 +11,11 @@ from jaxtyping import ArrayLike, PRNGKeyArray
 from swjax.errors import InputError
 from swjax.optim.hashing import seed_of
 from swjax.topology.allocation import allocate
-from swjax.topology.layers import Layers, count_regular_links
-from swjax.topology.links import Links, is_traced, to_mask, to_matrix
-from swjax.training.batches import Batch
-from swjax.training.parameters import Parameters, dense_to_link_form, existing, keep
+from swjax.topology.layers import Layers
+from swjax.topology.links import Links, is_traced
+from swjax.training.parameters import Parameters, existing, keep
 from swjax.training.plasticity.rewiring import refresh_state
-from swjax.training.plasticity.rules import DEFAULT_DROP_FRACTION, REGROW, RULES, Plasticity, with_default_options
+from swjax.training.plasticity.rules import DEFAULT_DROP_FRACTION, REGROW, Plasticity, rule_named, with_default_options
 from swjax.training.plasticity.timing import Amounts, Timing, fingerprint_of, never_acts
 from swjax.training.plasticity.update import (
     any_link_would_move,
@@ -27,8 +26,8 @@ from swjax.training.plasticity.update import (
     prune_each_layer,
 )
 from swjax.training.pure import passes
-from swjax.training.pure.bounds import Wiring, as_links
 from swjax.training.pure.checks import CheckedNetwork, check_network, check_patterns
+from swjax.training.pure.forms import Wiring
 
 
 def update_wiring(
@@ -68,18 +67,17 @@ def update_wiring(
         return params, opt_state, mask  # type: ignore[return-value]
     fingerprint_of(rule)  # It refuses functions that cannot score links.
     _check_options(drop_fraction=drop_fraction, regrow=regrow)
-    params, wiring, net, guesses = network = check_network(params, mask, layers, activation, output_activation, loss)
+    form, params, _, links, net, reach = network = check_network(
+        params, mask, layers, activation, output_activation, loss
+    )
     inputs, targets = check_patterns(x, y, network)
-    batch, guesses = Batch(inputs.T, targets.T), passes.guesses_for_passes(guesses, wiring)
-    signals, grads = passes.signals_and_gradient(params, wiring, batch, net, guesses)
+    signals, grads = passes.signals_and_gradient(params, links, inputs, targets, net, reach)
+    if not (rule.prunes or is_traced(links) or any_link_would_move(links, 1.0, regrow)):
+        raise never_acts(rule, "this plasticity")
 
-    has_mask = not isinstance(wiring, Links)
-    links = jax.tree.map(jnp.asarray, as_links(wiring, net.sizes))
-    weight, gradient = (dense_to_link_form(tree, links)["w"] if has_mask else tree["w"] for tree in (params, grads))
-    scores = keep_scores(rule, weight, gradient)
+    links = jax.tree.map(jnp.asarray, links)
+    scores = keep_scores(rule, *(form.to_link_form(tree, links)["w"] for tree in (params, grads)))
     if not rule.prunes:
-        if not is_traced(links) and not any_link_would_move(jax.tree.map(np.asarray, links), 1.0, regrow):
-            raise never_acts(rule, "this plasticity")
         most_share = 1.0 if is_traced(drop_fraction) else float(np.asarray(drop_fraction))
         options = {"share": drop_fraction, "most_share": most_share, "regrow": regrow, "seed": seed_of(key)}
         change = move_links(rule, links, scores, signals, **options)  # type: ignore[arg-type]
@@ -88,20 +86,10 @@ def update_wiring(
     else:
         change = prune_all_layers(links, scores, _less(links.count, drop_fraction))
 
-    wiring = to_mask(change.links) if has_mask else change.links
-    is_new = to_matrix(change.links, change.is_new) if has_mask else change.is_new
-    params = keep(existing(wiring, net.sizes), params | {"w": keep(~is_new, params["w"])})
-    flags = {"w": is_new, "b": np.zeros(net.n_neurons, bool)}
-    return params, refresh_state(opt_state, optimizer.init(params), flags), wiring  # type: ignore[arg-type]
-
-
-def rule_named(plasticity: str | Plasticity) -> Plasticity | None:
-    """The rule with this name, or the one given. A static wiring has none."""
-    if isinstance(plasticity, Plasticity):
-        return plasticity
-    if not isinstance(plasticity, str) or plasticity not in RULES:
-        raise InputError(f"plasticity={plasticity!r} must be a swjax.Plasticity, or one of {', '.join(RULES)}")
-    return RULES[plasticity]
+    wiring = form.wiring_of(change.links)
+    is_new = form.from_link_form({"w": change.is_new, "b": np.zeros(net.n_neurons, bool)}, change.links)
+    params = keep(existing(wiring, net.sizes), params | {"w": keep(~is_new["w"], params["w"])})
+    return params, refresh_state(opt_state, optimizer.init(params), is_new), wiring  # type: ignore[arg-type]
 
 
 def plan_plasticity(
@@ -115,7 +103,7 @@ def plan_plasticity(
     control_params: Parameters | None,
     **options: float | str | None,
 ) -> tuple[Timing | None, Amounts | None]:
-    """What `train` needs of a rule. The amounts lack what follows from the first links, and are in the user's form."""
+    """What `train` needs of a rule."""
     rule = rule_named(plasticity)
     given = options | {"density": density, "allocation": allocation, "control_params": control_params}
     for name in given.keys() - _arguments_of(rule):
@@ -126,7 +114,7 @@ def plan_plasticity(
         return None, None
     _check_options(**options)
 
-    sizes = network.net.sizes
+    form, links, sizes = network.form, network.links, network.net.sizes
     counts = (0,) * (len(sizes) - 1)
     if rule.prunes:
         if density is None and allocation is None:
@@ -135,13 +123,13 @@ def plan_plasticity(
     if rule.redraw and control_params is None:
         raise InputError("this plasticity trains its ticket from fresh weights, so give them as control_params")
     filled = with_default_options(rule, steps_an_epoch, **options)
-    timing = Timing.of(rule, first_links=_most_links(network), final_links=sum(counts), **filled)
-    timing.check_length(epochs, steps_an_epoch)
-    if not is_traced(network.wiring):
-        links = jax.tree.map(np.asarray, as_links(network.wiring, sizes))
-        if not timing.acts_on(links, sum(counts), epochs * steps_an_epoch):
-            raise never_acts(rule, "this plasticity")
-    return timing, Amounts(np.float32(timing.most_share), None, np.array(counts, np.int32), None, control_params)
+    most_links = links.room if is_traced(links) else int(links.count)
+    timing = Timing.of(rule, filled, epochs, steps_an_epoch, (most_links, sum(counts)))
+    if not is_traced(links) and not timing.acts_on(links, sum(counts), epochs * steps_an_epoch):
+        raise never_acts(rule, "this plasticity")
+    first = form.to_link_form(network.params, links)
+    fresh = form.to_link_form(control_params, links) if control_params else None
+    return timing, Amounts.of(rule, np.float32(timing.most_share), links, np.array(counts, np.int32), first, fresh)
 
 
 def _arguments_of(rule: Plasticity | None) -> set[str]:
@@ -153,14 +141,6 @@ def _arguments_of(rule: Plasticity | None) -> set[str]:
     if rule.redraw:
         names.add("control_params")
     return names
-
-
-def _most_links(network: CheckedNetwork) -> int:
-    """Tracing hides the number of a mask's links, so it is taken to have the regular network's."""
-    wiring = network.wiring
-    if isinstance(wiring, Links):
-        return wiring.room if is_traced(wiring) else int(wiring.count)
-    return count_regular_links(network.net.sizes) if is_traced(wiring) else int(wiring.sum())
 
 
 def _check_options(regrow: object = None, update_every: object = None, **shares: object) -> None:

@@ -7,7 +7,7 @@ import networkx as nx
 import numpy as np
 import pytest
 import scipy.sparse
-from running import force_schedule, splits
+from running import force_backend, splits
 
 import swjax
 from swjax.cli.main import main
@@ -22,7 +22,7 @@ HIDDEN_DEFAULTS = {"control": "none", "embedding": "direct", "ends": "all"}
 
 @pytest.fixture(autouse=True)
 def one_program(monkeypatch):
-    force_schedule(monkeypatch, "links", tile=6, room=200)
+    force_backend(monkeypatch, "kernel", tile=6, room=200)
 
 
 def ring(seed, p):

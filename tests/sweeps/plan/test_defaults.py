@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from running import force_schedule
+from running import force_backend
 from sklearn import datasets
 
 import swjax
@@ -16,7 +16,7 @@ WIRINGS = {"regular": {}, "rewired": {"rewire_fraction": 0.3}, "dense": {"wiring
 
 @pytest.fixture(autouse=True)
 def quick_to_compile(monkeypatch):
-    force_schedule(monkeypatch, "links")
+    force_backend(monkeypatch, "kernel")
 
 
 def sweep(**settings):

@@ -1,4 +1,4 @@
-"""The GPU's schedule and its way of running, on a CPU; and what can be known of other platforms without having one."""
+"""The GPU's backend and its way of running, on a CPU; and what can be known of other platforms without having one."""
 
 import dataclasses
 import functools
@@ -23,12 +23,12 @@ from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.sweep import Sweep
 from swjax.training import epoch, trial
 from swjax.training.architecture import Architecture
+from swjax.training.backends import choice, options
+from swjax.training.backends.accelerator import Accelerator
+from swjax.training.backends.work import Hardware, Work
 from swjax.training.data import Data
 from swjax.training.objective import Objective
-from swjax.training.pure import bounds
-from swjax.training.schedules import choice, options
-from swjax.training.schedules.accelerator import Accelerator
-from swjax.training.schedules.work import Hardware, Work
+from swjax.training.pure import reach
 
 GPU = Hardware("gpu", memory=2**34)
 
@@ -38,8 +38,8 @@ def as_on_a_gpu(work, *_):
 
 
 @pytest.fixture
-def gpu_schedule(monkeypatch):
-    monkeypatch.setattr(choice, "choose_schedule", as_on_a_gpu)
+def gpu_backend(monkeypatch):
+    monkeypatch.setattr(choice, "choose_backend", as_on_a_gpu)
 
 
 def groups_on(machine, **settings):
@@ -66,7 +66,7 @@ def descend(network, x, y, rate, epochs, *activations):
         ({"epochs": 4, "patterns": 200, "layers": "17-2-1-3", "activation": "tanh", "learning_rate": 0.005}, ["tanh"]),
     ],
 )
-def test_a_sweep_descends_as_the_oracle_does(gpu_schedule, settings, activations):
+def test_a_sweep_descends_as_the_oracle_does(gpu_backend, settings, activations):
     settings = {"trials": 3, "learning_rate": 0.1, "init_scale": 0.5} | settings
     start, end = sweep(**settings | {"epochs": 0}), sweep(**settings)
     network, (x, y) = swjax.network(start, trial=2), splits(**settings)[2].train
@@ -79,7 +79,7 @@ def test_a_sweep_descends_as_the_oracle_does(gpu_schedule, settings, activations
     assert (end.epochs_run == settings["epochs"]).all()
 
 
-def test_a_trial_stops_at_the_oracles_epoch(gpu_schedule):
+def test_a_trial_stops_at_the_oracles_epoch(gpu_backend):
     settings = {"trials": 3, "learning_rate": 0.1}
     network, (x, y) = swjax.network(sweep(**settings, epochs=0), trial=1), splits(**settings)[1].train
     errors = [error for _, error in descend(network, x, y, 0.1, 13)]
@@ -102,16 +102,16 @@ def table():
     ],
     ids=["noise", "batches", "not elementwise", "softmax and validation"],
 )
-def test_a_sweep_agrees_with_the_cpus_schedules(monkeypatch, settings):
+def test_a_sweep_agrees_with_the_cpus_backends(monkeypatch, settings):
     expected = sweep(**settings)
-    monkeypatch.setattr(choice, "choose_schedule", as_on_a_gpu)
+    monkeypatch.setattr(choice, "choose_backend", as_on_a_gpu)
     result = sweep(**settings)
     np.testing.assert_allclose(weights(result), weights(expected), atol=1e-4)
     np.testing.assert_allclose(result.mse_curve, expected.mse_curve, rtol=1e-3)
     np.testing.assert_array_equal(result.epochs_run, expected.epochs_run)
 
 
-def test_train_under_vmap_takes_the_schedule_on_a_gpu(monkeypatch):
+def test_train_under_vmap_takes_the_backend_on_a_gpu(monkeypatch):
     mask, tx = swjax.all_forward("2-3-1"), optax.sgd(0.5)
     x, y = np.random.default_rng(0).random((5, 2)), np.eye(5, 1)
 
@@ -119,7 +119,7 @@ def test_train_under_vmap_takes_the_schedule_on_a_gpu(monkeypatch):
         return swjax.train(key, swjax.init_params(key, mask, "2-3-1"), mask, x, y, "2-3-1", tx, epochs=3).params["w"]
 
     used, keys = set(), jax.random.split(jax.random.key(0), 3)
-    monkeypatch.setattr(bounds, "Hardware", lambda *_, **__: GPU)
+    monkeypatch.setattr(reach, "Hardware", lambda *_, **__: GPU)
     monkeypatch.setattr(epoch, "Objective", lambda chosen, *rest: used.add(chosen.name) or Objective(chosen, *rest))
     trained = jax.vmap(train)(keys)
     start = SimpleNamespace(params=swjax.init_params(keys[1], mask, "2-3-1"), mask=np.asarray(mask), layers=(2, 3, 1))
@@ -139,8 +139,8 @@ def test_train_under_vmap_takes_the_schedule_on_a_gpu(monkeypatch):
         ("tpu", Architecture((5,) * 4, 3), "matmul"),
     ],
 )
-def test_the_choice_of_schedule(platform, net, name):
-    assert choice.choose_schedule(Work(net, 100, 100, 20, 20, 448, 1000, Hardware(platform))).name == name
+def test_the_choice_of_backend(platform, net, name):
+    assert choice.choose_backend(Work(net, 100, 100, 20, 20, 448, 1000, Hardware(platform))).name == name
 
 
 @pytest.mark.parametrize(
@@ -153,12 +153,12 @@ def test_the_choice_of_schedule(platform, net, name):
 )
 def test_training_lowers_in_full_precision_with_loops_of_fixed_length(platform, settings, name):
     ((program, arms),) = groups_on(Hardware(platform), trials=2, **settings)
-    schedule, start = program.schedule, prepare(Piece(program, arms * 2, np.arange(2)))
-    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), (start.state, start.problem))
-    advance = functools.partial(trial.advance_tile, schedule, program.protocol, program.rule)
+    backend, start = program.backend, prepare(Piece(program, arms * 2, np.arange(2)))
+    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, backend.trial_axis), (start.state, start.problem))
+    advance = functools.partial(trial.advance_tile, backend, program.protocol, program.updater)
     traced = jax.jit(advance).trace(*tile, Data(), trial.Epochs(*np.int32([-1, 9, 9])))
     text = traced.lower(lowering_platforms=({"gpu": "cuda"}.get(platform, platform),)).as_text()
-    assert (schedule.name, schedule.net.within) == (name, "wiring" in settings)
+    assert (backend.name, backend.net.within) == (name, "wiring" in settings)
     assert text.count("stablehlo.dot_general") == text.count("precision = [HIGHEST, HIGHEST]")
     assert "callback" not in text
     # Only the loops over the marks, the strides and the epochs left over have no fixed length.
@@ -172,7 +172,7 @@ def test_no_compiler_option_is_set_on_an_accelerator():
 def test_processes_with_a_gpu_each_share_the_trials_equally(a_gpu):
     for process in range(4):
         planned = Sweep(check(SMALL | {"trials": 10_000, "shard": (process, 4), "dry_run": True}))
-        assert [len(piece.trials) for piece in planned._pieces()] == [planned.groups[0].program.schedule.tile] == [2500]
+        assert [len(piece.trials) for piece in planned._pieces()] == [planned.groups[0].program.backend.tile] == [2500]
 
 
 @pytest.fixture
@@ -201,14 +201,14 @@ def test_what_cannot_fit_on_the_gpu_goes_to_the_cpu_unless_the_gpu_is_required(a
     sweep(**LARGE)
     printed = capsys.readouterr()
     assert "on the CPU: a trial of layers=3-30000-30000-3 would take" in printed.err
-    assert "(links, tiles of 1)" in printed.out
+    assert "(kernel, tiles of 1)" in printed.out
     with pytest.raises(swjax.InputError, match=r"platform=gpu, but a trial .* GB .*leave platform unset"):
         sweep(**LARGE, platform="gpu")
 
 
 def test_arms_that_differ_in_traced_values_share_a_tile():
     ((program, arms),) = groups_on(GPU, n_rewire=[0, 8], learning_rate=[0.1, 0.2, 0.3], trials=100)
-    assert (program.schedule.tile, len(arms)) == (600, 6)
+    assert (program.backend.tile, len(arms)) == (600, 6)
 
 
 @pytest.mark.parametrize("layers", ["3x4", "40x3"])
@@ -224,7 +224,7 @@ def test_tiles_fit_the_device_and_the_host(monkeypatch, layers, free, host):
     program, pieces = groups[0].program, cut(groups, 2**17, {}, [], (0, 1), {"gpu": 1})
     largest = max(len(piece.trials) for piece in pieces)
     assert sum(len(piece.trials) for piece in pieces) == 2**17
-    assert largest == program.schedule.tile <= 2**16
+    assert largest == program.backend.tile <= 2**16
     assert largest * program.trial_bytes <= min(free / 4, host / 6)
 
 

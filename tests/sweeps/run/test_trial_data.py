@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from running import force_schedule, sweep
+from running import force_backend, sweep
 
 import swjax
-from swjax.sweeps.batched import take
 from swjax.sweeps.plan.program import DataPlan
 from swjax.sweeps.run.trial_data import separate_data, shared_data
 from swjax.tasks.moments import moments
 from swjax.tasks.task import Rows, Scaling, Split, input_limit
+from swjax.training.host import take
 
 
 def split_of(rows, order):
@@ -30,7 +30,7 @@ def assert_each_trial_sees_its_own_scaling(rows, sampling):
         data = jax.device_put(take(separate, trial)).completed_by(shared)
         for part, patterns in data.parts().items():
             batch, expected = patterns.gathered(), split.scaled(split.numbers[part])
-            np.testing.assert_allclose(batch.inputs.T, expected.x, atol=1e-4)
+            np.testing.assert_allclose(batch.x.T, expected.x, atol=1e-4)
             np.testing.assert_allclose(batch.y.T, expected.y, rtol=1e-4, atol=1e-4)
 
 
@@ -54,7 +54,7 @@ def test_values_too_small_for_float32_are_not_lost(sampling):
 
 
 def test_an_outlier_spoils_no_trial_that_does_not_train_on_it(monkeypatch):
-    force_schedule(monkeypatch, "links")
+    force_backend(monkeypatch, "kernel")
     x = np.random.default_rng(0).normal(size=(600, 32))
     y = np.where(x[:, 0] > 0, "up", "down")
     for row in range(4):  # One of these is among the rows that give the sweep its shapes.

@@ -12,12 +12,11 @@ import pytest
 import swjax
 from swjax.optim.hashing import mix, seed_of
 from swjax.topology.allocation import allocate
+from swjax.training.backends import choice
+from swjax.training.backends.work import Hardware
 from swjax.training.parameters import link_form_to_dense
 from swjax.training.plasticity.update import grow_scores, keep_scores
 from swjax.training.pure.whole_trials import train_trial
-from swjax.training.schedules import choice
-from swjax.training.schedules.plain import Plain
-from swjax.training.schedules.work import Hardware
 from swjax.training.shuffling import shuffled_order
 
 SIZES, KEY, EPOCHS, RATE, EPSILON = (7, 6, 6, 3), jax.random.key(3), 4, 0.05, 1e-3
@@ -51,23 +50,24 @@ def assert_agree(done, expected):
 
 
 @pytest.fixture
-def on_schedule(monkeypatch):
+def on_backend(monkeypatch):
     def force(name):
         def choose(work):
-            kind = Plain if name == "plain" else choice.SCHEDULES[name]
             hardware = Hardware("gpu" if name == "accelerator" else "cpu")
-            return kind.propose(dataclasses.replace(work, hardware=hardware))
+            return choice.BACKENDS[name].propose(
+                dataclasses.replace(work, hardware=hardware, is_float32=name != "plain")
+            )
 
-        monkeypatch.setattr(choice, "choose_schedule", choose)
+        monkeypatch.setattr(choice, "choose_backend", choose)
         train_trial.clear_cache()
 
     yield force
     train_trial.clear_cache()
 
 
-@pytest.mark.parametrize("name", ["plain", "lanes", "matmul", "links", "accelerator"])
-def test_rigl_grows_shortcuts_alike_on_every_schedule(name, on_schedule):
-    on_schedule(name)
+@pytest.mark.parametrize("name", ["plain", "lanes", "matmul", "kernel", "accelerator"])
+def test_rigl_grows_shortcuts_alike_on_every_backend(name, on_backend):
+    on_backend(name)
     expected = learner_on(SPARSE)
     dense_rules.rigl(expected, batches(), every=2, forward=True)
     assert (expected.mask & ~FULL).any()
@@ -75,9 +75,9 @@ def test_rigl_grows_shortcuts_alike_on_every_schedule(name, on_schedule):
 
 
 @pytest.mark.parametrize(("batch_size", "every"), [(0, 4), (4, 7)])
-def test_strides_that_pass_a_change_or_a_mark_take_no_step_too_many(batch_size, every, on_schedule, monkeypatch):
+def test_strides_that_pass_a_change_or_a_mark_take_no_step_too_many(batch_size, every, on_backend, monkeypatch):
     monkeypatch.setitem(globals(), "EPOCHS", 14)
-    on_schedule("accelerator")
+    on_backend("accelerator")
     expected = learner_on(SPARSE)
     dense_rules.rigl(expected, batches(batch_size or len(X)), every)
     assert_agree(train(SPARSE, batch_size=batch_size, plasticity="rigl", update_every=every), expected)

@@ -10,9 +10,9 @@ from running import python
 
 import swjax
 from swjax.topology.layers import forward_pairs
+from swjax.training.backends import choice
+from swjax.training.backends.choice import BACKENDS
 from swjax.training.pure.whole_trials import train_trial
-from swjax.training.schedules import choice
-from swjax.training.schedules.choice import SCHEDULES
 
 SIZES, TRIALS = (3, 4, 3, 2), 10
 RNG, KEYS = np.random.default_rng(0), jax.random.split(jax.random.key(1), TRIALS)
@@ -36,18 +36,18 @@ def descend(params, mask, rate, epochs):
     return params
 
 
-@pytest.fixture(params=["lanes", "matmul", "links"])
-def schedule(request, monkeypatch):
+@pytest.fixture(params=["lanes", "matmul", "kernel"])
+def backend(request, monkeypatch):
     def choose(work, kinds=None):
-        if kinds:  # `train_step` on a mask allows only dense schedules.
-            return SCHEDULES["matmul"].propose(work)
-        return SCHEDULES[request.param].propose(work) or SCHEDULES["links"].propose(work)
+        if kinds:  # `train_step` on a mask allows only dense backends.
+            return BACKENDS["matmul"].propose(work)
+        return BACKENDS[request.param].propose(work) or BACKENDS["kernel"].propose(work)
 
-    monkeypatch.setattr(choice, "choose_schedule", choose)
+    monkeypatch.setattr(choice, "choose_backend", choose)
     train_trial.clear_cache()
 
 
-def test_nested_vmap_of_train_with_traced_rates_and_shared_data(schedule):
+def test_nested_vmap_of_train_with_traced_rates_and_shared_data(backend):
     def trial(rate, params, mask):
         return swjax.train(KEYS[0], params, mask, X, Y, SIZES, optax.sgd(rate), epochs=4).params
 
@@ -60,7 +60,7 @@ def test_nested_vmap_of_train_with_traced_rates_and_shared_data(schedule):
             np.testing.assert_allclose(pick(trained, rate, number)["w"], expected["w"], atol=1e-5)
 
 
-def test_training_continues_from_its_state_with_the_same_noise(schedule):
+def test_training_continues_from_its_state_with_the_same_noise(backend):
     def trial(key, params, state):
         tx = swjax.esla(key, q=1.9)
         return swjax.train(key, params, LAYERED[0], X, Y, SIZES, tx, epochs=6, opt_state=state)
@@ -76,7 +76,7 @@ def test_training_continues_from_its_state_with_the_same_noise(schedule):
     assert (done.opt_state.count == 12).all()
 
 
-def test_an_optimiser_that_is_not_elementwise_sees_what_train_step_shows_it(schedule):
+def test_an_optimiser_that_is_not_elementwise_sees_what_train_step_shows_it(backend):
     tx = optax.multi_transform(
         {"weights": optax.chain(optax.clip_by_block_rms(0.01), optax.adam(0.1)), "biases": optax.sgd(0.5)},
         {"w": "weights", "b": "biases"},

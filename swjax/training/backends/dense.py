@@ -1,4 +1,4 @@
-"""What the schedules share that keep an entry for every link that a network may have, present or not."""
+"""What the backends share that keep an entry for every link that a network may have, present or not."""
 
 import math
 
@@ -11,6 +11,7 @@ from swjax.optim.hashing import Places
 from swjax.topology.links import AnyArray, Links
 from swjax.training.architecture import Architecture
 from swjax.training.arrays import for_each_trial, namespace
+from swjax.training.backends.base import Backend, Params, Wires
 from swjax.training.parameters import (
     Layered,
     existing,
@@ -20,10 +21,9 @@ from swjax.training.parameters import (
     layers_to_flat,
     place_in_layers,
 )
-from swjax.training.schedules.base import Params, Schedule, Wires
 
 
-class DenseSchedule(Schedule):
+class DenseBackend(Backend):
     """The flat order of the entries is that of the layered form's leaves."""
 
     @property

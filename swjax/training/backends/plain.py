@@ -1,6 +1,6 @@
-"""`plain`: the definition of the network, with JAX to differentiate it. Every other schedule must agree with it.
+"""`plain`: the definition of the network, with JAX to differentiate it. Every other backend must agree with it.
 
-It is never chosen for a sweep, since it is slow. Read it first.
+It is slow, so it trains only large sparse networks whose type the kernel does not take, such as float64. Read it first.
 """
 
 from typing import Self
@@ -10,16 +10,15 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float
 
-from swjax.optim.hashing import Places
 from swjax.topology.layers import hidden_slice
 from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
 from swjax.training.arrays import for_each_trial
+from swjax.training.backends.base import Backend, Backward, Wires
+from swjax.training.backends.work import Work
 from swjax.training.batches import Batch
 from swjax.training.losses import Output
-from swjax.training.parameters import existing, place_in_layers
-from swjax.training.schedules.base import Backward, Schedule, Wires
-from swjax.training.schedules.work import Work
+from swjax.training.parameters import existing
 
 Neurons = Float[Array, "neurons patterns"]
 
@@ -49,14 +48,14 @@ def run_network(
     return net_input, values
 
 
-class Plain(Schedule):
+class Plain(Backend):
     """The parameters are one flat array: the weights in their slots, and then the biases of the fed neurons."""
 
     name = "plain"
 
     @classmethod
-    def propose(cls, work: Work) -> Self:
-        return cls(work.net, room=work.room)
+    def propose(cls, work: Work) -> Self | None:
+        return None if work.is_float32 else cls(work.net, room=work.room)
 
     def step_seconds(self, work: Work) -> float:
         return 1e-8 * len(self.net.sizes) * self.n_parameters * work.batch
@@ -73,15 +72,9 @@ class Plain(Schedule):
         wires = Wires(links, entries[..., : self.room], entries[..., self.room :], present=None)
         return wires._replace(present=self.pack(existing(links, self.net.sizes), wires))
 
-    def places(self, wires: Wires) -> Places:
-        net, links = self.net, wires.links
-        source = jnp.concatenate([links.source, np.full(net.n_fed, net.n_neurons, np.int32)])
-        target = jnp.concatenate([links.target, np.arange(net.sizes[0], net.n_neurons, dtype=np.int32)])
-        return Places(*(place.astype(jnp.uint32) for place in place_in_layers(net.sizes, source, target)))
-
     def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, Neurons]:
         parameters, n_outputs = self.unpack(params, wires), self.net.sizes[-1]
-        net_input, values = run_network(self.net, wires.links, parameters["w"], parameters["b"][:, None], batch.inputs)
+        net_input, values = run_network(self.net, wires.links, parameters["w"], parameters["b"][:, None], batch.x)
         return self.output(net_input[-n_outputs:], values[-n_outputs:]), values
 
     def backward(self, params: Array, wires: Wires, values: Neurons, delta: Neurons) -> Backward:

@@ -14,15 +14,15 @@ from swjax.optim.hashing import Places
 from swjax.optim.restarts import RestartState
 from swjax.training.optimizer.broadcasting import call_on_arrays
 from swjax.training.optimizer.elementwise import computes_elementwise
+from swjax.training.optimizer.moments import OptState
 from swjax.training.optimizer.tracing import shapes_of
 from swjax.training.optimizer.views import LayoutView, View
 
 Arguments: TypeAlias = PyTree[Array]  # What differs between two trials' optimisers, such as their keys and rates.
-OptState: TypeAlias = PyTree[Array]
 
 
 @dataclass(frozen=True)
-class Rule:
+class Updater:
     """An optimiser whose key and hyper-parameters are arguments, so that one compiled program serves all of them.
 
     Attributes:
@@ -37,12 +37,12 @@ class Rule:
 
     @property
     def elementwise(self) -> bool:
-        """Whether it treats every parameter alone and alike, and so runs on the schedule's layout."""
+        """Whether it treats every parameter alone and alike, and so runs on the backend's layout."""
         return self.view == LayoutView()
 
 
-def optax_rule(build: Callable[[Arguments], optax.GradientTransformation]) -> Rule:
-    """The rule of the transformation that `build(arguments)` makes."""
+def optax_updater(build: Callable[[Arguments], optax.GradientTransformation]) -> Updater:
+    """The updater of the transformation that `build(arguments)` makes."""
 
     def init(arguments: Arguments, params: PyTree) -> OptState:
         return build(arguments).init(params)
@@ -52,7 +52,7 @@ def optax_rule(build: Callable[[Arguments], optax.GradientTransformation]) -> Ru
     ) -> tuple[PyTree, OptState]:
         return optax_update(build(arguments), grads, state, params, loss, places)
 
-    return Rule(init, update)
+    return Updater(init, update)
 
 
 def optax_update(
@@ -78,20 +78,20 @@ def optax_update(
     return update(grads, state, params)
 
 
-def first_state(rule: Rule, arguments: Arguments, params: PyTree, like: OptState) -> OptState:
-    """The state before a first step, for one trial's parameters in the rule's view. It has the shapes of `like`."""
-    if not rule.elementwise:
-        return jax.tree.map(lambda leaf, model: jnp.asarray(leaf, model.dtype), rule.init(arguments, params), like)
+def first_state(updater: Updater, arguments: Arguments, params: PyTree, like: OptState) -> OptState:
+    """The state before a first step, for one trial's parameters in the updater's view. It has the shapes of `like`."""
+    if not updater.elementwise:
+        return jax.tree.map(lambda leaf, model: jnp.asarray(leaf, model.dtype), updater.init(arguments, params), like)
     scalars = shapes_of(arguments), scalar_like(params)
-    return call_on_arrays(rule.init, scalars, (arguments, params), like, jax.tree.structure(params), has_lanes=False)
+    return call_on_arrays(updater.init, scalars, (arguments, params), like, jax.tree.structure(params), has_lanes=False)
 
 
-def update_shapes(rule: Rule, arguments: Arguments, params: PyTree, with_places: bool = True) -> tuple:
-    """The shapes of all that `rule.update` takes, for parameters like these."""
+def update_shapes(updater: Updater, arguments: Arguments, params: PyTree, with_places: bool = True) -> tuple:
+    """The shapes of all that `updater.update` takes, for parameters like these."""
     arguments, params = shapes_of((arguments, params))
     counters = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape, jnp.uint32), params)
     places = Places(counters, counters) if with_places else None
-    state = shapes_of(jax.eval_shape(rule.init, arguments, params))
+    state = shapes_of(jax.eval_shape(updater.init, arguments, params))
     return arguments, params, state, params, scalar_like(params), places
 
 
@@ -100,17 +100,17 @@ def scalar_like(params: PyTree) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct((), jax.tree.leaves(params)[0].dtype)
 
 
-def is_elementwise(rule: Rule, arguments: Arguments, params: PyTree) -> bool:
-    """Whether the rule does to each of these parameters just what it would do to a lone scalar."""
+def is_elementwise(updater: Updater, arguments: Arguments, params: PyTree) -> bool:
+    """Whether the updater does to each of these parameters just what it would do to a lone scalar."""
 
     def init_and_update(
         arguments: Arguments, grads: PyTree, state: OptState, params: PyTree, loss: Array, places: Places
     ) -> PyTree:
-        return rule.init(arguments, params), rule.update(arguments, grads, state, params, loss, places)
+        return updater.init(arguments, params), updater.update(arguments, grads, state, params, loss, places)
 
     try:
-        scalars = update_shapes(rule, arguments, scalar_like(params))
-        real = update_shapes(rule, arguments, params)
+        scalars = update_shapes(updater, arguments, scalar_like(params))
+        real = update_shapes(updater, arguments, params)
         return computes_elementwise(init_and_update, scalars, real, jax.tree.structure(params))
     except Exception:  # It needs the real parameters' structure, or takes no `places`. Its other errors come again.
         return False

@@ -19,7 +19,7 @@ import jax  # isort: skip (it must start after the core is chosen)
 
 from swjax.settings.checking import check
 from swjax.sweeps.plan.pieces import Piece
-from swjax.sweeps.run import kernels
+from swjax.sweeps.run import compiled
 from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.run.trial_data import shared_data
 from swjax.sweeps.sweep import Sweep
@@ -38,14 +38,14 @@ def rows() -> Iterator[tuple[str, ...]]:
     small = {label: (settings, _EPOCHS) for label, (settings, _) in list(FIXED.items())[:3]}
     for label, (settings, epochs) in (small | _ON_MNIST).items():
         ((program, arms),) = Sweep(check(settings)).groups
-        schedule = program.schedule
-        start = prepare(Piece(program, arms * schedule.tile, np.arange(schedule.tile)))
+        backend = program.backend
+        start = prepare(Piece(program, arms * backend.tile, np.arange(backend.tile)))
         tile = jax.tree.map(
-            lambda leaf, axis=schedule.trial_axis: np.moveaxis(leaf, 0, axis), (start.state, start.problem)
+            lambda leaf, axis=backend.trial_axis: np.moveaxis(leaf, 0, axis), (start.state, start.problem)
         )
         shared = shared_data(program.data, arms[0].example, jax.devices()[0])
         arguments = jax.device_put((*tile, shared, epochs))
-        train = kernels.trainer(program).jitted.lower(*arguments).compile()
+        train = compiled.trainer(program).jitted.lower(*arguments).compile()
         with tempfile.TemporaryDirectory() as folder:
             with jax.profiler.trace(folder):
                 jax.block_until_ready(train(*arguments))
@@ -56,10 +56,10 @@ def rows() -> Iterator[tuple[str, ...]]:
         for event in events:
             if "hlo_op" in event.get("args", {}) and not event["name"].startswith(("while", "cond")):
                 time[next((part for part in PARTS if f"/{part}/" in scopes.get(event["name"], "")), "")] += event["dur"]
-        yield label, schedule.name, *(f"{time[part] / time.total():.0%}" for part in (*PARTS, ""))
+        yield label, backend.name, *(f"{time[part] / time.total():.0%}" for part in (*PARTS, ""))
 
 
 if __name__ == "__main__":
     write_table(
-        "kernels", ("Work", "Schedule", "Curves", "Fetching rows", "Forward", "Backward", "Update", "The rest"), rows()
+        "kernels", ("Work", "Backend", "Curves", "Fetching rows", "Forward", "Backward", "Update", "The rest"), rows()
     )

@@ -1,4 +1,4 @@
-"""The work that a schedule is chosen for, and the hardware that it runs on."""
+"""The work that a backend is chosen for, and the hardware that it runs on."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -41,6 +41,8 @@ class Work:
         pause: The most epochs between two looks at the validation rows.
         has_options: Whether `compiler_options` are sure to apply, as they are not under a user's `jit`.
         gathers_rows: Whether the patterns are a `Selection`, and not a ready `Batch`.
+        is_float32: Whether the parameters have that type, as they always do in a sweep.
+        may_be_sparse: Whether tracing hides the number of links, which may then be far below `mean_links`.
     """
 
     net: Architecture
@@ -56,6 +58,8 @@ class Work:
     pause: int = 2**30
     has_options: bool = True
     gathers_rows: bool = False
+    is_float32: bool = True
+    may_be_sparse: bool = False
 
     @property
     def steps(self) -> int:
@@ -72,7 +76,7 @@ class Work:
         return ceil_div(self.n_trials, n_tiles)
 
     def trial_bytes(self, n_parameters: int, block: int) -> int:
-        """What one trial takes while it is drawn, trained and recorded, on a schedule with this layout."""
+        """What one trial takes while it is drawn, trained and recorded, on a backend with this layout."""
         net = self.net
         copies_of_parameters = 7 + self.update_cost
         links = 8 * (self.room + net.n_neurons)

@@ -10,12 +10,12 @@ from swjax.sweeps.batched import Batched, CompiledOnce
 from swjax.sweeps.parts.optimizers import Arguments
 from swjax.sweeps.plan.program import Program
 from swjax.sweeps.streams import key_of
+from swjax.training.backends.base import Backend, Params, Wires
+from swjax.training.backends.options import compiler_options
 from swjax.training.batches import Selection
 from swjax.training.data import Data
 from swjax.training.objective import Objective
-from swjax.training.optimizer.rule import OptState
-from swjax.training.schedules.base import Params, Schedule, Wires
-from swjax.training.schedules.options import compiler_options
+from swjax.training.optimizer.updater import OptState
 from swjax.training.trial import advance_tile
 
 # Starting many small trials at once spreads the cost of the call. Together they may take about this much.
@@ -31,17 +31,17 @@ def trials_started_at_once(program: Program) -> int:
 @functools.lru_cache(maxsize=128)
 def starter(program: Program) -> Batched:
     """Takes trials' parameters, wires and arguments, and gives their optimisers' first states and their seeds."""
-    rule = program.rule
+    updater = program.updater
 
     def start(params: Params, wires: Wires, arguments: Arguments) -> tuple[OptState, UInt32[Array, ""]]:
-        opt_state = rule.init(arguments, rule.view.show(program.schedule, wires, params))
+        opt_state = updater.init(arguments, updater.view.show(program.backend, wires, params))
         return opt_state, seed_of(key_of(arguments.words, "order"))
 
     return Batched(lambda trials, _: jax.vmap(start)(*trials), trials_started_at_once(program), optimize=False)
 
 
 @functools.lru_cache(maxsize=128)
-def differentiator(schedule: Schedule, sample_rows: int, size: int) -> Batched:
+def differentiator(backend: Backend, sample_rows: int) -> Batched:
     """Takes trials' parameters, wires and data, and the shared data, and gives the gradients of the training loss.
 
     With `sample_rows`, it scores only a sample of so many rows.
@@ -53,13 +53,13 @@ def differentiator(schedule: Schedule, sample_rows: int, size: int) -> Batched:
         if sample_rows:
             assert isinstance(patterns, Selection)
             patterns = patterns.sample(sample_rows)
-        return Objective(schedule, wires).evaluate(params, patterns).grads
+        return Objective(backend, wires).evaluate(params, patterns).grads
 
-    return Batched(functools.partial(schedule.over_tile, gradient), size, optimize=True)
+    return Batched(functools.partial(backend.over_tile, gradient), backend.tile, optimize=True)
 
 
 @functools.lru_cache(maxsize=128)
 def trainer(program: Program) -> CompiledOnce:
     """Takes a tile's trials and problems, the shared data and the epochs, and gives the trials after those."""
-    advance = functools.partial(advance_tile, program.schedule, program.protocol, program.rule)
-    return CompiledOnce(advance, compiler_options=compiler_options(program.platform, program.schedule.library_sums))
+    advance = functools.partial(advance_tile, program.backend, program.protocol, program.updater)
+    return CompiledOnce(advance, compiler_options=compiler_options(program.platform, program.backend.library_sums))

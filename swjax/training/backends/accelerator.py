@@ -19,12 +19,12 @@ from jaxtyping import Array
 from swjax.topology.layers import layer_slices
 from swjax.topology.links import AnyArray
 from swjax.training.architecture import Architecture
+from swjax.training.backends.base import Backward, Wires
+from swjax.training.backends.dense import DenseBackend
+from swjax.training.backends.work import Work
 from swjax.training.batches import Batch
 from swjax.training.losses import Output
 from swjax.training.parameters import Layered, flat_to_layers, layers_to_flat
-from swjax.training.schedules.base import Backward, Wires
-from swjax.training.schedules.dense import DenseSchedule
-from swjax.training.schedules.work import Work
 from swjax.training.strides import LONGEST_STRIDE
 
 # Wider layers fill a matrix kernel, and more pairs of linked layers take too long to compile.
@@ -38,7 +38,7 @@ _BLOCK = 4096
 _PRODUCTS_THAT_FILL_A_DEVICE = 2**27
 
 
-class Accelerator(DenseSchedule):
+class Accelerator(DenseBackend):
     """The parameters are the leaves of the layered form, end to end."""
 
     name = "accelerator"
@@ -68,7 +68,7 @@ class Accelerator(DenseSchedule):
         return _add(terms[first : first + _TERMS_PER_SUM].sum(0) for first in range(0, len(terms), _TERMS_PER_SUM))
 
     def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, list[Array]]:
-        net, activations = self.net, [batch.inputs]
+        net, activations = self.net, [batch.x]
         for layer, entries in zip(net.fed_layers, _entries(net), strict=True):
             weighted = _add(
                 self._weighted(params, entries["w"][rows], activations[source])

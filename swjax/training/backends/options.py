@@ -1,4 +1,4 @@
-"""The compiler options that the schedules need for their speed."""
+"""The compiler options that the backends need for their speed."""
 
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,7 @@
-"""The two passes, layer by layer, for the schedules that keep a dense block of weights for each layer.
+"""The two passes, layer by layer, for the backends that keep a dense block of weights for each layer.
 
 The forward pass, the backward pass and the weight gradient are one contraction with its axes swapped, so such a
-schedule need only say how to contract.
+backend need only say how to contract.
 """
 
 import abc
@@ -13,16 +13,16 @@ from jaxtyping import Array, Float, Shaped
 
 from swjax.topology.links import AnyArray
 from swjax.training.architecture import Architecture
+from swjax.training.backends.base import Backward, Wires
+from swjax.training.backends.dense import DenseBackend
 from swjax.training.batches import Batch
 from swjax.training.losses import Output
 from swjax.training.parameters import Layered, flat_to_layers, layers_to_flat
-from swjax.training.schedules.base import Backward, Wires
-from swjax.training.schedules.dense import DenseSchedule
 
 Layer = Float[Array, "neurons patterns *lanes"]
 
 
-class ByLayer(DenseSchedule):
+class ByLayer(DenseBackend):
     """The parameters are the layered form itself."""
 
     @abc.abstractmethod
@@ -42,7 +42,7 @@ class ByLayer(DenseSchedule):
         return layered if self._has_layers_of(net) else None
 
     def forward(self, params: Layered, wires: Wires | None, batch: Batch) -> tuple[Output, list[Layer]]:
-        values = [batch.inputs]
+        values = [batch.x]
         for layer, parameters in zip(self.net.fed_layers, params, strict=True):
             rows_of, weights = self.net.sources(layer), parameters["w"]
             factors = [(weights[rows_of[source]], values[source]) for source in rows_of if source < layer]

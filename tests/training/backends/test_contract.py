@@ -1,4 +1,4 @@
-"""One contract for every schedule: it computes what `plain` does, and `plain` computes what float64 NumPy does."""
+"""One contract for every backend: it computes what `plain` does, and `plain` computes what float64 NumPy does."""
 
 import dataclasses
 import functools
@@ -14,24 +14,24 @@ from sklearn import metrics
 from swjax.topology.layers import count_regular_links, forward_pairs, spans
 from swjax.topology.links import stack_links, to_links, to_mask, with_room
 from swjax.training.architecture import Architecture
+from swjax.training.backends.accelerator import Accelerator
+from swjax.training.backends.choice import choose_backend
+from swjax.training.backends.kernel import Kernel
+from swjax.training.backends.lanes import Lanes
+from swjax.training.backends.matmul import Matmul
+from swjax.training.backends.options import compiler_options
+from swjax.training.backends.plain import Plain
+from swjax.training.backends.work import Hardware, Work
 from swjax.training.batches import Batch
 from swjax.training.objective import Objective
 from swjax.training.parameters import dense_to_layers, link_form_to_dense
-from swjax.training.schedules.accelerator import Accelerator
-from swjax.training.schedules.choice import choose_schedule
-from swjax.training.schedules.lanes import Lanes
-from swjax.training.schedules.matmul import Matmul
-from swjax.training.schedules.options import compiler_options
-from swjax.training.schedules.plain import Plain
-from swjax.training.schedules.sparse import Sparse
-from swjax.training.schedules.work import Hardware, Work
 
 SIZES, PATTERNS, TRIALS = (3, 23, 2, 4, 3), 47, 8  # Both the fan-in and the patterns need several kernels.
-SCHEDULES = {
+BACKENDS = {
     "lanes": Lanes,
     "matmul": Matmul,
-    "links": Sparse,
-    "links in long groups": functools.partial(Sparse, group=8),
+    "kernel": Kernel,
+    "kernel in wide vectors": functools.partial(Kernel, lanes=16),
     "accelerator": Accelerator,
 }
 CASES = {
@@ -45,9 +45,9 @@ CASES = {
 NO_LINKS_WITHIN_LAYERS = ("lanes", "accelerator")
 CONTRACT = [
     (name, case)
-    for name in SCHEDULES
+    for name in BACKENDS
     for case, (net, _) in CASES.items()
-    if not (net.within and name in NO_LINKS_WITHIN_LAYERS) and (name != "links in long groups" or net.span > 2)
+    if not (net.within and name in NO_LINKS_WITHIN_LAYERS) and (name != "kernel in wide vectors" or net.span > 2)
 ]
 
 
@@ -65,18 +65,18 @@ def draw(net, patterns=PATTERNS, density=0.6, seed=0):
 
 def on_tile(method, make, net, links, params, x, y, block=2**30):
     """`method` of an Objective as a sweep compiles it, for each trial of a tile. A gradient comes in link form."""
-    schedule = make(net, TRIALS, block, room=links.room)
-    wires = schedule.wire(links)
-    trials = wires, schedule.pack(params, wires), Batch(x.mT, y.mT)
-    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, schedule.trial_axis), trials)
+    backend = make(net, TRIALS, block, room=links.room)
+    wires = backend.wire(links)
+    trials = wires, backend.pack(params, wires), Batch(x.mT, y.mT)
+    tile = jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, backend.trial_axis), trials)
 
     def of_trial(trial, _):
-        return method(Objective(schedule, trial[0]), *trial[1:])
+        return method(Objective(backend, trial[0]), *trial[1:])
 
-    options = compiler_options(jax.default_backend(), schedule.library_sums)
-    result = jax.jit(lambda tile: schedule.over_tile(of_trial, tile, None), compiler_options=options)(tile)
-    result = jax.tree.map(lambda leaf: np.moveaxis(np.asarray(leaf), schedule.trial_axis, 0), result)
-    return result._replace(grads=schedule.unpack(result.grads, wires)) if method is Objective.evaluate else result
+    options = compiler_options(jax.default_backend(), backend.library_sums)
+    result = jax.jit(lambda tile: backend.over_tile(of_trial, tile, None), compiler_options=options)(tile)
+    result = jax.tree.map(lambda leaf: np.moveaxis(np.asarray(leaf), backend.trial_axis, 0), result)
+    return result._replace(grads=backend.unpack(result.grads, wires)) if method is Objective.evaluate else result
 
 
 def last(tree):
@@ -111,9 +111,9 @@ def test_the_definition_matches_float64_finite_differences(case):
 
 
 @pytest.mark.parametrize(("name", "case"), CONTRACT)
-def test_a_schedule_computes_what_the_definition_does(name, case):
+def test_a_backend_computes_what_the_definition_does(name, case):
     net, block = CASES[case]
-    evaluation = on_tile(Objective.evaluate, SCHEDULES[name], net, *draw(net), block)
+    evaluation = on_tile(Objective.evaluate, BACKENDS[name], net, *draw(net), block)
     jax.tree.map(functools.partial(np.testing.assert_allclose, rtol=2e-4, atol=1e-4), evaluation, definition(case))
 
 
@@ -125,7 +125,7 @@ SHAPES = [
 ]
 
 
-@pytest.mark.parametrize("kind", [Matmul, Sparse])
+@pytest.mark.parametrize("kind", [Matmul, Kernel])
 @pytest.mark.parametrize(("sizes", "patterns"), SHAPES)
 def test_sums_are_right_over_many_shapes(kind, sizes, patterns):
     net = Architecture(sizes, len(sizes) - 1)
@@ -139,7 +139,7 @@ def test_sums_are_right_over_many_shapes(kind, sizes, patterns):
     assert (evaluation.loss[-1], evaluation.squares[-1]) == pytest.approx((squares / 2, squares), rel=1e-4)
 
 
-@pytest.mark.parametrize("kind", [Lanes, Matmul, Sparse])
+@pytest.mark.parametrize("kind", [Lanes, Matmul, Kernel])
 @pytest.mark.parametrize("sizes", [(3, 4, 3), (3, 4, 1)])
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
 def test_scores_count_each_pattern_once(kind, sizes):
@@ -160,30 +160,30 @@ def test_scores_count_each_pattern_once(kind, sizes):
     assert measured == pytest.approx(expected, rel=1e-5)
 
 
-@pytest.mark.parametrize("kind", [Plain, Matmul, Sparse])
+@pytest.mark.parametrize("kind", [Plain, Matmul, Kernel])
 @given(st.lists(st.integers(1, 6), min_size=2, max_size=5), st.floats(0, 1), st.integers(0, 99))
 def test_a_layout_holds_any_feed_forward_wiring(kind, sizes, density, seed):
     net = Architecture(tuple(sizes), len(sizes) - 1, within=True)
     links, params, _, _ = draw(net, density=density, seed=seed)
-    schedule = kind(net, room=links.room)
-    wires = schedule.wire(links)
-    np.testing.assert_equal(schedule.unpack(schedule.pack(params, wires), wires), params)
-    np.testing.assert_array_equal(schedule.to_flat(wires.present).sum(-1), links.count + net.n_fed)
+    backend = kind(net, room=links.room)
+    wires = backend.wire(links)
+    np.testing.assert_equal(backend.unpack(backend.pack(params, wires), wires), params)
+    np.testing.assert_array_equal(backend.to_flat(wires.present).sum(-1), links.count + net.n_fed)
 
 
-@pytest.mark.parametrize("kind", [Plain, Matmul, Sparse])
+@pytest.mark.parametrize("kind", [Plain, Matmul, Kernel])
 def test_a_traced_wiring_gets_the_layout_and_the_noise_of_any_other(kind):
     net = CASES["within layers"][0]
     links, params = last(draw(net)[:2])
-    schedule = kind(net, room=links.room)
-    wires = schedule.wire(links)
-    jax.tree.map(np.testing.assert_array_equal, jax.jit(schedule.wire)(links), wires)
+    backend = kind(net, room=links.room)
+    wires = backend.wire(links)
+    jax.tree.map(np.testing.assert_array_equal, jax.jit(backend.wire)(links), wires)
 
-    present = schedule.to_flat(wires.present)
+    present = backend.to_flat(wires.present)
     leaves = jax.tree.leaves(dense_to_layers(link_form_to_dense(params, links), net))
-    leaf, index = (np.asarray(schedule.to_flat(place))[present] for place in schedule.places(wires))
+    leaf, index = (np.asarray(backend.to_flat(place))[present] for place in backend.places(wires))
     found = [np.ravel(leaves[i])[j] for i, j in zip(leaf, index, strict=True)]
-    np.testing.assert_array_equal(found, schedule.to_flat(schedule.pack(params, wires))[present])
+    np.testing.assert_array_equal(found, backend.to_flat(backend.pack(params, wires))[present])
 
 
 @pytest.mark.parametrize("simd", [8, 16])
@@ -191,12 +191,12 @@ def test_a_traced_wiring_gets_the_layout_and_the_noise_of_any_other(kind):
     ("net", "patterns", "changes", "kind"),
     [
         (Architecture((5,) * 5, 4), 20, {}, Lanes),
-        (Architecture((5,) * 40, 39), 40, {}, Sparse),
+        (Architecture((5,) * 40, 39), 40, {}, Kernel),
         (Architecture((784, 128, 64, 10), 1), 256, {}, Matmul),
-        (Architecture((784, 300, 100, 10), 1), 128, {"mean_links": 5324, "room": 5324}, Sparse),
-        (Architecture((5,) * 12, 11), 1, {"epochs": 10}, Sparse),  # Compiling would be all of the time.
-        (Architecture((9, 64, 2), 2, within=True), 350, {}, Sparse),
+        (Architecture((784, 300, 100, 10), 1), 128, {"mean_links": 5324, "room": 5324}, Kernel),
+        (Architecture((5,) * 12, 11), 1, {"epochs": 10}, Kernel),  # Compiling would be all of the time.
+        (Architecture((9, 64, 2), 2, within=True), 350, {}, Kernel),
     ],
 )
 def test_the_choice_follows_the_work(net, patterns, changes, kind, simd):
-    assert type(choose_schedule(work_for(net, patterns, hardware=Hardware(simd=simd), **changes))) is kind
+    assert type(choose_backend(work_for(net, patterns, hardware=Hardware(simd=simd), **changes))) is kind

@@ -14,9 +14,9 @@ import numpy as np
 from jaxtyping import Array
 
 from swjax.arithmetic import ceil_div, round_up
-from swjax.training.schedules.base import Result
-from swjax.training.schedules.layered import ByLayer
-from swjax.training.schedules.work import Work
+from swjax.training.backends.base import Result
+from swjax.training.backends.layered import ByLayer
+from swjax.training.backends.work import Work
 
 _USUAL_TILE, _WIDE_TILE = 16, 64
 _PATTERNS_THAT_DWARF_THE_UPDATE = 1000

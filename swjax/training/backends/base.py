@@ -1,4 +1,4 @@
-"""What every schedule offers: a layout of parameters, and the forward and backward pass over it."""
+"""What every backend offers: a layout of parameters, and the forward and backward pass over it."""
 
 import abc
 import dataclasses
@@ -14,12 +14,12 @@ from swjax.optim.hashing import Places
 from swjax.topology.links import AnyArray, Links
 from swjax.training.architecture import Architecture
 from swjax.training.arrays import namespace, put, take
-from swjax.training.batches import Batch
+from swjax.training.backends.work import Work
+from swjax.training.batches import Batch, Patterns
 from swjax.training.losses import Output, log_softmax
-from swjax.training.parameters import Layered, Parameters, keep
-from swjax.training.schedules.work import Work
+from swjax.training.parameters import Layered, Parameters, keep, place_in_layers
 
-# Parameters, or values beside them, laid out as the schedule likes.
+# Parameters, or values beside them, laid out as the backend likes.
 Params: TypeAlias = PyTree[Shaped[Array, "..."]]
 # Values or deltas. The leaves hold the neurons in order.
 NeuronRows: TypeAlias = PyTree[Float[Array, "neurons patterns *lanes"]]
@@ -27,12 +27,12 @@ Result = TypeVar("Result")
 
 
 class Wires(NamedTuple):
-    """One trial's links, with all that its schedule derives from them.
+    """One trial's links, with all that its backend derives from them.
 
     Attributes:
         link_entries, bias_entries: Where each slot's weight, and each fed neuron's bias, lies in the flat layout.
         present: Which entries of the layout hold a weight or a bias.
-        tables: Whatever else the schedule's passes read.
+        tables: Whatever else the backend's passes read.
     """
 
     links: Links
@@ -50,7 +50,7 @@ class Backward(NamedTuple):
 
 
 @dataclasses.dataclass(frozen=True)
-class Schedule(abc.ABC):
+class Backend(abc.ABC):
     """A layout of parameters, and the two passes over it.
 
     The passes take one trial; or, where `trial_axis` is −1, a whole tile with the trials on the last axis of every
@@ -74,16 +74,16 @@ class Schedule(abc.ABC):
     stride: int = 1
     room: int = 0
 
-    # Choosing among schedules.
+    # Choosing among backends.
 
     @classmethod
     @abc.abstractmethod
     def propose(cls, work: Work) -> Self | None:
-        """This schedule at its best for the work, or None if it cannot serve."""
+        """This backend at its best for the work, or None if it cannot serve."""
 
     @abc.abstractmethod
     def step_seconds(self, work: Work) -> float:
-        """An estimate for one tile's update on one batch. benchmarks/schedules.py sets it beside the truth."""
+        """An estimate for one tile's update on one batch. benchmarks/backends.py sets it beside the truth."""
 
     @abc.abstractmethod
     def compile_seconds(self, work: Work) -> float:
@@ -104,9 +104,13 @@ class Schedule(abc.ABC):
     def wire(self, links: Links) -> Wires:
         """Finds each link's place in the layout."""
 
-    @abc.abstractmethod
     def places(self, wires: Wires) -> Places:
-        """Each entry's place in the layered form, so that its noise is the same under every schedule."""
+        """Each entry's place in the layered form, so that its noise is the same under every backend."""
+        sizes, neurons = self.net.sizes, jnp.arange(self.net.n_neurons)
+        of_weights = place_in_layers(sizes, wires.links.source, wires.links.target)
+        of_biases = place_in_layers(sizes, jnp.full_like(neurons, len(neurons)), neurons)
+        pairs = zip(of_weights, of_biases, strict=True)
+        return Places(*(self.pack({"w": w, "b": b}, wires).astype(jnp.uint32) for w, b in pairs))
 
     def from_flat(self, flat: Shaped[AnyArray, "*trials parameters"]) -> Params:
         """The layout's own shape of its entries. By default that is one flat array."""
@@ -152,6 +156,10 @@ class Schedule(abc.ABC):
         return step(changing, fixed)
 
     # The passes.
+
+    def gather(self, patterns: Patterns) -> Batch:
+        """A block's patterns, ready for `forward`."""
+        return patterns.gathered()
 
     @abc.abstractmethod
     def forward(self, params: Params, wires: Wires, batch: Batch) -> tuple[Output, NeuronRows]:

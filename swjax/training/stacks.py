@@ -1,4 +1,4 @@
-"""Gathers the trials of any `vmap`s around a function into one stack, and runs a stack in a schedule's tiles."""
+"""Gathers the trials of any `vmap`s around a function into one stack, and runs a stack in tiles."""
 
 import functools
 from collections.abc import Callable
@@ -9,7 +9,6 @@ from jax._src import config as jax_config
 from jaxtyping import Array, PyTree
 
 from swjax.arithmetic import ceil_div
-from swjax.training.schedules.base import Schedule
 
 
 def over_all_trials(function: Callable[[int, PyTree], PyTree], arguments: PyTree) -> PyTree:
@@ -44,17 +43,17 @@ def unshared(count: int, stack: PyTree) -> PyTree:
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, *leaf.shape[1:])), stack)
 
 
-def in_tiles(schedule: Schedule, function: Callable[[PyTree], PyTree], stack: PyTree) -> PyTree:
-    """Calls `function` on one tile after another, laid out as the schedule says. The last trial fills the last tile.
+def in_tiles(function: Callable[[PyTree], PyTree], stack: PyTree, tile_size: int, trial_axis: int) -> PyTree:
+    """Calls `function` on one tile after another, with its trials on `trial_axis`. The last trial fills the last tile.
 
     The trials change their axis outside the loop. Inside it, XLA would leave them in place and read with strides.
     """
     count = _count(stack)
-    n_tiles, axis = ceil_div(count, schedule.tile), schedule.trial_axis or 1
+    n_tiles, axis = ceil_div(count, tile_size), trial_axis or 1
 
     def tiled(leaf: Array) -> Array:
-        filling = jnp.broadcast_to(leaf[-1:], (n_tiles * schedule.tile - count, *leaf.shape[1:]))
-        tiles = jnp.concatenate([leaf, filling]).reshape(n_tiles, schedule.tile, *leaf.shape[1:])
+        filling = jnp.broadcast_to(leaf[-1:], (n_tiles * tile_size - count, *leaf.shape[1:]))
+        tiles = jnp.concatenate([leaf, filling]).reshape(n_tiles, tile_size, *leaf.shape[1:])
         return jnp.moveaxis(tiles, 1, axis)
 
     def stacked(leaf: Array) -> Array:

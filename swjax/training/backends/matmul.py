@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array
 
-from swjax.training.schedules.layered import ByLayer
-from swjax.training.schedules.work import Work
+from swjax.training.backends.layered import ByLayer
+from swjax.training.backends.work import Work
 from swjax.training.strides import LONGEST_STRIDE
 
 # XLA's faster products take no transposed weights, and a copy pays once enough patterns use it.

@@ -1,0 +1,151 @@
+"""`kernel`: the backend whose time and memory follow the links that are present.
+
+It needs only a topological order, so the same compiled loops serve any feed-forward wiring, at any depth.
+"""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jaxtyping import Array, PyTree
+
+from swjax.arithmetic import ceil_div, round_up
+from swjax.topology.batching import batch_max
+from swjax.topology.links import Links
+from swjax.training.arrays import namespace
+from swjax.training.backends.base import Backend, Backward, Result, Wires
+from swjax.training.backends.work import Work
+from swjax.training.batches import Batch, Patterns, Selection
+from swjax.training.host import in_runs, on_host
+from swjax.training.kernel.calls import SPARE_ENTRIES, KernelCalls, Lists, Rows
+from swjax.training.losses import Output
+
+# A row's vectors must all fit in the registers, and are enough to keep the CPU's multipliers busy.
+MOST_VECTORS = 8
+_CHUNK = 8192
+# The trials of a tile share the cost of each call. Their values together should stay in the second-level cache.
+_MOST_IN_A_TILE, _VALUES_IN_A_TILE = 16, 2**16
+
+
+@dataclass(frozen=True)
+class Kernel(Backend):
+    """The parameters are one flat array, in the order of each neuron's list of sources, with its bias last.
+
+    Attributes:
+        lanes: The number of float32 numbers in one of the CPU's vectors.
+        chunk: Where much of the room is empty, the optimiser takes so many entries at a time, and stops after the last
+            link. With 0 it takes all entries at once.
+        reaches_inputs: Whether the backward pass also finds the deltas of the inputs.
+    """
+
+    name = "kernel"
+    holds_any_link = True
+
+    block: int = 64
+    lanes: int = 8
+    chunk: int = 0
+    reaches_inputs: bool = False
+
+    @classmethod
+    def propose(cls, work: Work) -> Self | None:
+        if work.hardware.platform != "cpu" or not work.is_float32:
+            return None
+        lanes = work.hardware.simd
+        block = MOST_VECTORS * lanes
+        n_values = work.net.n_neurons * min(round_up(work.batch, lanes), block)
+        chunk = _CHUNK if work.room - work.mean_links > 2 * _CHUNK else 0
+        tile = (
+            1 if chunk or work.gathers_rows else work.equal_tiles(min(_VALUES_IN_A_TILE // n_values, _MOST_IN_A_TILE))
+        )
+        return cls(work.net, tile, block, room=work.room, lanes=lanes, chunk=chunk)
+
+    def step_seconds(self, work: Work) -> float:
+        n_entries, n_neurons = work.mean_links + self.net.n_fed, self.net.n_neurons
+        n_vectors, n_blocks = ceil_div(work.batch, self.lanes), ceil_div(work.batch, self.block)
+        passes = n_vectors * (5e-10 * n_entries + 5e-9 * n_neurons) + n_blocks * (1.2e-9 * n_entries + 5e-9 * n_neurons)
+        update = 1e-10 * (n_entries if self.chunk else self.n_parameters) * work.update_cost * work.hardware.vector_time
+        unpacking = 3e-9 * self.net.n_weights if work.layered_update else 0
+        return self.tile * (passes + update + unpacking) + 1e-6 * n_blocks
+
+    def compile_seconds(self, work: Work) -> float:
+        views = 0.05 * len(self.net.sizes) if work.layered_update else 0
+        return 0.5 + 0.06 * work.update_cost + views
+
+    @property
+    def calls(self) -> KernelCalls:
+        return KernelCalls(self.net, self.lanes, self.reaches_inputs)
+
+    @property
+    def n_parameters(self) -> int:
+        return round_up(self.room + self.net.n_fed + SPARE_ENTRIES, self.chunk or self.lanes)
+
+    def wire(self, links: Links) -> Wires:
+        xp = namespace(links)
+        listed = self._list_on_host(links) if xp is np else self.calls.list_links(links, self.n_parameters)
+        lists, link_entries, bias_entries = listed
+        present = xp.arange(self.n_parameters) < lists.n_entries_in_use[..., None]
+        return Wires(links, link_entries, bias_entries, present, lists)
+
+    def _list_on_host(self, links: Links) -> tuple[Lists, Array, Array]:
+        """Lists a tile at a time, so that any number of trials takes one compiled program."""
+        trials = links.source.shape[:-1]
+        stack = jax.tree.map(lambda ends: ends.reshape(-1, links.room), links)
+        with on_host(), jax.ensure_compile_time_eval():
+            listed = in_runs(functools.partial(_list_each, self.calls, self.n_parameters), stack, self.tile)
+        return jax.tree.map(lambda array: array.reshape(*trials, -1), listed)
+
+    def update_entries(
+        self, step: Callable[[Result, PyTree], Result], changing: Result, fixed: PyTree, wires: Wires
+    ) -> Result:
+        if not self.chunk:
+            return step(changing, fixed)
+
+        def is_per_entry(leaf: Array) -> bool:
+            return jnp.shape(leaf) == (self.n_parameters,)
+
+        def update_chunk(number: Array, updated: Result) -> Result:
+            start = number * self.chunk
+
+            def cut(leaf: Array) -> Array:
+                return lax.dynamic_slice_in_dim(leaf, start, self.chunk) if is_per_entry(leaf) else leaf
+
+            def paste(leaf: Array, part: Array) -> Array:
+                return lax.dynamic_update_slice_in_dim(leaf, part, start, 0) if is_per_entry(leaf) else part
+
+            # Each chunk starts from the same counts and keys, and gives the same new ones.
+            current = jax.tree.map(lambda new, old: new if is_per_entry(old) else old, updated, changing)
+            parts = step(*lax.optimization_barrier(jax.tree.map(cut, (current, fixed))))
+            return jax.tree.map(paste, updated, parts)
+
+        n_chunks = ceil_div(batch_max(wires.tables.n_entries_in_use), self.chunk)
+        return lax.fori_loop(0, n_chunks, update_chunk, changing)
+
+    def map_trials(self, function: Callable[[PyTree], Result], trials: PyTree) -> Result:
+        """A lone trial needs no `vmap`, under which XLA would gather and scatter where it could slice."""
+        return lax.map(function, trials) if self.tile == 1 else jax.vmap(function)(trials)
+
+    def block_size(self, n_patterns: int) -> int:
+        return min(n_patterns, round_up(super().block_size(n_patterns), self.lanes))
+
+    def gather(self, patterns: Patterns) -> Batch:
+        if isinstance(patterns, Selection) and self.calls.can_fetch(patterns):
+            return patterns.with_inputs(self.calls.fetch(patterns))
+        return patterns.gathered()
+
+    def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, Rows]:
+        values, net_input = self.calls.forward(wires.tables, params, batch.x, batch.size)
+        activated = values[-1 - self.net.sizes[-1] : -1]
+        return self.output(net_input[:, : batch.size], activated[:, : batch.size]), values
+
+    def backward(self, params: Array, wires: Wires, values: Rows, delta: Rows) -> Backward:
+        return Backward(*self.calls.backward(wires.tables, params, values, delta))
+
+
+@jax.jit(static_argnums=(0, 1))
+def _list_each(calls: KernelCalls, n_entries: int, stack: Links) -> tuple[Lists, Array, Array]:
+    return jax.vmap(lambda links: calls.list_links(links, n_entries))(stack)

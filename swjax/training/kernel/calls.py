@@ -1,0 +1,159 @@
+"""The kernels as JAX functions of one trial. Under `vmap`, one call serves all the trials."""
+
+import functools
+import importlib
+import math
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, ArrayLike, Float, Int
+
+from swjax.topology.layers import layer_of
+from swjax.topology.links import Links
+from swjax.training.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS
+from swjax.training.architecture import Architecture
+from swjax.training.batches import ColumnScaling, Selection
+from swjax.training.stacks import over_all_trials
+
+# The gradient is written four entries at a time, which may reach this far past the last link.
+SPARE_ENTRIES = 4
+# A layer is cut into bands only as far as its runs keep this many links on average.
+LINKS_IN_A_BANDED_RUN = 16
+
+Rows = Float[Array, "neurons width"]
+
+_compiling = threading.Lock()
+
+
+class Lists(NamedTuple):
+    """Each neuron's links, as `lists.py` describes them."""
+
+    n_runs: Int[Array, " 1"]
+    run_starts: Int[Array, " most_runs_and_one"]
+    run_neurons: Int[Array, " most_runs_and_one"]
+    run_kinds: Int[Array, " most_runs_and_one"]
+    sources: Int[Array, " entries"]
+    first_out: Int[Array, " neurons_and_one"]
+    targets: Int[Array, " entries"]
+    entries: Int[Array, " entries"]
+
+    @property
+    def n_entries_in_use(self) -> Int[Array, "*trials"]:
+        return self.run_starts[..., -1]
+
+
+class KernelCalls(NamedTuple):
+    """The kernels for one architecture.
+
+    Attributes:
+        lanes: The number of float32 numbers in one of the CPU's vectors.
+        reaches_inputs: Whether the backward pass goes on to the inputs, whose deltas are their gradient.
+    """
+
+    net: Architecture
+    lanes: int
+    reaches_inputs: bool = False
+
+    def list_links(self, links: Links, n_entries: int) -> tuple[Lists, Int[Array, " room"], Int[Array, " fed"]]:
+        """The lists; and the entry of each slot's weight, and of each bias."""
+        net, n_layers = self.net, len(self.net.sizes)
+        assert n_entries >= links.room + net.n_fed + SPARE_ENTRIES
+        most_runs = net.n_fed + links.room // LINKS_IN_A_BANDED_RUN
+        sizes = net.sizes[0], net.n_neurons, n_layers, self._first_with_delta, links.room, n_entries, most_runs
+        tables = np.cumsum([0, *net.sizes]), layer_of(net.sizes), links.source, links.target
+        of_lists = 1, *[most_runs + 1] * 3, n_entries, net.n_neurons + 1, n_entries, n_entries
+        lengths = *of_lists, links.room, net.n_fed, *[n_layers] * 4
+        results = [jax.ShapeDtypeStruct((length,), jnp.int32) for length in lengths]
+        listed = self._call("lists.list_links", self.lanes, sizes, [jnp.int32(table) for table in tables], results)
+        entry_of_slot, entry_of_bias, *_ = listed[len(of_lists) :]
+        return Lists(*listed[: len(of_lists)]), entry_of_slot, entry_of_bias
+
+    def can_fetch(self, patterns: Selection) -> bool:
+        return patterns.x.dtype in (np.uint8, np.float32) and patterns.x.shape[1] >= self.lanes
+
+    def fetch(self, patterns: Selection) -> Rows:
+        """A row for every neuron, of which the inputs' are filled in. `forward` fills in the others."""
+        n_rows, n_inputs = patterns.x.shape
+        width = self._width(patterns.size)
+        sizes = n_inputs, width, patterns.x.dtype == np.uint8
+        scaling = patterns.input_scaling or ColumnScaling.identity(n_inputs)
+        numbers = jnp.pad(patterns.numbers.astype(jnp.int32), (0, width - patterns.size)).clip(0, n_rows - 1)
+        arrays = patterns.x, numbers, *scaling
+        return self._call("fetching.fetch", self.lanes, sizes, arrays, [_floats(self.net.n_neurons + 1, width)])[0]
+
+    def forward(self, lists: Lists, weights: Array, inputs: Rows, n_patterns: int) -> tuple[Rows, Rows]:
+        """The values of all neurons and of the biases' source; and the net inputs of the outputs.
+
+        `inputs` is [input, pattern], or else what `fetch` gave. The results' rows are widened to whole vectors.
+        """
+        net, width = self.net, self._width(n_patterns)
+        results = [_floats(net.n_neurons + 1, width), _floats(net.sizes[-1], width)]
+        is_fetched = inputs.shape == results[0].shape
+        sizes = *self._shape, n_patterns, 0 if is_fetched else net.sizes[0]
+        arrays = lists.n_runs, lists.run_starts, lists.run_neurons, lists.run_kinds, lists.sources, weights, inputs
+        values, net_inputs = self._call("passes.forward", width, sizes, arrays, results, in_place=is_fetched)
+        return values, net_inputs
+
+    def backward(self, lists: Lists, weights: Array, values: Rows, loss_deltas: Rows) -> tuple[Array, Rows]:
+        """The gradient and the deltas, from the loss's derivative [output, pattern] by the outputs' net inputs."""
+        width = values.shape[1]
+        sizes = *self._shape, loss_deltas.shape[1], self.net.sizes[0], self._first_with_delta, len(weights)
+        results = [_floats(len(weights)), _floats(self.net.n_neurons - self._first_with_delta, width)]
+        arrays = *lists, weights, values, loss_deltas.astype(jnp.float32)
+        gradient, deltas = self._call("passes.backward", width, sizes, arrays, results)
+        return gradient, deltas
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        """The first output, the number of neurons, and the numbers of the hidden and the output activation."""
+        net, table = self.net, list(ACTIVATIONS.values())
+        activations = ACTIVATIONS[net.activation], OUTPUT_ACTIVATIONS[net.output_activation]
+        return net.n_neurons - net.sizes[-1], net.n_neurons, *map(table.index, activations)
+
+    @property
+    def _first_with_delta(self) -> int:
+        return 0 if self.reaches_inputs else self.net.sizes[0]
+
+    def _width(self, n_patterns: int) -> int:
+        return self.lanes * math.ceil(n_patterns / self.lanes)
+
+    def _call(
+        self,
+        function: str,
+        width: int,
+        sizes: Sequence[int],
+        arrays: Sequence[ArrayLike],
+        results: Sequence[jax.ShapeDtypeStruct],
+        in_place: bool = False,
+    ) -> list[Array]:
+        """Calls a kernel with `sizes` and then the arrays. If `in_place`, the last array becomes the first result."""
+        name = _registered(function, width, self.lanes)
+
+        def on_stack(count: int, stack: list[Array]) -> list[Array]:
+            flat = [array.reshape(len(array), -1) for array in stack]
+            if in_place:
+                flat[-1] = jnp.broadcast_to(flat[-1], (count, flat[-1].shape[1]))
+            shapes = [jax.ShapeDtypeStruct((count, result.size), result.dtype) for result in results]
+            call = jax.ffi.ffi_call(name, shapes, input_output_aliases={len(flat): 0} if in_place else None)
+            outputs = call(np.array([sizes], np.int32), *flat)
+            return [output.reshape(count, *result.shape) for output, result in zip(outputs, results, strict=True)]
+
+        return over_all_trials(on_stack, list(arrays))
+
+
+def _floats(*shape: int) -> jax.ShapeDtypeStruct:
+    return jax.ShapeDtypeStruct(shape, jnp.float32)
+
+
+@functools.cache
+def _registered(function: str, width: int, lanes: int) -> str:
+    """XLA's name for the kernel "module.function". Numba is imported only now."""
+    module, name = function.split(".")
+    with _compiling:
+        from swjax.training.kernel.bridge import register
+
+        return register(getattr(importlib.import_module(f"{__package__}.{module}"), name), width, lanes)

@@ -1,1 +1,0 @@
-"""How a tile of trials is laid out for the hardware: a file for each schedule, and the choice among them."""
