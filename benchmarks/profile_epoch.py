@@ -1,6 +1,6 @@
 """Where an epoch's time goes: XLA's own trace of a sweep's kernels, summed by the part of the step that they end in.
 
-python benchmarks/kernels.py [--write]
+python benchmarks/profile_epoch.py [--write]
 """
 
 import collections

@@ -40,7 +40,7 @@ LONGER = {
 def run(command: list[str], n_cores: int, cache: str = "") -> tuple[float, float]:
     """The seconds and the peak gigabytes of a process in an empty folder."""
     cores = ",".join(map(str, sorted(os.sched_getaffinity(0))[:n_cores]))
-    environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": cache} if cache else {})
+    environment = os.environ | ({"JAX_COMPILATION_CACHE_DIR": cache, "NUMBA_CACHE_DIR": cache} if cache else {})
     with tempfile.TemporaryDirectory() as folder:
         start, quiet = time.perf_counter(), subprocess.DEVNULL
         process = subprocess.Popen(

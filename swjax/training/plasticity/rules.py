@@ -133,7 +133,7 @@ RULES: dict[str, Plasticity | None] = {
     # Zhu and Gupta, To prune, or not to prune, 2017.
     "prune": Plasticity(keep=magnitude),
     # Frankle and Carbin, The lottery ticket hypothesis, 2019; and their control.
-    # They spare the output layer, which ours prunes with the rest.
+    # They prune the output layer less or not at all, where ours prunes it with the rest.
     "lottery": Plasticity(keep=magnitude, when="rounds"),
     "lottery_control": Plasticity(keep=magnitude, when="rounds", redraw=True),
     # Lee, Ajanthan and Torr, SNIP: single-shot network pruning based on connection sensitivity, 2019.
