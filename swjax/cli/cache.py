@@ -2,13 +2,17 @@
 
 import contextlib
 import functools
+import glob
 import os
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+_UNREADABLE = "Error reading persistent compilation cache entry for '(.+?)'"
 
 
 def use_compilation_cache() -> None:
@@ -25,28 +29,24 @@ def use_compilation_cache() -> None:
             return
         jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
-    _drop_unreadable_entries()
     warnings.filterwarnings("ignore", "Error writing persistent compilation cache")  # It is only compiled again.
+    warnings.filterwarnings("always", _UNREADABLE)
+    warnings.showwarning = functools.partial(_drop_entries_or_show, warnings.showwarning)
 
 
-@functools.cache
-def _drop_unreadable_entries() -> None:
-    """Makes JAX compile a program again if its entry cannot be read.
+def _drop_entries_or_show(show: Callable[..., None], warning: Warning | str, *details: Any) -> None:
+    """Shows a warning, unless it is JAX's about an entry that it cannot read. Then it deletes that entry.
 
-    JAX never replaces an entry, even one that a kill or a full disk cut short, and has no public way to do so.
+    JAX goes on to compile the program, but never stores it over an entry, even one that a kill or a full disk cut
+    short. The warning names only the function, so all of that function's entries go.
     """
-    from jax._src import compilation_cache
-
-    read = compilation_cache.get_executable_and_time
-    compilation_cache.get_executable_and_time = functools.partial(_read_or_drop, read)
-
-
-def _read_or_drop(read: Callable[..., Any], key: str, *arguments: Any, **keywords: Any) -> Any:
     import jax
 
-    try:
-        return read(key, *arguments, **keywords)
-    except Exception:  # The type of the error depends on the library that compressed the entry.
+    unreadable = re.match(_UNREADABLE, str(warning))
+    if not unreadable:
+        show(warning, *details)
+        return
+    folder = Path(jax.config.values["jax_compilation_cache_dir"])
+    for entry in folder.glob(f"{glob.escape(unreadable[1])}-*cache"):
         with contextlib.suppress(OSError):
-            Path(jax.config.values["jax_compilation_cache_dir"], f"{key}-cache").unlink()
-        return None, None  # This is a miss, so JAX compiles the program, and stores it.
+            entry.unlink()

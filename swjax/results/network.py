@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+import jax
 import numpy as np
 import xarray as xr
 
 from swjax.errors import InputError, suggestion
-from swjax.results.neuron_values import neuron_values
 from swjax.results.new_rows import as_inputs, flatten_images
 from swjax.results.packing import unpack_links, unpack_mask, unpack_weights
 from swjax.results.row_parts import StoredRows, rows_of_part
@@ -23,9 +23,12 @@ from swjax.topology.embedding_names import names_of_neurons
 from swjax.topology.graphs import to_networkx
 from swjax.topology.layers import Sizes, parse_layers
 from swjax.topology.links import Links, to_mask, with_room
+from swjax.training.architecture import Architecture
+from swjax.training.host import on_host
 from swjax.training.parameters import Parameters, link_form_to_dense
 from swjax.training.pure.forms import roomy
 from swjax.training.pure.functions import apply
+from swjax.training.pure.passes import neuron_values
 
 Neuron = int | str  # A neuron's number, or the name of a node, an input or an output.
 
@@ -92,9 +95,7 @@ class Network:
 
     def __call__(self, x: Any) -> np.ndarray:
         rows = self._scaled_inputs(x)
-        room = roomy(self.links.room)  # Networks of about one size then share a compiled program.
-        params = self.link_params | {"w": np.pad(self.link_params["w"], (0, room - self.links.room))}
-        links = with_room(self.links, room)
+        params, links = self._with_spare_room()
         y = np.asarray(apply(params, links, rows, self.layers, self.activation, self.output_activation))
         return y * self.scaling.output_scale + self.scaling.output_offset if self.scaling else y
 
@@ -112,8 +113,14 @@ class Network:
     def activations(self, x: Any) -> np.ndarray:
         """Every neuron's value [..., neuron]. Inputs and outputs are scaled as they were in training."""
         rows = self._scaled_inputs(x)
-        flat_rows = rows.reshape(-1, self.layers[0])
-        values = neuron_values(self.links, self.link_params, flat_rows, self.activation, self.output_activation)
+        flat_rows = rows.reshape(-1, self.layers[0]).astype(np.float32)
+        if not len(flat_rows):
+            return np.zeros((*rows.shape[:-1], self.links.n_neurons), np.float32)
+        params, links = self._with_spare_room()
+        params = jax.tree.map(np.float32, params)
+        net = Architecture(self.layers, 1, self.activation, self.output_activation).with_any_link()
+        with on_host():
+            values = np.array(neuron_values(params, links, flat_rows, net))
         return values.reshape(*rows.shape[:-1], self.links.n_neurons)
 
     def rows(self, part: str) -> np.ndarray:
@@ -163,6 +170,12 @@ class Network:
         graph = to_networkx(self.links, self.layers, self.link_params["w"])
         graph.add_nodes_from((neuron, {"name": name}) for neuron, name in enumerate(self.names) if name)
         return graph
+
+    def _with_spare_room(self) -> tuple[Parameters, Links]:
+        """The parameters and links with some empty slots, so that networks of about one size share a program."""
+        room = roomy(self.links.room)
+        params = self.link_params | {"w": np.pad(self.link_params["w"], (0, room - self.links.room))}
+        return params, with_room(self.links, room)
 
     def _slots_of(self, link: tuple[Neuron, Neuron]) -> np.ndarray:
         """Which slots hold a link from this source to this target."""

@@ -5,7 +5,8 @@ from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
-from jax._src import config as jax_config
+from jax.extend.core import Primitive
+from jax.interpreters import ad, mlir
 from jaxtyping import Array, PyTree
 
 from swjax.arithmetic import ceil_div
@@ -69,22 +70,31 @@ def in_tiles(function: Callable[[PyTree], PyTree], stack: PyTree, tile_size: int
     return jax.tree.map(stacked, results)
 
 
+def varying_together(tree: PyTree, others: PyTree = ()) -> PyTree:
+    """The tree, marked as varying along every axis of a `shard_map` along which it or one of the others does."""
+    axes = {axis for leaf in jax.tree.leaves((tree, others)) for axis in _varying_axes(leaf)}
+
+    def varying(leaf: Array) -> Array:
+        lacking = axes - _varying_axes(leaf)
+        return jax.lax.pcast(leaf, tuple(lacking), to="varying") if lacking else leaf
+
+    return jax.tree.map(varying, tree)
+
+
 def _on_any_shard(function: Callable[[PyTree], PyTree], arguments: PyTree) -> PyTree:
     """Calls a function that knows nothing of `shard_map`, and has its results vary wherever its arguments do.
 
-    JAX's check of which values vary between devices would refuse every loop that starts from constants. It has no
-    public switch that reaches into one call.
+    JAX's check of which values vary between devices would refuse every loop that starts from constants. So the function
+    gets its arguments without that mark.
     """
-    axes = tuple({axis for leaf in jax.tree.leaves(arguments) for axis in _varying_axes(leaf)})
-    if not axes:
+    if not any(map(_varying_axes, jax.tree.leaves(arguments))):
         return function(arguments)
-    with jax_config._check_vma(False):
-        results = jax.jit(function)(arguments)
 
-    def varying(leaf: Array) -> Array:
-        return jax.lax.pcast(leaf, tuple(axis for axis in axes if axis not in _varying_axes(leaf)), to="varying")
+    @jax.jit  # Outside a compiled program, JAX would keep only one device's copy of an unmarked value.
+    def unmarked(arguments: PyTree) -> PyTree:
+        return varying_together(function(jax.tree.map(_unmark.bind, arguments)), arguments)
 
-    return jax.tree.map(varying, results)
+    return unmarked(arguments)
 
 
 def _varying_axes(value: Array) -> frozenset:
@@ -93,3 +103,10 @@ def _varying_axes(value: Array) -> frozenset:
 
 def _count(stack: PyTree) -> int:
     return max(map(len, jax.tree.leaves(stack)))
+
+
+# This operation leaves a value as it is, and drops from its type the axes along which it varies.
+_unmark = Primitive("swjax_unmark")
+_unmark.def_abstract_eval(lambda kind: kind.update(manual_axis_type=jax.sharding.ManualAxisType()))
+mlir.register_lowering(_unmark, lambda _, value: [value])
+ad.defjvp(_unmark, lambda tangent, _: _unmark.bind(tangent))

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import jax
 import pytest
-from jax._src.clusters import ClusterEnv, SlurmCluster
 from running import flags, python
 
 import swjax
@@ -70,16 +69,53 @@ def test_any_slurm_array_covers_every_share_once(tmp_path, jobs, step):
     assert share_of(jobs[-1]) == taken[-1]  # Requeued.
 
 
-def test_a_detected_cluster_binds_the_address_that_the_others_are_given(monkeypatch):
-    cluster = {"JOB_ID": "1", "STEP_NODELIST": "127.0.0.1", "NTASKS": "4", "PROCID": "3", "LOCALID": "1"}
-    monkeypatch.setattr(os, "environ", {f"SLURM_{name}": value for name, value in cluster.items()})
-    monkeypatch.setattr(ClusterEnv, "_cluster_types", [SlurmCluster])  # The others may query a network.
-    given = {}
-    monkeypatch.setattr(jax.distributed, "initialize", given.update)
+def slurm(hosts):
+    job = {"JOB_ID": "1", "STEP_NODELIST": hosts, "NTASKS": "4", "PROCID": "3", "LOCALID": "1"}
+    return {f"SLURM_{name}": value for name, value in job.items()}
+
+
+OPEN_MPI = {"OMPI_COMM_WORLD_SIZE": "4", "OMPI_COMM_WORLD_RANK": "3", "OMPI_COMM_WORLD_LOCAL_RANK": "1"}
+
+
+@pytest.fixture
+def given(monkeypatch):
+    """The arguments that JAX is given to meet the others. It opens no socket, and detects nothing."""
+    arguments = {}
+    monkeypatch.setattr(jax.distributed, "initialize", arguments.update)
     monkeypatch.setattr(shares, "_meet", shares._meet.__wrapped__)
-    assert shares.find_share(shard=None, distributed=True, coordinator=None, out="run", dry_run=False) == (3, 4)
-    assert given["coordinator_bind_address"] == given["coordinator_address"] == "127.0.0.1:61441"
-    assert given["local_device_ids"] == [1]
+    return arguments
+
+
+def share_in(environment, monkeypatch):
+    monkeypatch.setattr(os, "environ", environment)
+    return shares.find_share(shard=None, distributed=True, coordinator=None, out="run", dry_run=False)
+
+
+@pytest.mark.parametrize(
+    ("environment", "address"),
+    [
+        (slurm("127.0.0.1"), "127.0.0.1:61441"),
+        (slurm("127.0.0.1,127.0.0.[2-4]"), "127.0.0.1:61441"),
+        (slurm("127.0.0.[1-2,7],127.0.0.9") | {"JAX_COORDINATOR_PORT": "5000"}, "127.0.0.1:5000"),
+        (slurm("127.0.0.[1]"), "127.0.0.1:61441"),
+        (OPEN_MPI | {"OMPI_MCA_orte_hnp_uri": "8192.0;tcp://127.0.0.1,127.0.0.2:34911"}, "127.0.0.1:61442"),
+        (OPEN_MPI | {"OMPI_MCA_orte_hnp_uri": "8192.0;tcp6://[::1]:34911"}, "[::1]:61442"),
+        (OPEN_MPI | {"JAX_COORDINATOR_ADDRESS": "127.0.0.1:5000"}, "127.0.0.1:5000"),
+    ],
+)
+def test_a_detected_cluster_binds_the_address_that_the_others_are_given(monkeypatch, given, environment, address):
+    assert share_in(environment, monkeypatch) == (3, 4)
+    assert given["coordinator_bind_address"] == given["coordinator_address"] == address
+    assert given["local_device_ids"] == 1
+    assert given["cluster_detection_method"] == "deactivate"
+
+
+def test_jax_detects_other_clusters_only_with_an_address_to_listen_on(monkeypatch, given):
+    with pytest.raises(swjax.InputError, match="needs JAX_COORDINATOR_BIND_ADDRESS"):
+        share_in({}, monkeypatch)
+    assert not given
+    assert share_in({"JAX_COORDINATOR_BIND_ADDRESS": "127.0.0.1:5000"}, monkeypatch) == (0, 1)
+    assert given.keys() == {"initialization_timeout"}
 
 
 def test_a_coordinators_port_in_use_is_one_line(monkeypatch, tmp_path, capsys):

@@ -8,8 +8,10 @@ import pytest
 
 import swjax
 from swjax.results.assembly import _complete_static_arms
-from swjax.results.neuron_values import neuron_values
 from swjax.training.activations import ACTIVATIONS
+from swjax.training.architecture import Architecture
+from swjax.training.host import on_host
+from swjax.training.pure.passes import neuron_values
 
 RNG = np.random.default_rng(0)
 IMAGES = RNG.normal(size=(80, 2, 3))
@@ -52,6 +54,7 @@ def test_activations_end_in_the_outputs(net):
     assert values.shape == (80, 6 + 12 + 3)
     np.testing.assert_allclose(values[:, -3:], net(IMAGES), atol=1e-5)
     assert net.activations(IMAGES[0]).shape == (21,)
+    assert net.activations(IMAGES[:0]).shape == (0, 21)
 
 
 @pytest.mark.parametrize("activation", ["sigmoid", "relu"])
@@ -65,7 +68,9 @@ def test_neuron_values_agree_with_one_neuron_after_another(activation):
         into = links.target == neuron
         total = expected[:, links.source[into]] @ params["w"][into] + params["b"][neuron]
         expected[:, neuron] = function(total) if neuron < 15 else total
-    np.testing.assert_allclose(neuron_values(links, params, expected[:, :3], activation, "linear"), expected, atol=1e-4)
+    with on_host():
+        values = neuron_values(params, links, expected[:, :3], Architecture(links.layers, 1, activation, "linear"))
+    np.testing.assert_allclose(values, expected, atol=1e-4)
 
 
 def test_a_knock_out_equals_zero_weights(net):

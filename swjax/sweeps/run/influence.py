@@ -1,19 +1,16 @@
 """How much each input moves a trained network's outputs: its spread in the training rows, times their slope along it.
 
-Links alone do not show this, since a well-linked input may hardly vary. It all runs in NumPy, so nothing is compiled.
+Links alone do not show this, since a well-linked input may hardly vary.
 """
 
-import itertools
-
 import numpy as np
-import scipy.sparse
 
-from swjax.results.neuron_values import neuron_values, stage_starts
 from swjax.tasks.task import Split
 from swjax.topology.links import Links
-from swjax.training.activations import ACTIVATIONS
-from swjax.training.host import take
+from swjax.training.architecture import Architecture
+from swjax.training.host import on_host, take
 from swjax.training.parameters import Parameters
+from swjax.training.pure.passes import input_gradients
 
 # An input that is seldom lit needs many rows to show its spread. They may hold this many values together.
 _VALUES_FOR_SPREAD = 2**22
@@ -57,25 +54,17 @@ def _slopes(links: Links, parameters: Parameters, split: Split, activation: str,
     """The root mean square length of the derivative of the outputs' net inputs by each input, in one network."""
     n_affordable = _WORK_FOR_SLOPES // (int(links.count) + links.n_neurons)
     inputs = _sample(split, min(_ROWS_FOR_SLOPES, n_affordable))
-    values = neuron_values(links, parameters, inputs, activation, "linear").T
 
     # Under random signs the outputs' squared slopes add up on average, so one backward pass serves all the outputs.
     signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), (links.layers[-1], len(inputs)))
     if output_activation == "softmax":
         signs -= signs.mean(axis=0)  # A softmax ignores what all its outputs share.
-    gradients = _backward(links, parameters, ACTIVATIONS[activation].slope(values), signs)  # type: ignore[arg-type]
-    return np.sqrt(np.square(gradients, dtype=float).mean(axis=1))
 
-
-def _backward(links: Links, parameters: Parameters, neuron_slopes: np.ndarray, at_outputs: np.ndarray) -> np.ndarray:
-    """Carries gradients [output, row] back to the inputs, through hidden neurons with these slopes [neuron, row]."""
-    n_neurons, first_output = links.n_neurons, links.n_neurons - links.layers[-1]
-    ends = links.source[links.present], links.target[links.present]
-    weights_from = scipy.sparse.csr_array((parameters["w"][links.present], ends), shape=(n_neurons, n_neurons))
-
-    gradients = np.zeros(neuron_slopes.shape, np.float32)
-    gradients[first_output:] = at_outputs
-    hidden_starts = [start for start in stage_starts(links) if start <= first_output]
-    for stop, start in itertools.pairwise(reversed(hidden_starts)):
-        gradients[start:stop] = neuron_slopes[start:stop] * (weights_from[start:stop] @ gradients)
-    return weights_from[: links.layers[0]] @ gradients
+    # Rows of zeros fill up to a power of two, so that trials with unlike numbers of links share a compiled program.
+    n_rows = len(inputs)
+    filling = (0, 2 ** (n_rows - 1).bit_length() - n_rows)
+    inputs, signs = np.pad(inputs.astype(np.float32), (filling, (0, 0))), np.pad(signs, ((0, 0), filling))
+    net = Architecture(links.layers, 1, activation, output_activation="linear").with_any_link()
+    with on_host():
+        gradients = np.asarray(input_gradients(parameters, links, inputs, signs, net))[:n_rows]
+    return np.sqrt(np.square(gradients, dtype=float).mean(axis=0))

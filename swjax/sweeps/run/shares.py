@@ -4,11 +4,12 @@ import contextlib
 import errno
 import functools
 import os
+import re
 import signal
 import socket
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import jax
 
@@ -18,6 +19,16 @@ from swjax.sweeps.run.allocation import allocating_on_demand
 Share = tuple[int, int]  # The process's number, and how many there are.
 
 _MEETING_SECONDS = 300
+# A cluster's job takes one of the highest ports, by its own number, as it would under JAX's detection.
+_N_PORTS = 2**12
+
+
+class _Place(NamedTuple):
+    """What a process knows of its place among the others."""
+
+    coordinator: str | None = None
+    share: Share | None = None
+    rank_on_host: int | None = None
 
 
 def find_share(
@@ -31,8 +42,7 @@ def find_share(
     if not distributed or dry_run:
         return shard or (0, 1)
     if jax.distributed.is_initialized():  # The user's program has done so.
-        with allocating_on_demand():
-            return jax.process_index(), jax.process_count()
+        return _share_known_to_jax()
     try:
         return _meet(shard, coordinator)
     except InputError:
@@ -50,20 +60,43 @@ def _meet(shard: Share | None, coordinator: str | None) -> Share:
 
     Trials never talk. Staying connected would make each process wait at its exit for all, and die when another does.
     """
-    place = _place_in_cluster(shard, coordinator)
-    bind_address = os.environ.get("JAX_COORDINATOR_BIND_ADDRESS", place["coordinator_address"])
-    if place["process_id"] == 0 and bind_address:
-        _check_can_listen(bind_address)
+    place = _Place() if coordinator else _place_under_open_mpi() or _place_under_slurm() or _Place()
+    coordinator = coordinator or os.environ.get("JAX_COORDINATOR_ADDRESS") or place.coordinator
+    shard = shard or place.share
     jax.config.update("jax_enable_preemption_service", False)  # It would take SIGTERM for itself.
+    if not (coordinator and shard):
+        return _meet_in_another_cluster()
+
+    number, count = shard
+    bind_address = os.environ.get("JAX_COORDINATOR_BIND_ADDRESS") or coordinator
+    if number == 0:
+        _check_can_listen(bind_address)
     with _ended_by_signals():
         jax.distributed.initialize(
-            **place,
+            coordinator_address=coordinator,
+            num_processes=count,
+            process_id=number,
+            local_device_ids=None if os.environ.get("JAX_LOCAL_DEVICE_IDS") else place.rank_on_host,
             coordinator_bind_address=bind_address,
             cluster_detection_method="deactivate",
             initialization_timeout=_MEETING_SECONDS,
         )
         jax.distributed.shutdown()
-    return place["process_id"], place["num_processes"]
+    return shard
+
+
+def _meet_in_another_cluster() -> Share:
+    """Leaves the detection to JAX. It tells the share only while the processes are connected, so they stay so."""
+    if not os.environ.get("JAX_COORDINATOR_BIND_ADDRESS"):  # JAX would listen on every interface.
+        raise ValueError("a cluster other than SLURM or Open MPI 4 needs JAX_COORDINATOR_BIND_ADDRESS")
+    with _ended_by_signals():
+        jax.distributed.initialize(initialization_timeout=_MEETING_SECONDS)
+    return _share_known_to_jax()
+
+
+def _share_known_to_jax() -> Share:
+    with allocating_on_demand():
+        return jax.process_index(), jax.process_count()
 
 
 def _check_can_listen(address: str) -> None:
@@ -91,24 +124,36 @@ def _check_can_listen(address: str) -> None:
         raise InputError(f"the coordinator cannot listen on {address}: {os.strerror(failures[0] or errno.EINVAL)}")
 
 
-def _place_in_cluster(shard: Share | None, coordinator: str | None) -> dict[str, Any]:
-    """The arguments of `jax.distributed.initialize`. It can detect them itself, but then listens on every interface."""
-    from jax._src.clusters import ClusterEnv
+def _place_under_slurm() -> _Place | None:
+    """The coordinator is on the first host of a list such as `node[01-04,07],other`."""
+    names = "JOB_ID", "STEP_NODELIST", "PROCID", "NTASKS", "LOCALID"
+    job, hosts, number, count, rank = values = [os.environ.get(f"SLURM_{name}", "") for name in names]
+    if not all(values):
+        return None
+    first_of_each_range = re.sub(r"\[(\d+).*?\]", r"\1", hosts)
+    host = first_of_each_range.split(",")[0]
+    return _Place(f"{host}:{_port_of(int(job))}", (int(number), int(count)), int(rank))
 
-    number, count = shard or (None, None)
-    address, devices = coordinator, None
-    if not coordinator:
-        address, count, number, devices = ClusterEnv.auto_detect_unset_distributed_params(
-            coordinator_address=os.environ.get("JAX_COORDINATOR_ADDRESS"),
-            num_processes=count,
-            process_id=number,
-            local_device_ids=None,
-            cluster_detection_method=None,
-            initialization_timeout=_MEETING_SECONDS,
-        )
-    if os.environ.get("JAX_LOCAL_DEVICE_IDS"):
-        devices = None  # JAX then reads the user's choice.
-    return {"coordinator_address": address, "num_processes": count, "process_id": number, "local_device_ids": devices}
+
+def _place_under_open_mpi() -> _Place | None:
+    """The coordinator is on the launcher's host, which Open MPI names only up to version 4."""
+    names = "RANK", "SIZE", "LOCAL_RANK"
+    number, count, rank = values = [os.environ.get(f"OMPI_COMM_WORLD_{name}", "") for name in names]
+    if not all(values):
+        return None
+    place = _Place(None, (int(number), int(count)), int(rank))
+    # The launcher is "1531576320.0;tcp://10.0.0.1,10.1.0.1:34911", or has "tcp6://[fe80::1,fe80::2]:34911".
+    uri = os.environ.get("OMPI_MCA_orte_hnp_uri", "")  # noqa: SIM112
+    launcher = re.match(r"(\d+).*?(?:tcp://([^,:]+)|tcp6://\[([^,\]]+))", uri)
+    if not launcher:
+        return place
+    job, ipv4, ipv6 = launcher.groups()
+    host = ipv4 or f"[{ipv6}]"
+    return place._replace(coordinator=f"{host}:{_port_of(int(job) // _N_PORTS)}")  # A job's low bits are all 0.
+
+
+def _port_of(job: int) -> str:
+    return os.environ.get("JAX_COORDINATOR_PORT") or str(2**16 - _N_PORTS + job % _N_PORTS)
 
 
 @contextlib.contextmanager

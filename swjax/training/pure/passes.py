@@ -21,7 +21,7 @@ from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
 from swjax.training.backends import choice
 from swjax.training.backends.base import Backend, Params, Wires
-from swjax.training.backends.kernel import Kernel
+from swjax.training.backends.kernel import MOST_VECTORS, Kernel
 from swjax.training.backends.matmul import Matmul
 from swjax.training.backends.plain import Plain
 from swjax.training.batches import Batch, Patterns, Selection
@@ -30,7 +30,7 @@ from swjax.training.losses import through_outputs
 from swjax.training.objective import Objective, Signals
 from swjax.training.parameters import Parameters, dense_to_layers, layers_to_dense
 from swjax.training.pure.reach import Reach, run_on_suited_backend
-from swjax.training.stacks import in_tiles, over_all_trials, unshared
+from swjax.training.stacks import in_tiles, over_all_trials, unshared, varying_together
 
 # A user's loop calls these many times, so their speed matters more than their compilation.
 _STEPS_OF_A_LOOP = 100_000
@@ -50,6 +50,8 @@ def outputs(params: Parameters, links: Links, x: Array, net: Architecture, reach
         params, x = varying
         return _differentiably(_forward, net, reach, params, links, x, x[:, :0])[0]
 
+    # Under `shard_map`, this sums the gradient of whatever the devices share.
+    params, x = varying_together((params, x), links)
     if _is_dense(params):
         return differentiably((params, x), links)
     kernel = Kernel.propose(reach.work(net, **_facts(params, len(x), n_trials=1)))
@@ -73,6 +75,32 @@ def signals_and_gradient(
 ) -> tuple[Signals, Parameters]:
     """All that a change of wiring may look at."""
     return _quickly(_signals, net, reach, params, links, x, y)
+
+
+# A look inside a trained network. These always use the kernel, so call them `on_host`, with float32 in link form.
+
+
+@functools.partial(jax.jit, static_argnames="net")
+def neuron_values(params: Parameters, links: Links, x: Array, net: Architecture) -> Float[Array, "patterns neurons"]:
+    """The value of every neuron, for inputs [pattern, input]."""
+    y, (*_, values) = _forward_and_save(_kernel_for(net, links), (params, x), links)
+    # The kernel's own rows for the outputs lack any softmax.
+    return jnp.concatenate([_joined(values, len(x))[: net.n_neurons - len(y)], y]).T
+
+
+@functools.partial(jax.jit, static_argnames="net")
+def input_gradients(
+    params: Parameters, links: Links, x: Array, by_outputs: Outputs, net: Architecture
+) -> Float[Array, "patterns inputs"]:
+    """A derivative by the inputs, from that by the outputs."""
+    kernel = _kernel_for(net, links)
+    _, saved = _forward_and_save(kernel, (params, x), links)
+    return _backward_from_saved(kernel, saved, by_outputs, wanted=[True])[1]
+
+
+def _kernel_for(net: Architecture, links: Links) -> Kernel:
+    lanes = choice.simd_width()
+    return Kernel(net, block=MOST_VECTORS * lanes, room=links.room, lanes=lanes)
 
 
 # The passes of one trial.
@@ -154,6 +182,7 @@ def _quickly(run: Pass, net: Architecture, reach: Reach, *arguments: PyTree) -> 
     def quick(*arguments: PyTree) -> PyTree:
         return over_all_trials(functools.partial(_run_stack, run, net, reach), arguments)
 
+    arguments = varying_together(arguments)  # Under `shard_map`, the two ways must give results of one type.
     return with_derivatives_of(functools.partial(_differentiably, run, net, reach), quick)(*arguments)
 
 
