@@ -1,6 +1,8 @@
+import gc
 import os
 from pathlib import Path
 
+import compiling
 import hypothesis
 import pytest
 
@@ -24,3 +26,18 @@ def pytest_configure(config):
     os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
     # Two workers may meet an entry that is half written; it is then compiled again.
     config.addinivalue_line("filterwarnings", "ignore:Error (reading|writing) persistent compilation cache")
+    config.addinivalue_line("markers", "real_compiler: compile as for a user; see tests/compiling.py")
+    compiling.install()
+    # Imports and tracing make many objects and little garbage. By default, collecting it takes a fifth of a sweep.
+    gc.set_threshold(50_000, 20, 20)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def compiler(request):
+    # Its processes must round as this one does.
+    compares_processes = request.path.name == "test_processes.py"
+    compiling.use(real=compares_processes or bool(request.node.get_closest_marker("real_compiler")))

@@ -26,6 +26,8 @@ from swjax.training.batches import Batch
 from swjax.training.objective import Objective
 from swjax.training.parameters import dense_to_layers, link_form_to_dense
 
+pytestmark = pytest.mark.real_compiler
+
 SIZES, PATTERNS, TRIALS = (3, 23, 2, 4, 3), 47, 8  # Both the fan-in and the patterns need several kernels.
 BACKENDS = {
     "lanes": Lanes,

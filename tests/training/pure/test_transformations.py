@@ -169,6 +169,7 @@ def test_what_cannot_train_is_refused(changes, message):
         swjax.train(KEYS[0], x=X, y=Y, layers=SIZES, **given | changes)
 
 
+@pytest.mark.real_compiler
 def test_trials_can_be_sharded_over_devices():
     code = """
 import jax, numpy as np, optax, swjax
