@@ -18,24 +18,14 @@ SMALL = {"layers": "3x4", "patterns": 6, "n_rewire": 8, "optimizer": "sgd", "tri
 SWJAX = [sys.executable, "-m", "swjax"]
 
 
-def with_small(function, settings):
-    """Calls a function with SMALL under these settings, less what of SMALL the chosen wiring or task would refuse."""
-    try:
-        return function(SMALL | settings)
-    except swjax.InputError as problem:
-        unused = str(problem).partition(" is set, but no arm uses it")[0]
-        if unused not in SMALL or unused in settings:
-            raise
-    return with_small(function, settings | {unused: None})
-
-
 def sweep(**settings):
-    return with_small(lambda given: swjax.sweep(**given, progress=False), settings)
+    """SMALL under these settings. A test leaves out what its task or wiring would refuse, as with `patterns=None`."""
+    return swjax.sweep(**SMALL | settings, progress=False)
 
 
 def splits(**settings):
     """Each trial's data."""
-    arm = with_small(lambda given: resolve_arms(Grid.of(check(given)))[0], settings)
+    arm = resolve_arms(Grid.of(check(SMALL | settings)))[0]
     return [arm.task.draw(data_generator(arm.settings.seed, trial)) for trial in range(arm.settings.trials)]
 
 

@@ -73,7 +73,7 @@ def test_a_different_run_is_refused_and_nothing_changes(tmp_path, change, messag
 
 def test_a_changed_data_file_is_refused(tmp_path):
     table, rows = tmp_path / "table.csv", np.random.default_rng(0).random((40, 4))
-    settings = {"task": table, "target": 4, "layers": "3-2-1", "epochs": 5, "out": tmp_path / "run"}
+    settings = {"task": table, "patterns": None, "target": 4, "layers": "3-2-1", "epochs": 5, "out": tmp_path / "run"}
     np.savetxt(table, rows, delimiter=",")
     sweep(**settings)
     np.savetxt(table, rows**2, delimiter=",")

@@ -11,7 +11,7 @@ from sklearn import datasets
 import swjax
 from swjax.sweeps.parts.built_in import OPTIMIZERS
 
-IRIS = {"task": datasets.load_iris(return_X_y=True), "layers": None, "hidden": "8", "n_rewire": 0}
+IRIS = {"task": datasets.load_iris(return_X_y=True), "patterns": None, "layers": None, "hidden": "8", "n_rewire": 0}
 
 
 def test_every_optimiser_learns_iris_at_its_defaults():
@@ -80,6 +80,7 @@ def test_patterns_are_added_in_equal_stages():
 def test_restarts_solve_xor_where_rprop_stalls():
     result = sweep(
         task="xor",
+        patterns=None,
         layers="2-2-1",
         n_rewire=0,
         optimizer=["rprop", "esla_restart"],

@@ -83,7 +83,7 @@ def test_a_run_that_is_cut_off_resumes_to_the_same_numbers(settings, tmp_path, m
 def test_the_kept_weights_are_never_from_before_pruning_ended():
     rng = np.random.default_rng(0)
     task = rng.normal(size=(60, 3)), rng.choice(list("abc"), 60)  # Nothing can be learnt, so early weights are best.
-    result = sweep(**HALF | {"task": task, "plasticity": "prune", "update_every": 4, "epochs": 40})
+    result = sweep(**HALF | {"task": task, "patterns": None, "plasticity": "prune", "update_every": 4, "epochs": 40})
     assert (result.validation_error_curve.idxmin("epoch") < 30).any()
     assert (result.kept_epoch > 30).all()
     assert (result.links == 14).all()
@@ -127,7 +127,7 @@ def test_a_trial_that_diverges_keeps_a_pruned_network_that_gives_its_scores(rule
     rng = np.random.default_rng(0)
     x, y = rng.normal(size=(60, 3)), rng.normal(size=(60, 3))
     settings = HALF | {"task": (x, y), "optimizer": "sgd", "learning_rate": 1e4, "max_generalization_loss": 1e30}
-    result = sweep(**settings, plasticity=rule)
+    result = sweep(**settings, patterns=None, plasticity=rule)
     assert (result.status == "non_finite").all()
     assert (result.links == 14).all()
     assert (result.kept_epoch > 0).all() or rule == "lottery"  # That has diverged before its epoch 0.
@@ -171,7 +171,7 @@ def test_pruning_a_graph_ends_with_the_static_arms_links():
 def test_by_default_a_wiring_changes_before_the_first_network_is_kept():
     rng = np.random.default_rng(0)
     task = rng.normal(size=(60, 3)), rng.choice(list("abc"), 60)  # Nothing can be learnt, so early weights are best.
-    result = sweep(**HALF | {"task": task, "plasticity": "set", "epochs": 200})
+    result = sweep(**HALF | {"task": task, "patterns": None, "plasticity": "set", "epochs": 200})
     assert (result.kept_epoch < 100).all()
     assert (result.link_source.values != result.first_link_source.values).any(axis=1).all()
 

@@ -89,6 +89,7 @@ def test_draws_do_not_depend_on_the_backend_or_the_span(settings, name, changes,
     np.testing.assert_allclose(sweep(n_rewire=0, epochs=12, **settings).weights, expected.weights, atol=1e-4)
 
 
+@pytest.mark.real_compiler
 def test_a_trial_is_bit_identical_in_any_lane_beside_any_neighbours(each_backend, monkeypatch):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "trials": 21}
     alone = sweep(target_mse=0.01, **settings)
@@ -98,6 +99,7 @@ def test_a_trial_is_bit_identical_in_any_lane_beside_any_neighbours(each_backend
     assert_same_numbers(among.sel(target_mse=0.01), alone)
 
 
+@pytest.mark.real_compiler
 @pytest.mark.parametrize("company", [{"trials": 21}, {"wiring": ["small_world", "all_forward", "mlp"]}])
 def test_an_extended_run_keeps_its_backend_and_its_numbers(each_backend, company, monkeypatch, tmp_path):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "target_mse": 0.01, "trials": 21}
@@ -110,6 +112,7 @@ def test_an_extended_run_keeps_its_backend_and_its_numbers(each_backend, company
     np.testing.assert_array_equal(own.error_curve, expected.error_curve)
 
 
+@pytest.mark.real_compiler
 @pytest.mark.parametrize("layers", ["1-1", "3x4"])
 def test_lanes_round_alike_in_narrow_and_wide_tiles(layers, monkeypatch):
     force_backend(monkeypatch, "lanes")
@@ -118,6 +121,7 @@ def test_lanes_round_alike_in_narrow_and_wide_tiles(layers, monkeypatch):
     np.testing.assert_array_equal(few.weights, many.weights[:8])
 
 
+@pytest.mark.real_compiler
 def test_a_trial_is_bit_identical_beside_denser_graphs(each_backend):
     settings = {"optimizer": "esla", "q": 1.3, "epochs": 150, "target_mse": 0.01, "trials": 21}
     among = sweep(wiring=["all_forward", "small_world"], **settings).sel(wiring="small_world")
@@ -179,7 +183,7 @@ def test_a_trainer_on_shared_rows_is_compiled_once(monkeypatch):
             compiled.append(fun_name)
 
     jax.monitoring.register_event_duration_secs_listener(listen)
-    sweep(task="xor", layers="2-11-1", optimizer="sgd", trials=2, epochs=3)
+    sweep(task="xor", patterns=None, layers="2-11-1", optimizer="sgd", trials=2, epochs=3)
     jax.monitoring.unregister_event_duration_listener(listen)
     assert compiled.count("jit(advance_tile)") == 1
 

@@ -36,7 +36,8 @@ def test_a_function_gets_what_swjax_network_gives():
         seen[net.link_params["w"].tobytes()] = net
         return 0
 
-    settings = {"task": (frame, rng.choice(list("xyz"), 60)), "wiring": named_ring, "layers": None, "n_rewire": None}
+    left_out = {"layers": None, "patterns": None, "n_rewire": None}
+    settings = {"task": (frame, rng.choice(list("xyz"), 60)), "wiring": named_ring, **left_out}
     result = sweep(**settings, density=0.5, plasticity="set", trials=3, track={"seen": remember, "moved": moved_links})
     for trial in range(3):
         expected = swjax.network(result, trial=trial)

@@ -48,7 +48,7 @@ def noisy_table(n_rows=80):
 
 
 def test_curves_show_overfitting_while_the_final_scores_are_those_of_the_kept_epoch():
-    settings = {"task": noisy_table(), "optimizer": "esla", "trials": 4}
+    settings = {"task": noisy_table(), "patterns": None, "optimizer": "esla", "trials": 4}
     result = sweep(**settings, epochs=200)
     assert (result.kept_epoch < 200).all()
     assert (result.training_loss_curve.sel(epoch=200) < result.training_loss).all()
@@ -63,7 +63,7 @@ def test_curves_show_overfitting_while_the_final_scores_are_those_of_the_kept_ep
 def test_gathered_rows_train_as_ready_batches_do_and_only_the_curves_are_sampled(monkeypatch):
     x, y = noisy_table()
     x[::7, 1] = np.nan
-    settings = {"task": (x, y), "optimizer": "adam", "batch_size": 16, "trials": 3, "epochs": 6}
+    settings = {"task": (x, y), "patterns": None, "optimizer": "adam", "batch_size": 16, "trials": 3, "epochs": 6}
     force_backend(monkeypatch, "kernel")
     expected = sweep(**settings)
     monkeypatch.setattr(data, "_INPUTS_OF_A_WIDE_ROW", 1)
@@ -80,7 +80,7 @@ def test_an_extension_with_more_links_keeps_its_checkpoints(tmp_path, monkeypatc
     monkeypatch.setattr(workers, "CHECKPOINT_SECONDS", 0)
     extended = {"wiring": ["all_forward", "small_world"], "trials": 2}
     expected, advance, epochs = sweep(**extended), pool.Pool.advance, []
-    sweep(wiring="all_forward", trials=2, out=tmp_path)
+    sweep(wiring="all_forward", n_rewire=None, trials=2, out=tmp_path)
 
     def cut_off(self):
         epochs.append(self.epoch)

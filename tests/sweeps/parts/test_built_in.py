@@ -130,6 +130,8 @@ def test_an_optimiser_lowers_the_error_at_its_defaults(name):
 def test_a_task_fits_its_layers_and_depends_on_the_seed_alone(name):
     ends = {"xor": (2, 1), "parity": (3, 1)}.get(name, (3, 3))
     settings = {"task": name, "layers": (ends[0], 4, ends[1]), "trials": 2}
+    if name in ("xor", "parity"):  # Their inputs decide their patterns.
+        settings["patterns"] = None
     for split, again in zip(splits(**settings), splits(**settings), strict=True):
         assert (split.train.x.shape[1], split.train.y.shape[1]) == ends
         assert set(np.unique(split.train.y)) == {0, 1}

@@ -33,7 +33,7 @@ def test_functions_masks_and_graphs_become_arms():
 
 def test_parts_with_one_name_are_still_told_apart():
     arms = {"all": {"wiring": lambda: swjax.all_forward("3x4")}, "few": {"wiring": lambda: REGULAR}}
-    assert sweep(arms=arms).links.max("trial").values.tolist() == [54, 27]
+    assert sweep(arms=arms, n_rewire=None).links.max("trial").values.tolist() == [54, 27]
     arms = {name: {"optimizer": {"mine": name}, "q": 1.7} for name in ("hls", "esla")}
     assert (sweep(arms=arms).error.diff("arm") != 0).any()
 
@@ -50,7 +50,7 @@ def test_a_factory_that_reads_a_changed_variable_is_compiled_again():
 
 
 def test_a_graph_brings_its_layers():
-    result = sweep(layers=None, wiring=swjax.to_networkx(REGULAR, "3x4"))
+    result = sweep(layers=None, n_rewire=None, wiring=swjax.to_networkx(REGULAR, "3x4"))
     assert_same_numbers(result, sweep(n_rewire=0))
 
 
@@ -59,7 +59,7 @@ def test_a_task_function_gives_each_trial_its_rows():
         x = jax.random.normal(key, (6, 3))
         return x, 2 * x
 
-    result = sweep(task={"line": line}, epochs=300)
+    result = sweep(task={"line": line}, patterns=None, epochs=300)
     assert len(np.unique(result.error)) == 16
     assert swjax.network(result, trial=0).output_activation == "linear"
     assert (result.error < result.error_curve.sel(epoch=0)).all()

@@ -59,7 +59,8 @@ def test_an_outlier_spoils_no_trial_that_does_not_train_on_it(monkeypatch):
     y = np.where(x[:, 0] > 0, "up", "down")
     for row in range(4):  # One of these is among the rows that give the sweep its shapes.
         x[row, 0] = np.sign(x[row, 0]) * 1e12
-    result = sweep(task=(x, y), layers=None, n_rewire=None, optimizer="adam", batch_size=32, trials=32, epochs=20)
+    left_out = {"layers": None, "patterns": None, "n_rewire": None}
+    result = sweep(task=(x, y), **left_out, optimizer="adam", batch_size=32, trials=32, epochs=20)
     n_clean = 0
     for trial in range(32):
         network = swjax.network(result, trial=trial)
