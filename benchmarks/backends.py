@@ -22,9 +22,9 @@ from swjax.topology.layers import count_regular_links, format_widths, spans  # n
 from swjax.topology.links import Links  # noqa: E402
 from swjax.training.architecture import Architecture  # noqa: E402
 from swjax.training.backends.base import Backend  # noqa: E402
-from swjax.training.backends.choice import BACKENDS, simd_width  # noqa: E402
+from swjax.training.backends.choice import BACKENDS  # noqa: E402
 from swjax.training.backends.options import compiler_options  # noqa: E402
-from swjax.training.backends.work import Hardware, Work  # noqa: E402
+from swjax.training.backends.work import Hardware, Work, simd_width  # noqa: E402
 from swjax.training.batches import Batch  # noqa: E402
 from swjax.training.data import Data  # noqa: E402
 from swjax.training.optimizer.updater import optax_updater  # noqa: E402

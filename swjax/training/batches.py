@@ -20,10 +20,6 @@ class ColumnScaling(NamedTuple):
     correction: Float[Array, " columns"]
     limit: Float[Array, " columns"]
 
-    @classmethod
-    def identity(cls, n_columns: int) -> Self:
-        return cls(*(jnp.full(n_columns, value, jnp.float32) for value in (0, 1, 0, jnp.inf)))
-
     def __call__(self, values: Shaped[Array, "columns patterns"]) -> Float[Array, "columns patterns"]:
         return scale(values.astype(self.factor.dtype), *(numbers[:, None] for numbers in self))
 

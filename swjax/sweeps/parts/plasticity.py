@@ -72,7 +72,14 @@ def resolve_plasticity(
     used = {name: options[name] for name in rule.options} | ending.used
     if rule.when != "during" and "density" in used:
         used.pop("allocation", None)  # All layers are pruned together, and every allocation has the same total.
-    timing = Timing.of(rule, options, settings.epochs or 0, steps_an_epoch, (wiring.most_links, ending.fewest_links))
+    timing = Timing.of(
+        rule,
+        options,
+        settings.epochs or 0,
+        steps_an_epoch,
+        first_links=wiring.most_links,
+        final_links=ending.fewest_links,
+    )
     return ArmPlasticity(timing, ending.counts, used, _summary(settings, rule, wiring))
 
 

@@ -8,8 +8,7 @@ import jax
 from swjax.errors import InputError
 from swjax.sweeps.plan import cgroups, memory
 from swjax.sweeps.run.allocation import allocating_on_demand
-from swjax.training.backends.choice import simd_width
-from swjax.training.backends.work import Hardware
+from swjax.training.backends.work import Hardware, simd_width
 
 # Two threads train, and fill each other's gaps. The third draws the next trials, or measures the last.
 TRAINERS_PER_ACCELERATOR, THREADS_PER_ACCELERATOR = 2, 3

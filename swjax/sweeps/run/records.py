@@ -15,8 +15,7 @@ from swjax.sweeps.run.preparation import Start
 from swjax.sweeps.run.references import reference_scores
 from swjax.sweeps.run.trial_data import shared_data
 from swjax.topology.layers import layer_of
-from swjax.training.backends.choice import simd_width
-from swjax.training.backends.kernel import MOST_VECTORS, Kernel
+from swjax.training.backends.kernel import Kernel
 from swjax.training.host import host_device
 from swjax.training.marks import marks_until
 
@@ -63,8 +62,7 @@ def _initial_gradient_norms(piece: Piece, start: Start) -> np.ndarray:
     """The norm [trial, layer] of the summed loss's first gradient. The kernel finds it, since that compiles soonest."""
     program, sample_rows = piece.program, piece.program.protocol.curve_rows
     net = program.backend.net.with_any_link()
-    lanes, tile = simd_width(), compiled.trials_started_at_once(program)
-    backend = Kernel(net, tile, block=MOST_VECTORS * lanes, room=start.links.room, lanes=lanes)
+    backend = Kernel.on_this_cpu(net, start.links.room, tile=compiled.trials_started_at_once(program))
     wires = backend.wire(start.links)
     trials = backend.pack(start.parameters, wires), wires, start.problem.data
     differentiate = compiled.differentiator(backend, sample_rows)

@@ -1,9 +1,6 @@
 """The table of backends, and the choice among them by predicted total time."""
 
-import functools
 from collections.abc import Iterable
-
-import numpy as np
 
 from swjax.arithmetic import ceil_div
 from swjax.training.backends.accelerator import Accelerator
@@ -38,9 +35,3 @@ def total_seconds(backend: Backend, work: Work) -> float:
 def epoch_seconds(backend: Backend, work: Work) -> float:
     """An estimate of one tile's epoch. A look at the validation rows costs about a quarter of one."""
     return work.steps * backend.step_seconds(work) * (1 + 0.25 / work.pause)
-
-
-@functools.cache
-def simd_width() -> int:
-    """The number of float32 numbers in one vector of this CPU, as NumPy has found them."""
-    return 16 if np._core._multiarray_umath.__cpu_features__.get("AVX512F") else 8  # type: ignore[attr-defined]

@@ -17,16 +17,17 @@ from jaxtyping import Array, PyTree
 from swjax.arithmetic import ceil_div, round_up
 from swjax.topology.batching import batch_max
 from swjax.topology.links import Links
+from swjax.training.architecture import Architecture
 from swjax.training.arrays import namespace
 from swjax.training.backends.base import Backend, Backward, Result, Wires
-from swjax.training.backends.work import Work
+from swjax.training.backends.work import Work, simd_width
 from swjax.training.batches import Batch, Patterns, Selection
 from swjax.training.host import in_runs, on_host
-from swjax.training.kernel.calls import SPARE_ENTRIES, KernelCalls, Lists, Rows
+from swjax.training.kernel.calls import SPARE_ENTRIES, KernelCalls, Lists, Table
 from swjax.training.losses import Output
 
 # A row's vectors must all fit in the registers, and are enough to keep the CPU's multipliers busy.
-MOST_VECTORS = 8
+_MOST_VECTORS = 8
 _CHUNK = 8192
 # The trials of a tile share the cost of each call. Their values together should stay in the second-level cache.
 _MOST_IN_A_TILE, _VALUES_IN_A_TILE = 16, 2**16
@@ -56,7 +57,7 @@ class Kernel(Backend):
         if work.hardware.platform != "cpu" or not work.is_float32:
             return None
         lanes = work.hardware.simd
-        block = MOST_VECTORS * lanes
+        block = _MOST_VECTORS * lanes
         n_values = work.net.n_neurons * min(round_up(work.batch, lanes), block)
         chunk = _CHUNK if work.room - work.mean_links > 2 * _CHUNK else 0
         tile = (
@@ -64,13 +65,19 @@ class Kernel(Backend):
         )
         return cls(work.net, tile, block, room=work.room, lanes=lanes, chunk=chunk)
 
+    @classmethod
+    def on_this_cpu(cls, net: Architecture, room: int, tile: int = 1) -> Self:
+        """The kernel for a few passes on the host, whichever backend trains."""
+        return cls(net, tile, _MOST_VECTORS * simd_width(), room=room, lanes=simd_width())
+
     def step_seconds(self, work: Work) -> float:
         n_entries, n_neurons = work.mean_links + self.net.n_fed, self.net.n_neurons
         n_vectors, n_blocks = ceil_div(work.batch, self.lanes), ceil_div(work.batch, self.block)
         passes = n_vectors * (5e-10 * n_entries + 5e-9 * n_neurons) + n_blocks * (1.2e-9 * n_entries + 5e-9 * n_neurons)
         update = 1e-10 * (n_entries if self.chunk else self.n_parameters) * work.update_cost * work.hardware.vector_time
         unpacking = 3e-9 * self.net.n_weights if work.layered_update else 0
-        return self.tile * (passes + update + unpacking) + 1e-6 * n_blocks
+        listing = 7e-9 * self.room if work.wires_each_step else 0
+        return self.tile * (passes + update + unpacking + listing) + 1e-6 * n_blocks
 
     def compile_seconds(self, work: Work) -> float:
         views = 0.05 * len(self.net.sizes) if work.layered_update else 0
@@ -137,12 +144,12 @@ class Kernel(Backend):
             return patterns.with_inputs(self.calls.fetch(patterns))
         return patterns.gathered()
 
-    def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, Rows]:
+    def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, Table]:
         values, net_input = self.calls.forward(wires.tables, params, batch.x, batch.size)
         activated = values[-1 - self.net.sizes[-1] : -1]
         return self.output(net_input[:, : batch.size], activated[:, : batch.size]), values
 
-    def backward(self, params: Array, wires: Wires, values: Rows, delta: Rows) -> Backward:
+    def backward(self, params: Array, wires: Wires, values: Table, delta: Table) -> Backward:
         return Backward(*self.calls.backward(wires.tables, params, values, delta))
 
 

@@ -1,12 +1,21 @@
 """The work that a backend is chosen for, and the hardware that it runs on."""
 
+import functools
 from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from swjax.arithmetic import ceil_div
 from swjax.training.architecture import Architecture
 
 _MOST_TRIALS_IN_A_TILE = 2**16
+
+
+@functools.cache
+def simd_width() -> int:
+    """The number of float32 numbers in one vector of this CPU, as NumPy has found them."""
+    return 16 if np._core._multiarray_umath.__cpu_features__.get("AVX512F") else 8  # type: ignore[attr-defined]
 
 
 class Hardware(NamedTuple):
@@ -43,6 +52,7 @@ class Work:
         gathers_rows: Whether the patterns are a `Selection`, and not a ready `Batch`.
         is_float32: Whether the parameters have that type, as they always do in a sweep.
         may_be_sparse: Whether tracing hides the number of links, which may then be far below `mean_links`.
+        wires_each_step: Whether each step lays the links out anew, as in a user's own loop.
     """
 
     net: Architecture
@@ -60,6 +70,7 @@ class Work:
     gathers_rows: bool = False
     is_float32: bool = True
     may_be_sparse: bool = False
+    wires_each_step: bool = False
 
     @property
     def steps(self) -> int:

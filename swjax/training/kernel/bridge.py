@@ -130,7 +130,7 @@ def register(kernel: Callable[..., None], width: int, lanes: int) -> str:
     compile_with = functools.partial(numba.cfunc, types.int64(types.int64), error_model="numpy")
     try:
         compiled = compile_with(cache=True)(handler)
-    except (RuntimeError, OSError, EOFError):  # No folder can be written to, or a file in it was cut short.
+    except Exception:  # No folder can be written to, or a file in it is damaged. Any other error comes again.
         compiled = compile_with(cache=False)(handler)
     _handlers[name] = compiled
     jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(compiled.ctypes), platform="cpu")

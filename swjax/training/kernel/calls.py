@@ -24,7 +24,8 @@ SPARE_ENTRIES = 4
 # A layer is cut into bands only as far as its runs keep this many links on average.
 LINKS_IN_A_BANDED_RUN = 16
 
-Rows = Float[Array, "neurons width"]
+# A row for each neuron, with a number for each pattern.
+Table = Float[Array, "neurons width"]
 
 _compiling = threading.Lock()
 
@@ -75,22 +76,24 @@ class KernelCalls(NamedTuple):
     def can_fetch(self, patterns: Selection) -> bool:
         return patterns.x.dtype in (np.uint8, np.float32) and patterns.x.shape[1] >= self.lanes
 
-    def fetch(self, patterns: Selection) -> Rows:
+    def fetch(self, patterns: Selection) -> Table:
         """A row for every neuron, of which the inputs' are filled in. `forward` fills in the others."""
         n_rows, n_inputs = patterns.x.shape
         width = self._width(patterns.size)
-        sizes = n_inputs, width, patterns.x.dtype == np.uint8
-        scaling = patterns.input_scaling or ColumnScaling.identity(n_inputs)
+        sizes = n_inputs, width, patterns.x.dtype == np.uint8, patterns.input_scaling is not None
+        unread = np.zeros((len(ColumnScaling._fields), n_inputs), np.float32)
+        scaling = [jnp.float32(numbers) for numbers in patterns.input_scaling or unread]
         numbers = jnp.pad(patterns.numbers.astype(jnp.int32), (0, width - patterns.size)).clip(0, n_rows - 1)
         arrays = patterns.x, numbers, *scaling
         return self._call("fetching.fetch", self.lanes, sizes, arrays, [_floats(self.net.n_neurons + 1, width)])[0]
 
-    def forward(self, lists: Lists, weights: Array, inputs: Rows, n_patterns: int) -> tuple[Rows, Rows]:
+    def forward(self, lists: Lists, weights: Array, inputs: Table, n_patterns: int) -> tuple[Table, Table]:
         """The values of all neurons and of the biases' source; and the net inputs of the outputs.
 
         `inputs` is [input, pattern], or else what `fetch` gave. The results' rows are widened to whole vectors.
         """
         net, width = self.net, self._width(n_patterns)
+        assert weights.dtype == inputs.dtype == np.float32  # The kernel would misread any other type.
         results = [_floats(net.n_neurons + 1, width), _floats(net.sizes[-1], width)]
         is_fetched = inputs.shape == results[0].shape
         sizes = *self._shape, n_patterns, 0 if is_fetched else net.sizes[0]
@@ -98,9 +101,10 @@ class KernelCalls(NamedTuple):
         values, net_inputs = self._call("passes.forward", width, sizes, arrays, results, in_place=is_fetched)
         return values, net_inputs
 
-    def backward(self, lists: Lists, weights: Array, values: Rows, loss_deltas: Rows) -> tuple[Array, Rows]:
+    def backward(self, lists: Lists, weights: Array, values: Table, loss_deltas: Table) -> tuple[Array, Table]:
         """The gradient and the deltas, from the loss's derivative [output, pattern] by the outputs' net inputs."""
         width = values.shape[1]
+        assert weights.dtype == values.dtype == np.float32 and loss_deltas.shape[1] <= width
         sizes = *self._shape, loss_deltas.shape[1], self.net.sizes[0], self._first_with_delta, len(weights)
         results = [_floats(len(weights)), _floats(self.net.n_neurons - self._first_with_delta, width)]
         arrays = *lists, weights, values, loss_deltas.astype(jnp.float32)

@@ -26,14 +26,16 @@ def with_derivatives_of(definition: Callable[..., PyTree], quick: Callable[..., 
 
 
 def with_backward_pass(
+    quick: Callable[[PyTree, PyTree], Array],
     definition: Callable[[PyTree, PyTree], Array],
     forward: Callable[[PyTree, PyTree], tuple[Array, PyTree]],
     backward: Callable[[PyTree, Array, Sequence[bool]], PyTree],
 ) -> Callable[[PyTree, PyTree], Array]:
-    """A function `(varying, fixed)` that computes the definition quickly, and whose gradient by `varying` is quick too.
+    """The function `quick(varying, fixed)`, with a quick gradient by `varying`.
 
     Args:
-        definition: The function, written in JAX.
+        quick: What runs where nothing is differentiated.
+        definition: The same function, written in JAX.
         forward: Gives its result, and what the backward pass needs.
         backward: Takes that, the result's cotangent, and for each leaf of `varying` whether its gradient is wanted.
             It gives the gradients, and may give anything of the right shape for the others.
@@ -54,9 +56,7 @@ def with_backward_pass(
 
         return with_derivatives_of(by_definition, quickly)(varying, fixed, saved, cotangent)
 
-    @jax.custom_jvp
-    def function(varying: PyTree, fixed: PyTree) -> Array:
-        return forward(varying, fixed)[0]
+    function = jax.custom_jvp(quick)
 
     @functools.partial(function.defjvp, symbolic_zeros=True)
     def with_tangent(arguments: tuple, tangents: tuple) -> tuple[Array, Array]:

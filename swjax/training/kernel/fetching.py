@@ -12,7 +12,7 @@ _CACHE_LINE, _BYTES_AHEAD = 64, 128
 def fetch(frame: int, trial: int, zeros: Row) -> None:
     """Scales the patterns and turns them, in squares as wide as a vector. The table must be at least that wide."""
     sizes = argument(frame, trial, 0, np.int32)
-    n_inputs, width, holds_bytes = sizes[0], sizes[1], sizes[2]
+    n_inputs, width, holds_bytes, is_scaled = sizes[0], sizes[1], sizes[2], sizes[3]
     table_of_bytes = argument(frame, trial, 1, np.uint8)
     table_of_floats = argument(frame, trial, 1, np.float32)
     row_numbers = argument(frame, trial, 2, np.int32)
@@ -41,5 +41,5 @@ def fetch(frame: int, trial: int, zeros: Row) -> None:
             for place in range(side):
                 start = row_numbers[first_pattern + place] * n_inputs + first_input
                 raw = load(table_of_bytes, start, zeros) if holds_bytes else load(table_of_floats, start, zeros)
-                square[place] = scaled(raw, offset, factor, correction, limit)
+                square[place] = scaled(raw, offset, factor, correction, limit) if is_scaled else raw
             store_transposed(values, first_input * width + first_pattern, width, square)

@@ -24,7 +24,7 @@ NEVER_LINKED, STILL_LINKED = -1, -2
 _CELLS_SCORED_AT_ONCE = 2**22
 
 
-class PossibleLinks(NamedTuple):
+class LinkGrid(NamedTuple):
     """The links that may grow into one layer. One program serves all the layers, so these numbers are traced."""
 
     first_source: Int[AnyArray, ""]
@@ -66,7 +66,7 @@ class Candidates(NamedTuple):
 def at_random(
     seed: UInt32[Array, ""],
     most_cells: int,
-    grid: PossibleLinks,
+    grid: LinkGrid,
     links: Links,
     dropped: Bool[Array, " room"],
     most: int,
@@ -88,7 +88,7 @@ def by_score(
     score: Callable[[Array], Array],
     signals: Signals,
     shape: tuple[int, int],
-    grid: PossibleLinks,
+    grid: LinkGrid,
     links: Links,
     dropped: Bool[Array, " room"],
     most: int,

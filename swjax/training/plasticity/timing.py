@@ -89,20 +89,27 @@ class Timing:
 
     @classmethod
     def of(
-        cls, rule: Plasticity, options: Mapping[str, Any], epochs: int, steps_an_epoch: int, links: tuple[int, int]
+        cls,
+        rule: Plasticity,
+        options: Mapping[str, Any],
+        epochs: int,
+        steps_an_epoch: int,
+        *,
+        first_links: int,
+        final_links: int,
     ) -> Self:
         """Checks the rule and its `options`, as `with_default_options` gives them.
 
-        `links` has the most that a trial starts with, and the fewest that one is pruned to.
+        No trial starts with more than `first_links`, or is pruned below `final_links`.
         """
         share, rounds = options["drop_fraction"], 0
         if rule.when == "rounds":
             share = options["prune_fraction"]
             if not 0 < share < 1:
                 raise InputError(f"prune_fraction={share} must be above 0 and below 1")
-            rounds = int(count_rounds(np.int32(links[0]), np.int32(links[1]), np.float32(share)))
+            rounds = int(count_rounds(np.int32(first_links), np.int32(final_links), np.float32(share)))
         pace = options["update_every"], options["update_until"]
-        timing = cls(rule, fingerprint_of(rule), *pace, options["regrow"], share, rounds, final_links=links[1])
+        timing = cls(rule, fingerprint_of(rule), *pace, options["regrow"], share, rounds, final_links)
         timing._check_length(epochs * steps_an_epoch)
         return timing
 

@@ -20,7 +20,7 @@ from swjax.topology.links import AnyArray, Links
 from swjax.training.arrays import count_each, namespace, put
 from swjax.training.objective import Signals
 from swjax.training.plasticity import growth
-from swjax.training.plasticity.growth import NEVER_LINKED, Candidates, PossibleLinks
+from swjax.training.plasticity.growth import NEVER_LINKED, Candidates, LinkGrid
 from swjax.training.plasticity.rules import Plasticity
 from swjax.training.plasticity.selection import lowest, packed_to_front, places_among
 
@@ -90,7 +90,7 @@ def move_links(
     layer_shapes = [_padded_shape(grids, layer) for layer in range(len(grids.width))]
     shapes = list(dict.fromkeys(layer_shapes))
 
-    def move_in_layer(change: Change, layer: tuple[PossibleLinks, AnyArray]) -> tuple[Change, None]:
+    def move_in_layer(change: Change, layer: tuple[LinkGrid, AnyArray]) -> tuple[Change, None]:
         grid, shape_number = layer
         ends_here = grid.ends_here(links)
         n_absent = grid.n_cells - grid.holds(links).sum()
@@ -115,30 +115,28 @@ def move_links(
 def any_link_would_move(links: Links, share: float, regrow: str) -> bool:
     """Whether `move_links` would move a link of any of these wirings, which are NumPy arrays."""
     grids, layer = _grids(links.layers, regrow), layer_of(links.layers)
-    grid_of_link = PossibleLinks(*(values[layer[links.target] - 1] for values in grids))
+    grid_of_link = LinkGrid(*(values[layer[links.target] - 1] for values in grids))
     held = Links(links.source, np.where(grid_of_link.holds(links), links.target, 0), links.layers)
     n_absent = grids.n_cells - count_by_layer(held)
     n_dropped = np.round(share * count_by_layer(links))
     return bool(((n_absent > 0) & (n_dropped > 0)).any())
 
 
-def _grids(sizes: Sizes, regrow: str) -> PossibleLinks:
+def _grids(sizes: Sizes, regrow: str) -> LinkGrid:
     """The grids of the layers after the input, as NumPy arrays with an entry for each."""
     starts = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
     first_sources = starts[:-1] if regrow == "adjacent" else np.zeros_like(starts[:-1])
-    return PossibleLinks(first_sources, starts[1:] - first_sources, starts[1:], np.array(sizes[1:], np.int32))
+    return LinkGrid(first_sources, starts[1:] - first_sources, starts[1:], np.array(sizes[1:], np.int32))
 
 
-def _padded_shape(grids: PossibleLinks, layer: int) -> tuple[int, int]:
+def _padded_shape(grids: LinkGrid, layer: int) -> tuple[int, int]:
     """The rows and columns of the tallest grid that is as wide as this layer's, and about as tall."""
     height_class = np.floor(np.log2(grids.n_sources))
     is_alike = (grids.width == grids.width[layer]) & (height_class == height_class[layer])
     return int(grids.n_sources[is_alike].max()), int(grids.width[layer])
 
 
-def _replace_dropped(
-    change: Change, grid: PossibleLinks, dropped: Slots, candidates: Candidates, count: Array
-) -> Change:
+def _replace_dropped(change: Change, grid: LinkGrid, dropped: Slots, candidates: Candidates, count: Array) -> Change:
     """Grows the first `count` candidates. One that was just dropped stays where it is, as if nothing had happened."""
     links, most = change.links, len(candidates.cells)
     grows = jnp.arange(most) < count

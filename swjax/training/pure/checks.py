@@ -50,7 +50,8 @@ def check_network(
     if np.shape(params["b"]) != (sum(sizes),):
         raise InputError(f"the biases have shape {np.shape(params['b'])}, but there are {sum(sizes)} neurons")
 
-    params = keep(is_present, jax.tree.map(jnp.asarray, params))
+    dtype = jnp.result_type(params["w"], params["b"], float)
+    params = keep(is_present, jax.tree.map(lambda values: jnp.asarray(values, dtype), params))
     params["b"] = jnp.where(is_feed_forward, params["b"], jnp.nan)
     net = Architecture(sizes, len(sizes) - 1, activation, output_activation or usual_output(loss, sizes[-1]), loss)
     return CheckedNetwork(form, params, wiring, links, net, Reach.of(links))

@@ -1,7 +1,7 @@
 """The work behind `apply`, `train_step` and `update_wiring`: one pass, or both, over a user's parameters.
 
-These run once for each of a user's steps. Listing a mask's links as often would cost more than the passes, so here, and
-only here, a mask's weights are sliced straight into dense layers.
+These run once for each of a user's steps. Sorting a mask's links and gathering its weights as often would cost more
+than the passes, so here, and only here, a mask's weights are sliced straight into dense layers.
 
 The quick backends gather the trials of a `vmap` by a rule that JAX cannot transpose. Their derivatives come from a
 backend that it can, but for the gradient of `outputs` on the kernel, which is the kernel's backward pass.
@@ -10,7 +10,6 @@ backend that it can, but for the gradient of `outputs` on the kernel, which is t
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +20,7 @@ from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
 from swjax.training.backends import choice
 from swjax.training.backends.base import Backend, Params, Wires
-from swjax.training.backends.kernel import MOST_VECTORS, Kernel
+from swjax.training.backends.kernel import Kernel
 from swjax.training.backends.matmul import Matmul
 from swjax.training.backends.plain import Plain
 from swjax.training.batches import Batch, Patterns, Selection
@@ -32,14 +31,15 @@ from swjax.training.parameters import Parameters, dense_to_layers, layers_to_den
 from swjax.training.pure.reach import Reach, run_on_suited_backend
 from swjax.training.stacks import in_tiles, over_all_trials, unshared, varying_together
 
-# A user's loop calls these many times, so their speed matters more than their compilation.
+# A user's loop calls `train_step` many times, so its speed matters more than its compilation.
 _STEPS_OF_A_LOOP = 100_000
+_CALLS_OF_OTHER_PASSES = 1000
 # Beyond this, a block of weights for each pair of layers takes too long to compile.
 _MOST_LAYERS_APART = 16
 
 Outputs = Float[Array, "outputs patterns"]
 # What a backend computes for one trial, from its parameters, wires and batch.
-Pass = Callable[[Backend, Params, Wires | None, Any], tuple[PyTree, Params | None]]
+Pass = Callable[[Backend, Params, Wires | None, Patterns], tuple[PyTree, Params | None]]
 
 
 @functools.partial(jax.jit, static_argnames=("net", "reach"))
@@ -50,15 +50,19 @@ def outputs(params: Parameters, links: Links, x: Array, net: Architecture, reach
         params, x = varying
         return _differentiably(_forward, net, reach, params, links, x, x[:, :0])[0]
 
+    def quickly(varying: tuple[Parameters, Array], links: Links) -> Outputs:
+        params, x = varying
+        return _quickly(_forward, net, reach, _CALLS_OF_OTHER_PASSES, params, links, x, x[:, :0])[0]
+
     # Under `shard_map`, this sums the gradient of whatever the devices share.
-    params, x = varying_together((params, x), links)
+    varying = varying_together((params, x), links)
     if _is_dense(params):
-        return differentiably((params, x), links)
-    kernel = Kernel.propose(reach.work(net, **_facts(params, len(x), n_trials=1)))
+        return differentiably(varying, links)
+    kernel = Kernel.propose(reach.work(net, **_facts(params, len(x), n_trials=1, n_calls=1)))
     if kernel is None:
-        return _quickly(_forward, net, reach, params, links, x, x[:, :0])[0]
+        return quickly(varying, links)
     forward, backward = functools.partial(_forward_and_save, kernel), functools.partial(_backward_from_saved, kernel)
-    return with_backward_pass(differentiably, forward, backward)((params, x), links)
+    return with_backward_pass(quickly, differentiably, forward, backward)(varying, links)
 
 
 @functools.partial(jax.jit, static_argnames=("net", "reach"))
@@ -66,7 +70,7 @@ def loss_and_gradient(
     params: Parameters, links: Links, x: Array, y: Array, net: Architecture, reach: Reach
 ) -> tuple[Array, Parameters]:
     """The summed loss, and its gradient in the parameters' form. That may hold anything for absent links."""
-    return _quickly(_both_passes, net, reach, params, links, x, y)
+    return _quickly(_both_passes, net, reach, _STEPS_OF_A_LOOP, params, links, x, y)
 
 
 @functools.partial(jax.jit, static_argnames=("net", "reach"))
@@ -74,7 +78,7 @@ def signals_and_gradient(
     params: Parameters, links: Links, x: Array, y: Array, net: Architecture, reach: Reach
 ) -> tuple[Signals, Parameters]:
     """All that a change of wiring may look at."""
-    return _quickly(_signals, net, reach, params, links, x, y)
+    return _quickly(_signals, net, reach, _CALLS_OF_OTHER_PASSES, params, links, x, y)
 
 
 # A look inside a trained network. These always use the kernel, so call them `on_host`, with float32 in link form.
@@ -83,7 +87,7 @@ def signals_and_gradient(
 @functools.partial(jax.jit, static_argnames="net")
 def neuron_values(params: Parameters, links: Links, x: Array, net: Architecture) -> Float[Array, "patterns neurons"]:
     """The value of every neuron, for inputs [pattern, input]."""
-    y, (*_, values) = _forward_and_save(_kernel_for(net, links), (params, x), links)
+    y, (*_, values) = _forward_and_save(Kernel.on_this_cpu(net, links.room), (params, x), links)
     # The kernel's own rows for the outputs lack any softmax.
     return jnp.concatenate([_joined(values, len(x))[: net.n_neurons - len(y)], y]).T
 
@@ -93,14 +97,9 @@ def input_gradients(
     params: Parameters, links: Links, x: Array, by_outputs: Outputs, net: Architecture
 ) -> Float[Array, "patterns inputs"]:
     """A derivative by the inputs, from that by the outputs."""
-    kernel = _kernel_for(net, links)
+    kernel = Kernel.on_this_cpu(net, links.room)
     _, saved = _forward_and_save(kernel, (params, x), links)
     return _backward_from_saved(kernel, saved, by_outputs, wanted=[True])[1]
-
-
-def _kernel_for(net: Architecture, links: Links) -> Kernel:
-    lanes = choice.simd_width()
-    return Kernel(net, block=MOST_VECTORS * lanes, room=links.room, lanes=lanes)
 
 
 # The passes of one trial.
@@ -116,28 +115,30 @@ def _both_passes(backend: Backend, params: Params, wires: Wires | None, batch: P
     return evaluation.loss, evaluation.grads
 
 
-def _forward(backend: Backend, params: Params, wires: Wires | None, batch: Batch) -> tuple[Outputs, None]:
-    def of_block(x: Array) -> Outputs:
-        return backend.forward(params, wires, Batch(x, x[:0]))[0].value  # type: ignore[arg-type]
+def _forward(backend: Backend, params: Params, wires: Wires | None, batch: Patterns) -> tuple[Outputs, None]:
+    size = backend.block_size(batch.size)
 
-    return _joined(jax.lax.map(of_block, _in_blocks(backend, batch.x)), batch.size), None
+    def add_block(number: Array, outputs: Outputs) -> Outputs:
+        block = backend.forward(params, wires, backend.gather(batch.window(number, size)))[0].value  # type: ignore[arg-type]
+        return jax.lax.dynamic_update_slice_in_dim(outputs, block, number * size, axis=1)  # A last block moves back.
+
+    blank = jnp.zeros_like(batch.y, shape=(backend.net.sizes[-1], batch.size, *batch.y.shape[2:]))
+    return jax.lax.fori_loop(0, ceil_div(batch.size, size), add_block, blank), None
 
 
-def _in_blocks(backend: Backend, rows: Float[Array, "neurons patterns *lanes"]) -> Array:
+# The kernel's two passes, on either side of a user's own loss.
+
+
+def _in_blocks(kernel: Kernel, rows: Float[Array, "neurons patterns"]) -> Array:
     """The patterns in equal blocks [block, neuron, pattern], of which zeros fill the last."""
-    n_neurons, n_patterns, *lanes = rows.shape
-    size = backend.block_size(n_patterns)
-    n_blocks = ceil_div(n_patterns, size)
-    padded = jnp.pad(rows, [(0, 0), (0, n_blocks * size - n_patterns), *[(0, 0)] * len(lanes)])
-    return padded.reshape(n_neurons, n_blocks, size, *lanes).swapaxes(0, 1)
+    n_neurons, n_patterns = rows.shape
+    size = kernel.block_size(n_patterns)
+    return jnp.pad(rows, [(0, 0), (0, -n_patterns % size)]).reshape(n_neurons, -1, size).swapaxes(0, 1)
 
 
 def _joined(blocks: Array, n_patterns: int) -> Array:
     """The inverse of `_in_blocks`."""
-    return blocks.swapaxes(0, 1).reshape(blocks.shape[1], -1, *blocks.shape[3:])[:, :n_patterns]
-
-
-# The kernel's two passes, on either side of a user's own loss.
+    return blocks.swapaxes(0, 1).reshape(blocks.shape[1], -1)[:, :n_patterns]
 
 
 def _forward_and_save(kernel: Kernel, varying: tuple[Parameters, Array], links: Links) -> tuple[Outputs, PyTree]:
@@ -162,11 +163,11 @@ def _backward_from_saved(
 
     def add_block(total: Array, block: tuple[Outputs, Array, Outputs]) -> tuple[Array, Array]:
         outputs, values, cotangent = block
-        grads, deltas = kernel.backward(
-            weights, wires, values, through_outputs(net.output_activation, outputs, cotangent)
-        )
-        input_deltas = deltas[: net.sizes[0], : outputs.shape[1]]
-        return total + grads, input_deltas if wants_inputs else jnp.zeros((net.sizes[0], outputs.shape[1]), grads.dtype)
+        loss_deltas = through_outputs(net.output_activation, outputs, cotangent)
+        grads, deltas = kernel.backward(weights, wires, values, loss_deltas)
+        n_inputs, n_patterns = net.sizes[0], outputs.shape[1]
+        by_inputs = deltas[:n_inputs, :n_patterns] if wants_inputs else jnp.zeros((n_inputs, n_patterns), grads.dtype)
+        return total + grads, by_inputs
 
     blocks = outputs, values, _in_blocks(kernel, cotangent)
     grads, input_deltas = jax.lax.scan(add_block, jnp.zeros_like(weights), blocks)
@@ -176,21 +177,21 @@ def _backward_from_saved(
 # Running a pass on a backend.
 
 
-def _quickly(run: Pass, net: Architecture, reach: Reach, *arguments: PyTree) -> PyTree:
-    """Runs a pass for all the trials of any `vmap` at once, on the backend that suits them."""
+def _quickly(run: Pass, net: Architecture, reach: Reach, n_calls: int, *arguments: PyTree) -> PyTree:
+    """Runs a pass for all the trials of any `vmap` at once, on the backend that suits so many calls."""
 
     def quick(*arguments: PyTree) -> PyTree:
-        return over_all_trials(functools.partial(_run_stack, run, net, reach), arguments)
+        return over_all_trials(functools.partial(_run_stack, run, net, reach, n_calls), arguments)
 
     arguments = varying_together(arguments)  # Under `shard_map`, the two ways must give results of one type.
     return with_derivatives_of(functools.partial(_differentiably, run, net, reach), quick)(*arguments)
 
 
-def _run_stack(run: Pass, net: Architecture, reach: Reach, count: int, stack: tuple) -> PyTree:
+def _run_stack(run: Pass, net: Architecture, reach: Reach, n_calls: int, count: int, stack: tuple) -> PyTree:
     params, links, x, _ = stack
 
     def choose(reach: Reach) -> Backend:
-        work = reach.work(net, **_facts(params, x.shape[1], count))
+        work = reach.work(net, **_facts(params, x.shape[1], count, n_calls))
         if not _is_dense(params):
             return choice.choose_backend(work)
         work = dataclasses.replace(work, net=_in_dense_layers(reach, net), may_be_sparse=False)
@@ -223,9 +224,9 @@ def _differentiably(
     return run_on_suited_backend(reach, links, choose, run_on)
 
 
-def _facts(params: Parameters, n_patterns: int, n_trials: int) -> dict[str, int]:
-    sizes = {"n_rows": n_patterns, "batch": n_patterns, "n_trials": n_trials, "epochs": _STEPS_OF_A_LOOP}
-    return sizes | {"is_float32": params["w"].dtype == jnp.float32}
+def _facts(params: Parameters, n_patterns: int, n_trials: int, n_calls: int) -> dict[str, int]:
+    sizes = {"n_rows": n_patterns, "batch": n_patterns, "n_trials": n_trials, "epochs": n_calls}
+    return sizes | {"is_float32": params["w"].dtype == jnp.float32, "wires_each_step": True}
 
 
 def _is_dense(params: Parameters) -> bool:

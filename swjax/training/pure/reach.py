@@ -12,9 +12,8 @@ from swjax.topology.batching import batch_max
 from swjax.topology.layers import count_regular_links, layer_of
 from swjax.topology.links import Links, is_traced, reach_of
 from swjax.training.architecture import Architecture
-from swjax.training.backends import choice
 from swjax.training.backends.base import Backend, Result
-from swjax.training.backends.work import Hardware, Work
+from swjax.training.backends.work import Hardware, Work, simd_width
 
 
 class Reach(NamedTuple):
@@ -42,7 +41,7 @@ class Reach(NamedTuple):
             net=dataclasses.replace(net, span=self.span, within=bool(self.within)),
             mean_links=min(self.room, n_regular),
             room=self.room,
-            hardware=Hardware(jax.default_backend(), simd=choice.simd_width()),
+            hardware=Hardware(jax.default_backend(), simd=simd_width()),
             has_options=False,
             may_be_sparse=self.within is None and self.room > n_regular,
             **facts,

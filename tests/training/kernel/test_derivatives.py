@@ -86,3 +86,17 @@ def test_a_type_that_the_kernel_does_not_take_trains_elsewhere():
     with jax.enable_x64():
         params = jax.tree.map(lambda leaf: np.asarray(leaf, float), PARAMS)
         assert loss(params, LINKS, X) == pytest.approx(exact_loss(), rel=1e-12)
+
+
+def test_weights_and_biases_of_two_types_take_the_wider():
+    with jax.enable_x64():
+        params = PARAMS | {"b": np.asarray(PARAMS["b"], float)}
+        assert loss(params, LINKS, X) == pytest.approx(exact_loss(), rel=1e-12)
+
+
+def test_an_input_that_is_not_a_number_is_not_taken_for_zero():
+    links = swjax.sparse(jax.random.key(0), "400-30-1", 0.1, as_links=True)
+    params, x = swjax.init_params(jax.random.key(0), links, "400-30-1"), np.ones((2, 400), np.float32)
+    x[0] = np.nan
+    assert np.isnan(swjax.apply(params, links, x, "400-30-1")[:, 0]).tolist() == [True, False]
+    assert np.isnan(jax.grad(lambda params: swjax.apply(params, links, x, "400-30-1").sum())(params)["w"]).any()
