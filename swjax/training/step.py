@@ -12,8 +12,7 @@ from jaxtyping import Array, Float, PyTree
 from swjax.errors import InputError
 from swjax.optim.hashing import Places
 from swjax.training.backends.base import Backend, Params, Wires
-from swjax.training.optimizer.broadcasting import call_on_arrays
-from swjax.training.optimizer.updater import Arguments, OptState, Updater, scalar_like, update_shapes
+from swjax.training.optimizer.updater import Arguments, OptState, Updater, update_each_element
 from swjax.training.parameters import keep
 
 PerTrial = Float[Array, "*lanes"]
@@ -21,10 +20,11 @@ PerTrial = Float[Array, "*lanes"]
 
 @dataclass(frozen=True)
 class Stepper:
-    """An updater on one trial's network; or on a tile's, where the backend has the trials on the last axis.
+    """Takes an optimiser's steps on one trial's network, or on a tile's where the trials are on the last axis.
 
     Attributes:
-        places: Where each entry's noise comes from, for an elementwise updater.
+        updater, arguments: The optimiser, and the key and hyper-parameters that it is given.
+        places: Where each entry's noise comes from, for an elementwise optimiser.
         penalties: For each entry, its factor in the penalty ½ Σ l2 w², if there is one.
     """
 
@@ -75,7 +75,8 @@ class Stepper:
             grads = jax.tree.map(lambda grad, l2, w: grad + l2 * w, grads, penalties, params)
         grads = keep(masks, grads)
         if self.updater.elementwise:
-            updates, state = self._update_elementwise(grads, state, params, loss, places)
+            given = self.arguments, grads, state, params, loss, places
+            updates, state = update_each_element(self.updater, *given, has_lanes=self.backend.trial_axis != 0)
         else:
             update = self.backend.per_trial(self._update_through_view)
             updates, state = update(self.wires, self.arguments, grads, state, params, loss)
@@ -90,20 +91,6 @@ class Stepper:
         grads, params = (view.show(self.backend, wires, tree) for tree in (grads, params))
         updates, state = self.updater.update(arguments, grads, state, params, loss, None)
         return view.take_back(self.backend, wires, updates), state
-
-    def _update_elementwise(
-        self, grads: Params, state: OptState, params: Params, loss: PerTrial, places: Places
-    ) -> tuple[Params, OptState]:
-        has_lanes = self.backend.trial_axis != 0
-
-        def for_one_trial(leaf: Array) -> jax.ShapeDtypeStruct:
-            return jax.ShapeDtypeStruct(leaf.shape[:-1] if has_lanes else leaf.shape, leaf.dtype)
-
-        scalars = update_shapes(self.updater, jax.tree.map(for_one_trial, self.arguments), scalar_like(params))
-        given = self.arguments, grads, state, params, loss, places
-        return call_on_arrays(
-            self.updater.update, scalars, given, (params, state), jax.tree.structure(params), has_lanes
-        )
 
 
 def restarts_refused(cause: str) -> InputError:

@@ -1,3 +1,4 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -5,8 +6,9 @@ import optax
 import pytest
 
 import swjax
+from swjax.optim.hashing import Places
 from swjax.training.architecture import Architecture
-from swjax.training.optimizer.updater import is_elementwise, optax_updater
+from swjax.training.optimizer.updater import is_elementwise, optax_updater, update_each_element
 from swjax.training.parameters import layered_shapes
 
 KEY = jax.random.key(0)
@@ -52,3 +54,27 @@ def test_elementwise_optimisers_are_recognised(tx):
 )
 def test_any_other_is_not_mistaken_for_one(tx):
     assert not is_elementwise(optax_updater(lambda _: tx), None, LAYERS)
+
+
+def by_own_count():
+    """It counts each element's steps in the type that the words of a key have."""
+
+    def update(grads, counts, params=None):
+        counts = jax.tree.map(lambda count, grad: count + (grad > 0), counts, grads)
+        return jax.tree.map(jnp.multiply, grads, counts), counts
+
+    return optax.GradientTransformation(lambda params: optax.tree.zeros_like(params, jnp.uint32), update)
+
+
+@pytest.mark.parametrize("build", [optax.adam, lambda _: by_own_count()])
+@pytest.mark.parametrize("params", [np.ones((7, 3), "f"), {"w": np.ones((4, 2, 3), "f"), "b": np.ones((2, 3), "f")}])
+def test_each_lane_of_any_layout_gets_the_optimisers_own_update(build, params):
+    updater, rates, loss = optax_updater(build), jnp.array([0.1, 0.2, 0.3]), jnp.zeros(3)
+    grads = optax.tree.random_like(KEY, params)
+    places = Places(*[optax.tree.zeros_like(params, jnp.uint32)] * 2)
+    state = jax.vmap(updater.init, -1, -1)(rates, params)
+
+    found = update_each_element(updater, rates, grads, state, params, loss, places, has_lanes=True)
+
+    expected = jax.vmap(updater.update, -1, -1)(rates, grads, state, params, loss, places)
+    chex.assert_trees_all_close(found, expected, rtol=1e-5)

@@ -4,15 +4,17 @@ The optimiser is traced twice, on one scalar parameter and on the real ones. Eac
 formula. It is elementwise if both traces give the same formulas, and no leaf's result reads another leaf.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import numpy as np
 from jax.extend import core
 from jaxtyping import PyTree
 
-from swjax.training.optimizer.tracing import counterparts, interpret, is_key, is_parameter_tree
+from swjax.training.optimizer.moments import lies_beside
+from swjax.training.optimizer.tracing import interpret, is_key
 
 
 @dataclass(frozen=True)
@@ -28,29 +30,32 @@ class _Formula:
     leaves_read: frozenset[int] = frozenset()
 
 
-def computes_elementwise(
-    function: Callable[..., PyTree], scalars: tuple, arguments: tuple, structure: jax.tree_util.PyTreeDef
-) -> bool:
+def computes_elementwise(function: Callable[..., PyTree], scalars: tuple, arguments: tuple, params: PyTree) -> bool:
     """Whether `function` does to each element of `arguments` just what it does to `scalars`.
 
-    In `arguments`, a tree of parameters with this `structure` may stand in the place of any leaf of `scalars`.
+    In `arguments`, a tree like `params` may stand in the place of any leaf of `scalars`.
     """
     scalar_inputs, real_inputs = [], []
-    pairs = zip(jax.tree.leaves(scalars), counterparts(scalars, arguments), strict=True)
-    for number, (scalar, counterpart) in enumerate(pairs):
+    for number, (_, part) in enumerate(_pairs(scalars, arguments)):
         scalar_inputs.append(_Formula(number))
-        if is_parameter_tree(counterpart, scalar.ndim, structure):
-            real_inputs += [_Formula(number, frozenset([leaf])) for leaf in range(structure.num_leaves)]
+        if lies_beside(part, params):
+            real_inputs += [_Formula(number, frozenset([leaf])) for leaf in range(len(jax.tree.leaves(params)))]
         else:
             real_inputs.append(_Formula(number))
 
     on_scalars = _formulas_of_results(function, scalars, scalar_inputs)
     on_arguments = _formulas_of_results(function, arguments, real_inputs)
-    for expected, found in zip(jax.tree.leaves(on_scalars), counterparts(on_scalars, on_arguments), strict=True):
+    for expected, found in _pairs(on_scalars, on_arguments):
         for leaf, formula in enumerate(jax.tree.leaves(found)):
             if formula.digest != expected.digest or not formula.leaves_read <= {leaf}:
                 return False
     return True
+
+
+def _pairs(scalars: PyTree, real: PyTree) -> Iterator[tuple[Any, PyTree]]:
+    """Each leaf of `scalars`, with the leaf or the tree that stands in its place in `real`."""
+    structure: Any = jax.tree.structure(scalars)
+    return zip(jax.tree.leaves(scalars), structure.flatten_up_to(real), strict=True)
 
 
 def _formulas_of_results(function: Callable[..., PyTree], arguments: tuple, inputs: list[_Formula]) -> PyTree[_Formula]:

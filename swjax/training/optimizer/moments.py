@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 import optax
 from jaxtyping import Array, PyTree
 
@@ -18,8 +19,13 @@ def lies_beside(part: PyTree, params: PyTree) -> bool:
         return False
     if not jax.tree_util.treedef_is_leaf(structure):
         return True
-    # Where the parameters are one bare array, only its shape tells it from a count, and only its type from a key.
-    return not is_left_out(part) and jnp.shape(part) == jnp.shape(params) and part.dtype != jnp.uint32
+    # Where the parameters are one bare array, only its shape tells it from a count.
+    return not is_left_out(part) and np.shape(part) == np.shape(params) and not _may_be_key(part)
+
+
+def _may_be_key(array: Array) -> bool:
+    """Whether an array looks like the words of a random key, which a tiny network's parameters may do too."""
+    return array.dtype == jnp.uint32 and array.shape[:1] in ((2,), (4,))
 
 
 def is_left_out(part: PyTree) -> bool:

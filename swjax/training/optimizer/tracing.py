@@ -70,17 +70,3 @@ def shapes_of(tree: PyTree) -> PyTree[jax.ShapeDtypeStruct]:
 def is_key(value: object) -> bool:
     """Whether this is a typed random key, or the shape of one."""
     return jnp.issubdtype(getattr(value, "dtype", float), jax.dtypes.prng_key)
-
-
-def counterparts(scalars: PyTree, arguments: PyTree) -> list[PyTree]:
-    """For each leaf of `scalars`, what stands in its place in `arguments`: a leaf, or a whole tree of parameters."""
-    structure: Any = jax.tree.structure(scalars)
-    return structure.flatten_up_to(arguments)
-
-
-def is_parameter_tree(counterpart: PyTree, scalar_rank: int, structure: jax.tree_util.PyTreeDef) -> bool:
-    """Whether a scalar's counterpart is a tree like the parameters, which have this structure."""
-    if jax.tree.structure(counterpart) != structure:
-        return False
-    # Where the parameters are one bare array, only its rank tells it from a count or a key.
-    return not jax.tree_util.treedef_is_leaf(structure) or counterpart.ndim > scalar_rank

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, PyTree
 from swjax.errors import InputError
 from swjax.optim.hashing import Places
 from swjax.optim.restarts import RestartState
-from swjax.training.optimizer.broadcasting import call_on_arrays
+from swjax.training.optimizer.elements import map_elements
 from swjax.training.optimizer.elementwise import computes_elementwise
 from swjax.training.optimizer.moments import OptState
 from swjax.training.optimizer.tracing import shapes_of
@@ -42,7 +42,7 @@ class Updater:
 
 
 def optax_updater(build: Callable[[Arguments], optax.GradientTransformation]) -> Updater:
-    """The updater of the transformation that `build(arguments)` makes."""
+    """Wraps the optax transformation that `build(arguments)` makes."""
 
     def init(arguments: Arguments, params: PyTree) -> OptState:
         return build(arguments).init(params)
@@ -78,12 +78,46 @@ def optax_update(
     return update(grads, state, params)
 
 
+def update_each_element(
+    updater: Updater,
+    arguments: Arguments,
+    grads: PyTree,
+    state: OptState,
+    params: PyTree,
+    loss: Array,
+    places: Places,
+    has_lanes: bool,
+) -> tuple[PyTree, OptState]:
+    """Runs an elementwise optimiser on any layout. With `has_lanes`, every array has a last axis of trials."""
+
+    def update(shared: tuple, element: tuple[Array, ...], state: OptState) -> tuple[Array, OptState]:
+        (arguments, loss), (param, grad, *place) = shared, element
+        return _with_types(updater.update(arguments, grad, state, param, loss, Places(*place)), like=(param, state))
+
+    # Places that are alike in every trial come with a single lane.
+    spread = (jax.tree.map(lambda place, leaf: jnp.broadcast_to(place, leaf.shape), tree, params) for tree in places)
+    if len(jax.tree.leaves(params)) > 1:
+        # Each leaf repeats what they all share, such as a schedule. XLA merges these repeats, unless it has first moved
+        # parts of them out of the training loop. So the arguments are tied to the state, which changes in that loop.
+        arguments, state = jax.lax.optimization_barrier((arguments, state))
+    return map_elements(update, (arguments, loss), (params, grads, *spread), state, has_lanes)
+
+
 def first_state(updater: Updater, arguments: Arguments, params: PyTree, like: OptState) -> OptState:
     """The state before a first step, for one trial's parameters in the updater's view. It has the shapes of `like`."""
     if not updater.elementwise:
-        return jax.tree.map(lambda leaf, model: jnp.asarray(leaf, model.dtype), updater.init(arguments, params), like)
-    scalars = shapes_of(arguments), scalar_like(params)
-    return call_on_arrays(updater.init, scalars, (arguments, params), like, jax.tree.structure(params), has_lanes=False)
+        return _with_types(updater.init(arguments, params), like)
+
+    def init(arguments: Arguments, element: tuple[Array, ...], like: OptState) -> tuple[Array, OptState]:
+        (param,) = element
+        return param, _with_types(updater.init(arguments, param), like)
+
+    _, state = map_elements(init, arguments, (params,), like)
+    return state
+
+
+def _with_types(tree: PyTree[Array], like: PyTree[Array]) -> PyTree[Array]:
+    return jax.tree.map(lambda leaf, model: jnp.asarray(leaf, model.dtype), tree, like)
 
 
 def update_shapes(updater: Updater, arguments: Arguments, params: PyTree, with_places: bool = True) -> tuple:
@@ -101,7 +135,7 @@ def scalar_like(params: PyTree) -> jax.ShapeDtypeStruct:
 
 
 def is_elementwise(updater: Updater, arguments: Arguments, params: PyTree) -> bool:
-    """Whether the updater does to each of these parameters just what it would do to a lone scalar."""
+    """Whether the optimiser does to each of these parameters just what it would do to a lone scalar."""
 
     def init_and_update(
         arguments: Arguments, grads: PyTree, state: OptState, params: PyTree, loss: Array, places: Places
@@ -111,7 +145,7 @@ def is_elementwise(updater: Updater, arguments: Arguments, params: PyTree) -> bo
     try:
         scalars = update_shapes(updater, arguments, scalar_like(params))
         real = update_shapes(updater, arguments, params)
-        return computes_elementwise(init_and_update, scalars, real, jax.tree.structure(params))
+        return computes_elementwise(init_and_update, scalars, real, params)
     except Exception:  # It needs the real parameters' structure, or takes no `places`. Its other errors come again.
         return False
 

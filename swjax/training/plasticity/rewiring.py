@@ -44,7 +44,7 @@ class _Evidence(NamedTuple):
 
 @dataclass(frozen=True)
 class Rewirer:
-    """A trial's rule on its backend."""
+    """Applies a trial's rule of plasticity on its backend. The updater gives each new link its optimiser's state."""
 
     backend: Backend
     updater: Updater

@@ -26,7 +26,7 @@ Constants = tuple[list[Array], list[Array]]
 
 @dataclasses.dataclass(frozen=True)
 class ClosedOptimizer:
-    """An updater whose arguments are the transformation's `Constants`.
+    """A user's optimiser, whose updater takes the transformation's `Constants` as its arguments.
 
     Two are equal if they compute the same, even if they were built apart, so `train` compiles once for both.
     """
