@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import lax
 from jaxtyping import Array, PyTree
@@ -25,6 +24,7 @@ from swjax.training.batches import Batch, Patterns, Selection
 from swjax.training.host import in_runs, on_host
 from swjax.training.kernel.calls import SPARE_ENTRIES, KernelCalls, Lists, Table
 from swjax.training.losses import Output
+from swjax.training.optimizer.moments import map_beside_parameters
 
 # A row's vectors must all fit in the registers, and are enough to keep the CPU's multipliers busy.
 _MOST_VECTORS = 8
@@ -112,25 +112,27 @@ class Kernel(Backend):
         if not self.chunk:
             return step(changing, fixed)
 
-        def is_per_entry(leaf: Array) -> bool:
-            return jnp.shape(leaf) == (self.n_parameters,)
+        def map_entries(function: Callable[..., Array], *trees: PyTree) -> PyTree:
+            return map_beside_parameters(function, wires.present, *trees)
 
-        def update_chunk(number: Array, updated: Result) -> Result:
-            start = number * self.chunk
+        def cut(whole: Array, number: Array | int) -> Array:
+            return lax.dynamic_slice_in_dim(whole, number * self.chunk, self.chunk)
 
-            def cut(leaf: Array) -> Array:
-                return lax.dynamic_slice_in_dim(leaf, start, self.chunk) if is_per_entry(leaf) else leaf
+        def update_chunk(number: Array, carried: tuple[Result, Result]) -> tuple[Result, Result]:
+            def paste(whole: Array, part: Array) -> Array:
+                return lax.dynamic_update_slice_in_dim(whole, part, number * self.chunk, 0)
 
-            def paste(leaf: Array, part: Array) -> Array:
-                return lax.dynamic_update_slice_in_dim(leaf, part, start, 0) if is_per_entry(leaf) else part
+            updated, chunk = carried
+            fixed_chunk = lax.optimization_barrier(map_entries(lambda whole: cut(whole, number), fixed))
+            updated = map_entries(paste, updated, step(chunk, fixed_chunk))
+            # The next chunk starts from the same counts and keys as this one, and gives the same new ones.
+            return updated, map_entries(lambda whole, _: cut(whole, number + 1), updated, chunk)
 
-            # Each chunk starts from the same counts and keys, and gives the same new ones.
-            current = jax.tree.map(lambda new, old: new if is_per_entry(old) else old, updated, changing)
-            parts = step(*lax.optimization_barrier(jax.tree.map(cut, (current, fixed))))
-            return jax.tree.map(paste, updated, parts)
-
+        # Each chunk is cut one turn ahead. If the step read the arrays that it overwrites, XLA would copy them whole.
+        first_chunk = map_entries(lambda whole: cut(whole, 0), changing)
         n_chunks = ceil_div(batch_max(wires.tables.n_entries_in_use), self.chunk)
-        return lax.fori_loop(0, n_chunks, update_chunk, changing)
+        updated, _ = lax.fori_loop(0, n_chunks, update_chunk, (changing, first_chunk))
+        return updated
 
     def map_trials(self, function: Callable[[PyTree], Result], trials: PyTree) -> Result:
         """A lone trial needs no `vmap`, under which XLA would gather and scatter where it could slice."""
