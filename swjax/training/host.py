@@ -27,7 +27,7 @@ def on_host() -> AbstractContextManager:
 def in_runs(function: Callable[[PyTree], PyTree], trials: PyTree, size: int) -> PyTree:
     """Calls a function of exactly `size` trials for any number of them."""
     count = len(jax.tree.leaves(trials)[0])
-    parts = [function(take(trials, rows)) for rows in padded_runs(np.arange(count), size)]
+    parts = [function(take_trials(trials, rows)) for rows in padded_runs(np.arange(count), size)]
     return jax.tree.map(lambda *leaves: np.concatenate(leaves)[:count], *parts)
 
 
@@ -36,6 +36,6 @@ def padded_runs(rows: np.ndarray, size: int) -> np.ndarray:
     return np.pad(rows, (0, round_up(len(rows), size) - len(rows)), "edge").reshape(-1, size)
 
 
-def take(tree: PyTree, rows: np.ndarray | int) -> PyTree:
+def take_trials(tree: PyTree, rows: np.ndarray | int) -> PyTree:
     """These rows of every array of a tree."""
     return jax.tree.map(lambda leaf: leaf[rows], tree)

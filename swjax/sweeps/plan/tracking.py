@@ -21,7 +21,7 @@ from swjax.sweeps.streams import STREAMS, key_words
 from swjax.tasks.task import Split
 from swjax.topology.links import Links
 from swjax.topology.measuring.recorded import TRIAL_NAMES
-from swjax.training.host import on_host, take
+from swjax.training.host import on_host, take_trials
 from swjax.training.initialization import draw_parameters, fan_in_ranges
 from swjax.training.parameters import Parameters
 
@@ -114,7 +114,7 @@ def check_gives_stored_values(functions: Mapping[str, Any], folder: Folder, stor
 
 
 def _try_before_training(arm: Arm) -> None:
-    links = take(arm.wiring.links(np.arange(1)), 0)
+    links = take_trials(arm.wiring.links(np.arange(1)), 0)
     key = key_words(0, 0)[STREAMS.index("weights")]
     parameters = draw_parameters(key, links, fan_in_ranges(links, arm.net.activation))
     tracked_numbers(arm, 0, arm.example, links, links, parameters)

@@ -8,7 +8,7 @@ import numpy as np
 from swjax.tasks.task import Split
 from swjax.topology.links import Links
 from swjax.training.architecture import Architecture
-from swjax.training.host import on_host, take
+from swjax.training.host import on_host, take_trials
 from swjax.training.parameters import Parameters
 from swjax.training.pure.passes import input_gradients
 
@@ -32,7 +32,7 @@ def input_influence(
     spreads = {split: _spreads(split) for split in set(splits)}
     influence = np.empty((len(splits), links.layers[0]), np.float32)
     for trial, split in enumerate(splits):
-        its_links, its_parameters = take((links, parameters), trial)
+        its_links, its_parameters = take_trials((links, parameters), trial)
         with np.errstate(over="ignore", invalid="ignore"):
             slopes = _slopes(its_links, its_parameters, split, activation, output_activation)
             influence[trial] = spreads[split] * slopes

@@ -8,7 +8,7 @@ from swjax.sweeps.plan.tracking import tracked_numbers
 from swjax.sweeps.run.diagnostics import CURVE_MEASURES, measure_for_curves
 from swjax.sweeps.run.preparation import Start
 from swjax.topology.links import Links
-from swjax.training.host import take
+from swjax.training.host import take_trials
 from swjax.training.parameters import Parameters
 
 
@@ -30,7 +30,7 @@ def track(piece: Piece, start: Start, rows: np.ndarray, links: Links, parameters
     names = piece.arms[0].settings.track or ()
     values = {name: np.empty(len(rows), np.float32) for name in names}
     for place, row in enumerate(rows.tolist() if names else ()):
-        trial = piece.arms[row], int(piece.graphs[row]), start.splits[row], take(start.links, row)
-        for name, value in tracked_numbers(*trial, *take((links, parameters), place)).items():
+        trial = piece.arms[row], int(piece.graphs[row]), start.splits[row], take_trials(start.links, row)
+        for name, value in tracked_numbers(*trial, *take_trials((links, parameters), place)).items():
             values[name][place] = value
     return values

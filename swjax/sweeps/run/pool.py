@@ -12,7 +12,7 @@ from swjax.sweeps.run import compiled
 from swjax.sweeps.run.observing import observe, observed_names
 from swjax.sweeps.run.preparation import Start
 from swjax.sweeps.run.trial_data import shared_data
-from swjax.training.host import padded_runs, take
+from swjax.training.host import padded_runs, take_trials
 from swjax.training.marks import marks_until
 from swjax.training.state import Epochs, Problem, Trial
 
@@ -88,7 +88,7 @@ class Pool:
     def _observe(self) -> None:
         """Records the host's curves from this mark on, for the trials that had not closed before it."""
         rows = np.flatnonzero(~self._state.closed)  # Trials close only at marks, where the state is fetched.
-        learner = take(self.progress().trials.learner, rows)
+        learner = take_trials(self.progress().trials.learner, rows)
         parameters = self._backend.unpack(learner.params, learner.wires)
         values = observe(self._piece, self._start, rows, learner.wires.links, parameters)
         self._observed[rows, np.searchsorted(self._marks, self.epoch) :] = values[:, None]
@@ -104,7 +104,7 @@ class Pool:
 
         states, problems = jax.tree.map(lay_out, (self._state, self._start.problem))
         states.closed.reshape(-1)[self._n_live :] = True  # The copies that fill the last tile need no training.
-        self._tiles = [take((states, problems), number) for number in range(len(runs))]
+        self._tiles = [take_trials((states, problems), number) for number in range(len(runs))]
         if self._piece.program.platform != "cpu":  # Or each chunk would send the problems there again.
             self._tiles = jax.device_put(self._tiles, self._device)
 

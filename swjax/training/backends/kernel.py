@@ -54,7 +54,7 @@ class Kernel(Backend):
 
     @classmethod
     def propose(cls, work: Work) -> Self | None:
-        if work.hardware.platform != "cpu" or not work.is_float32:
+        if work.hardware.platform != "cpu" or not work.may_use_kernel:
             return None
         lanes = work.hardware.simd
         block = _MOST_VECTORS * lanes

@@ -1,6 +1,6 @@
 """`plain`: the definition of the network, with JAX to differentiate it. Every other backend must agree with it.
 
-It is slow, so it trains only large sparse networks whose type the kernel does not take, such as float64. Read it first.
+It is slow, so it trains only large sparse networks that the kernel cannot, such as those in float64. Read it first.
 """
 
 from typing import Self
@@ -55,7 +55,7 @@ class Plain(Backend):
 
     @classmethod
     def propose(cls, work: Work) -> Self | None:
-        return None if work.is_float32 else cls(work.net, room=work.room)
+        return None if work.may_use_kernel else cls(work.net, room=work.room)
 
     def step_seconds(self, work: Work) -> float:
         return 1e-8 * len(self.net.sizes) * self.n_parameters * work.batch

@@ -50,7 +50,7 @@ class Work:
         pause: The most epochs between two looks at the validation rows.
         has_options: Whether `compiler_options` are sure to apply, as they are not under a user's `jit`.
         gathers_rows: Whether the patterns are a `Selection`, and not a ready `Batch`.
-        is_float32: Whether the parameters have that type, as they always do in a sweep.
+        may_use_kernel: Whether the parameters are float32, and JAX need not differentiate the passes.
         may_be_sparse: Whether tracing hides the number of links, which may then be far below `mean_links`.
         wires_each_step: Whether each step lays the links out anew, as in a user's own loop.
     """
@@ -68,7 +68,7 @@ class Work:
     pause: int = 2**30
     has_options: bool = True
     gathers_rows: bool = False
-    is_float32: bool = True
+    may_use_kernel: bool = True
     may_be_sparse: bool = False
     wires_each_step: bool = False
 

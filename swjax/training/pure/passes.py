@@ -226,7 +226,7 @@ def _differentiably(
 
 def _facts(params: Parameters, n_patterns: int, n_trials: int, n_calls: int) -> dict[str, int]:
     sizes = {"n_rows": n_patterns, "batch": n_patterns, "n_trials": n_trials, "epochs": n_calls}
-    return sizes | {"is_float32": params["w"].dtype == jnp.float32, "wires_each_step": True}
+    return sizes | {"may_use_kernel": params["w"].dtype == jnp.float32, "wires_each_step": True}
 
 
 def _is_dense(params: Parameters) -> bool:

@@ -16,6 +16,7 @@ from swjax.training.backends import choice
 from swjax.training.backends.base import Backend
 from swjax.training.batches import Batch
 from swjax.training.data import Data, is_worth_gathering
+from swjax.training.kernel.derivatives import with_derivatives_of
 from swjax.training.optimizer.moments import map_beside_parameters
 from swjax.training.optimizer.updater import OptState, update_cost
 from swjax.training.parameters import Parameters, existing
@@ -74,7 +75,12 @@ def train_trial(given: TrialArguments, x: Array, y: Array, setup: Setup) -> Outc
     in_link_form = given._replace(
         params=to_link_form(given.params), opt_state=_map_moments(setup, to_link_form, given.opt_state)
     )
-    done = over_all_trials(functools.partial(_train_stack, setup), (in_link_form, x, y))
+
+    def train(may_use_kernel: bool, *arguments: PyTree) -> Outcome:
+        return over_all_trials(functools.partial(_train_stack, setup, may_use_kernel), arguments)
+
+    # JAX cannot see into the kernel, so forward-mode derivatives of a whole trial come from another backend.
+    done = with_derivatives_of(functools.partial(train, False), functools.partial(train, True))(in_link_form, x, y)
     last_wiring = form.wiring_of(done.last_wiring)
 
     def restore(before: Parameters, after: Parameters) -> Parameters:
@@ -90,7 +96,7 @@ def train_trial(given: TrialArguments, x: Array, y: Array, setup: Setup) -> Outc
     )
 
 
-def _train_stack(setup: Setup, count: int, stack: tuple[TrialArguments, Array, Array]) -> Outcome:
+def _train_stack(setup: Setup, may_use_kernel: bool, count: int, stack: tuple[TrialArguments, Array, Array]) -> Outcome:
     given, x, y = stack
     _, n_rows, n_inputs = x.shape
     gathers_rows = is_worth_gathering(n_rows, n_inputs, setup.protocol.batch_size)
@@ -111,7 +117,7 @@ def _train_stack(setup: Setup, count: int, stack: tuple[TrialArguments, Array, A
             update_cost=update_cost(given.opt_state, given.params),
             layered_update=not setup.optimizer.updater.elementwise,
             gathers_rows=gathers_rows,
-            is_float32=x.dtype == jnp.float32,
+            may_use_kernel=may_use_kernel and x.dtype == jnp.float32,
         )
         timing = setup.protocol.plasticity
         return choice.choose_backend(timing.applied_to(work) if timing else work)

@@ -12,7 +12,7 @@ from swjax.sweeps.plan.program import DataPlan
 from swjax.sweeps.run.trial_data import separate_data, shared_data
 from swjax.tasks.moments import moments
 from swjax.tasks.task import Rows, Scaling, Split, input_limit
-from swjax.training.host import take
+from swjax.training.host import take_trials
 
 
 def split_of(rows, order):
@@ -27,7 +27,7 @@ def assert_each_trial_sees_its_own_scaling(rows, sampling):
     plan = DataPlan((20, 10, 10), sampling, gathers_rows=True, is_scaled=True)
     shared, separate = shared_data(plan, splits[0], jax.devices("cpu")[0]), separate_data(plan, splits[0], splits)
     for trial, split in enumerate(splits[:1] if sampling == "fixed" else splits):
-        data = jax.device_put(take(separate, trial)).completed_by(shared)
+        data = jax.device_put(take_trials(separate, trial)).completed_by(shared)
         for part, patterns in data.parts().items():
             batch, expected = patterns.gathered(), split.scaled(split.numbers[part])
             np.testing.assert_allclose(batch.x.T, expected.x, atol=1e-4)

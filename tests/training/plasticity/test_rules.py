@@ -55,7 +55,7 @@ def on_backend(monkeypatch):
         def choose(work):
             hardware = Hardware("gpu" if name == "accelerator" else "cpu")
             return choice.BACKENDS[name].propose(
-                dataclasses.replace(work, hardware=hardware, is_float32=name != "plain")
+                dataclasses.replace(work, hardware=hardware, may_use_kernel=name != "plain")
             )
 
         monkeypatch.setattr(choice, "choose_backend", choose)

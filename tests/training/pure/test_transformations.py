@@ -129,6 +129,21 @@ def test_train_step_can_be_differentiated():
     np.testing.assert_allclose(jax.grad(moved)(1.0), (moved(1.01) - moved(0.99)) / 0.02, rtol=1e-2)
 
 
+def test_a_whole_trial_has_forward_mode_derivatives():
+    links = swjax.to_links(WITHIN[0], SIZES)
+    params = swjax.init_params(KEYS[0], links, SIZES)
+
+    def error(rate):
+        return swjax.train(KEYS[0], params, links, X, Y, SIZES, optax.sgd(rate), epochs=2).mse
+
+    def exact_error(rate):
+        trained = descend(swjax.init_params(KEYS[0], WITHIN[0], SIZES), WITHIN[0], rate, 2)
+        return ((oracles.outputs(trained, WITHIN[0], X, SIZES) - Y) ** 2).mean()
+
+    expected = (exact_error(0.301) - exact_error(0.299)) / 0.002
+    assert jax.jvp(error, (0.3,), (1.0,))[1] == pytest.approx(expected, rel=1e-3)
+
+
 def test_a_deep_network_applies_and_trains():
     sizes = (2,) * 200
     mask = swjax.residual(sizes)
