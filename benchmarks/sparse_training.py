@@ -209,7 +209,7 @@ _BESIDE_PEERS = "Network, density, batch", "Ratio", "swjax", "JAX", "PyTorch", "
 TABLES = {
     "sparse": (_BESIDE_PEERS, fixed_rows),
     "sparse_shapes": (_BESIDE_PEERS, shape_rows),
-    "plasticity": (("Network, density, batch", "Updater", "swjax", "Of static", "SparseLab", "Ratio"), plasticity_rows),
+    "plasticity": (("Network, density, batch", "Rule", "swjax", "Of static", "SparseLab", "Ratio"), plasticity_rows),
     "sparse_loop": (("Loop", "`jax.jit`", "`swjax.jit`", "Of a sweep's rate", "Against masked JAX"), loop_rows),
 }
 

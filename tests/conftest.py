@@ -38,6 +38,4 @@ def pytest_collection_finish():
 
 @pytest.fixture(autouse=True)
 def compiler(request):
-    # Its processes must round as this one does.
-    compares_processes = request.path.name == "test_processes.py"
-    compiling.use(real=compares_processes or bool(request.node.get_closest_marker("real_compiler")))
+    compiling.use(real=bool(request.node.get_closest_marker("real_compiler")))

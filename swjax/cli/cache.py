@@ -31,7 +31,8 @@ def use_compilation_cache() -> None:
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     warnings.filterwarnings("ignore", "Error writing persistent compilation cache")  # It is only compiled again.
     warnings.filterwarnings("always", _UNREADABLE)
-    warnings.showwarning = functools.partial(_drop_entries_or_show, warnings.showwarning)
+    if getattr(warnings.showwarning, "func", None) is not _drop_entries_or_show:
+        warnings.showwarning = functools.partial(_drop_entries_or_show, warnings.showwarning)
 
 
 def _drop_entries_or_show(show: Callable[..., None], warning: Warning | str, *details: Any) -> None:

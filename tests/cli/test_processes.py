@@ -13,6 +13,8 @@ from running import SWJAX, assert_same_numbers, flags, sweep
 
 import swjax
 
+pytestmark = pytest.mark.real_compiler  # The processes must round as this one does.
+
 KILLS = int(os.environ.get("SWJAX_TEST_KILLS", "4"))
 # Trials end at many different epochs, so tiles are packed again and again.
 RUN = {"optimizer": "esla", "n_rewire": [0, 8], "trials": 150, "epochs": 300, "target_mse": 1e-3}

@@ -56,7 +56,7 @@ def find_share(
 
 @functools.cache  # JAX lets processes meet only before it computes, and one command may hold several sweeps.
 def _meet(shard: Share | None, coordinator: str | None) -> Share:
-    """Meets the other processes, and parts from them at once.
+    """Meets the other processes, and parts from them at once where it can.
 
     Trials never talk. Staying connected would make each process wait at its exit for all, and die when another does.
     """
@@ -64,8 +64,10 @@ def _meet(shard: Share | None, coordinator: str | None) -> Share:
     coordinator = coordinator or os.environ.get("JAX_COORDINATOR_ADDRESS") or place.coordinator
     shard = shard or place.share
     jax.config.update("jax_enable_preemption_service", False)  # It would take SIGTERM for itself.
+    if place.share and not coordinator:
+        raise ValueError("this cluster names no coordinator, so set JAX_COORDINATOR_ADDRESS")
     if not (coordinator and shard):
-        return _meet_in_another_cluster()
+        return _meet_in_another_cluster(shard)
 
     number, count = shard
     bind_address = os.environ.get("JAX_COORDINATOR_BIND_ADDRESS") or coordinator
@@ -85,12 +87,13 @@ def _meet(shard: Share | None, coordinator: str | None) -> Share:
     return shard
 
 
-def _meet_in_another_cluster() -> Share:
+def _meet_in_another_cluster(shard: Share | None) -> Share:
     """Leaves the detection to JAX. It tells the share only while the processes are connected, so they stay so."""
     if not os.environ.get("JAX_COORDINATOR_BIND_ADDRESS"):  # JAX would listen on every interface.
         raise ValueError("a cluster other than SLURM or Open MPI 4 needs JAX_COORDINATOR_BIND_ADDRESS")
+    number, count = shard or (None, None)
     with _ended_by_signals():
-        jax.distributed.initialize(initialization_timeout=_MEETING_SECONDS)
+        jax.distributed.initialize(num_processes=count, process_id=number, initialization_timeout=_MEETING_SECONDS)
     return _share_known_to_jax()
 
 

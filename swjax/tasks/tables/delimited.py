@@ -22,7 +22,7 @@ _GAP = re.compile(r"[ \t]{2,}|\t")
 
 
 def read_delimited(path: Path, may_be_one_column: bool) -> TextRows:
-    """The cells of a text file. Every line is in a row, or is counted in the grid's notes."""
+    """The cells of a text file. Every line is in a row, or is counted in the rows' notes."""
     text = read_text(path)
     delimiter = find_delimiter(path, text)
     if delimiter is None and not may_be_one_column:

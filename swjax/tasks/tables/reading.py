@@ -7,7 +7,7 @@ from pathlib import Path
 from swjax.errors import InputError
 from swjax.tasks.files import check_size, format_suffix, has_suffix, read_bytes, reading
 from swjax.tasks.tables.delimited import read_delimited
-from swjax.tasks.tables.from_grid import table_from_grid
+from swjax.tasks.tables.from_text_rows import table_from_text_rows
 from swjax.tasks.tables.layout import SAMPLE_ROWS, Hints, TextRows
 from swjax.tasks.tables.table import Table, check_shape
 from swjax.tasks.tables.workbooks import read_workbook
@@ -39,12 +39,12 @@ def read_table(path: Path, hints: Hints) -> Table:
     if suffix in (".xls", ".xlsb", ".ods"):
         raise InputError(f"{path} is a kind of workbook that swjax does not read: save it as .xlsx or CSV")
     if suffix in _WORKBOOKS:
-        return table_from_grid(path, read_workbook(path, hints), hints)
+        return table_from_text_rows(path, read_workbook(path, hints), hints)
 
-    grid = read_delimited(path, may_be_one_column=hints.is_for_prediction)
-    if _is_libsvm(grid):
+    text_rows = read_delimited(path, may_be_one_column=hints.is_for_prediction)
+    if _is_libsvm(text_rows):
         raise _libsvm_refusal(path)
-    return table_from_grid(path, grid, hints)
+    return table_from_text_rows(path, text_rows, hints)
 
 
 def _read_parquet(path: Path) -> Table:
@@ -64,11 +64,11 @@ def _read_parquet(path: Path) -> Table:
     return table_from_frame(frame, str(path))
 
 
-def _is_libsvm(grid: TextRows) -> bool:
+def _is_libsvm(text_rows: TextRows) -> bool:
     """LIBSVM's files often have no suffix, and their pairs would pass for the names of categories."""
-    if "spaces" not in grid.separators and grid.separators != "tabs":
+    if "spaces" not in text_rows.separators and text_rows.separators != "tabs":
         return False
-    lines = [" ".join(row.cells) + " " for row in grid.rows[:SAMPLE_ROWS] if not row.cells[0].startswith("#")]
+    lines = [" ".join(row.cells) + " " for row in text_rows.rows[:SAMPLE_ROWS] if not row.cells[0].startswith("#")]
     matches = [_LIBSVM_ROW.fullmatch(line) is not None for line in lines]
     # A header above such cells shows that they are something else, such as times of day.
     has_header = bool(lines) and lines[0][0].isalpha()

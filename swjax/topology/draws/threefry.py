@@ -31,9 +31,9 @@ class Purpose(enum.IntEnum):
 
 def threefry(keys: Words, counters: np.ndarray | int, purpose: Purpose = Purpose.AS_IN_JAX) -> tuple[Words, Words]:
     """Two random words for each counter. The keys, [..., 2], and the counters broadcast against each other."""
-    backend = keys[..., 0], keys[..., 1], keys[..., 0] ^ keys[..., 1] ^ np.uint32(_PARITY)
-    second = backend[1] + np.asarray(counters).astype(np.uint32)
-    first = np.broadcast_to(backend[0] + np.uint32(purpose), second.shape).copy()
+    schedule = keys[..., 0], keys[..., 1], keys[..., 0] ^ keys[..., 1] ^ np.uint32(_PARITY)
+    second = schedule[1] + np.asarray(counters).astype(np.uint32)
+    first = np.broadcast_to(schedule[0] + np.uint32(purpose), second.shape).copy()
     for block in range(1, 6):
         for rotation in _ROTATIONS[(block - 1) % 2]:
             first += second
@@ -41,8 +41,8 @@ def threefry(keys: Words, counters: np.ndarray | int, purpose: Purpose = Purpose
             second <<= rotation
             second |= wrapped
             second ^= first
-        first += backend[block % 3]
-        second += backend[(block + 1) % 3] + np.uint32(block)
+        first += schedule[block % 3]
+        second += schedule[(block + 1) % 3] + np.uint32(block)
     return first, second
 
 

@@ -22,13 +22,14 @@ from swjax.training.backends.base import Backend, Backward, Result, Wires
 from swjax.training.backends.work import Work, simd_width
 from swjax.training.batches import Batch, Patterns, Selection
 from swjax.training.host import in_runs, on_host
-from swjax.training.kernel.calls import SPARE_ENTRIES, KernelCalls, Lists, Table
+from swjax.training.kernel.calls import SPARE_ENTRIES, KernelCalls, Lists, NeuronTable
 from swjax.training.losses import Output
 from swjax.training.optimizer.moments import map_beside_parameters
 
 # A row's vectors must all fit in the registers, and are enough to keep the CPU's multipliers busy.
 _MOST_VECTORS = 8
 _CHUNK = 8192
+_NEURONS_IN_THE_FIRST_CACHE = 400
 # The trials of a tile share the cost of each call. Their values together should stay in the second-level cache.
 _MOST_IN_A_TILE, _VALUES_IN_A_TILE = 16, 2**16
 
@@ -73,7 +74,10 @@ class Kernel(Backend):
     def step_seconds(self, work: Work) -> float:
         n_entries, n_neurons = work.mean_links + self.net.n_fed, self.net.n_neurons
         n_vectors, n_blocks = ceil_div(work.batch, self.lanes), ceil_div(work.batch, self.block)
-        passes = n_vectors * (5e-10 * n_entries + 5e-9 * n_neurons) + n_blocks * (1.2e-9 * n_entries + 5e-9 * n_neurons)
+        for_each_entry = 5e-10 if n_neurons <= _NEURONS_IN_THE_FIRST_CACHE else 8e-10
+        passes = n_vectors * (for_each_entry * n_entries + 5e-9 * n_neurons) + n_blocks * (
+            1.2e-9 * n_entries + 5e-9 * n_neurons
+        )
         update = 1e-10 * (n_entries if self.chunk else self.n_parameters) * work.update_cost * work.hardware.vector_time
         unpacking = 3e-9 * self.net.n_weights if work.layered_update else 0
         listing = 7e-9 * self.room if work.wires_each_step else 0
@@ -81,7 +85,7 @@ class Kernel(Backend):
 
     def compile_seconds(self, work: Work) -> float:
         views = 0.05 * len(self.net.sizes) if work.layered_update else 0
-        return 0.5 + 0.06 * work.update_cost + views
+        return 1.05 + 0.06 * work.update_cost + views
 
     @property
     def calls(self) -> KernelCalls:
@@ -146,12 +150,12 @@ class Kernel(Backend):
             return patterns.with_inputs(self.calls.fetch(patterns))
         return patterns.gathered()
 
-    def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, Table]:
+    def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, NeuronTable]:
         values, net_input = self.calls.forward(wires.tables, params, batch.x, batch.size)
         activated = values[-1 - self.net.sizes[-1] : -1]
         return self.output(net_input[:, : batch.size], activated[:, : batch.size]), values
 
-    def backward(self, params: Array, wires: Wires, values: Table, delta: Table) -> Backward:
+    def backward(self, params: Array, wires: Wires, values: NeuronTable, delta: NeuronTable) -> Backward:
         return Backward(*self.calls.backward(wires.tables, params, values, delta))
 
 

@@ -14,7 +14,7 @@ _MOST_TRIALS_IN_A_TILE = 2**16
 
 @functools.cache
 def simd_width() -> int:
-    """The number of float32 numbers in one vector of this CPU, as NumPy has found them."""
+    """The number of float32 numbers in one vector of this CPU. Where that is 4, as on Arm, two act as one."""
     return 16 if np._core._multiarray_umath.__cpu_features__.get("AVX512F") else 8  # type: ignore[attr-defined]
 
 

@@ -25,7 +25,7 @@ SPARE_ENTRIES = 4
 LINKS_IN_A_BANDED_RUN = 16
 
 # A row for each neuron, with a number for each pattern.
-Table = Float[Array, "neurons width"]
+NeuronTable = Float[Array, "neurons width"]
 
 _compiling = threading.Lock()
 
@@ -76,7 +76,7 @@ class KernelCalls(NamedTuple):
     def can_fetch(self, patterns: Selection) -> bool:
         return patterns.x.dtype in (np.uint8, np.float32) and patterns.x.shape[1] >= self.lanes
 
-    def fetch(self, patterns: Selection) -> Table:
+    def fetch(self, patterns: Selection) -> NeuronTable:
         """A row for every neuron, of which the inputs' are filled in. `forward` fills in the others."""
         n_rows, n_inputs = patterns.x.shape
         width = self._width(patterns.size)
@@ -87,7 +87,9 @@ class KernelCalls(NamedTuple):
         arrays = patterns.x, numbers, *scaling
         return self._call("fetching.fetch", self.lanes, sizes, arrays, [_floats(self.net.n_neurons + 1, width)])[0]
 
-    def forward(self, lists: Lists, weights: Array, inputs: Table, n_patterns: int) -> tuple[Table, Table]:
+    def forward(
+        self, lists: Lists, weights: Array, inputs: NeuronTable, n_patterns: int
+    ) -> tuple[NeuronTable, NeuronTable]:
         """The values of all neurons and of the biases' source; and the net inputs of the outputs.
 
         `inputs` is [input, pattern], or else what `fetch` gave. The results' rows are widened to whole vectors.
@@ -101,7 +103,9 @@ class KernelCalls(NamedTuple):
         values, net_inputs = self._call("passes.forward", width, sizes, arrays, results, in_place=is_fetched)
         return values, net_inputs
 
-    def backward(self, lists: Lists, weights: Array, values: Table, loss_deltas: Table) -> tuple[Array, Table]:
+    def backward(
+        self, lists: Lists, weights: Array, values: NeuronTable, loss_deltas: NeuronTable
+    ) -> tuple[Array, NeuronTable]:
         """The gradient and the deltas, from the loss's derivative [output, pattern] by the outputs' net inputs."""
         width = values.shape[1]
         assert weights.dtype == values.dtype == np.float32 and loss_deltas.shape[1] <= width

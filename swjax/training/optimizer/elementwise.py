@@ -14,7 +14,10 @@ from jax.extend import core
 from jaxtyping import PyTree
 
 from swjax.training.optimizer.moments import lies_beside
-from swjax.training.optimizer.tracing import interpret, is_key
+from swjax.training.optimizer.tracing import is_key
+
+# The operations that only call another trace, each with the name of the parameter that holds it.
+_CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}
 
 
 @dataclass(frozen=True)
@@ -60,12 +63,27 @@ def _pairs(scalars: PyTree, real: PyTree) -> Iterator[tuple[Any, PyTree]]:
 
 def _formulas_of_results(function: Callable[..., PyTree], arguments: tuple, inputs: list[_Formula]) -> PyTree[_Formula]:
     trace, results = jax.make_jaxpr(function, return_shape=True)(*arguments)
-    formulas = interpret(trace, inputs, _formulas_of_operation, _formula_of_constant)
+    formulas = _formulas_of_trace(trace, inputs)
     return jax.tree.unflatten(jax.tree.structure(results), formulas)
+
+
+def _formulas_of_trace(trace: core.ClosedJaxpr, inputs: list[_Formula]) -> list[_Formula]:
+    formulas = dict(zip(trace.jaxpr.constvars, map(_formula_of_constant, trace.consts), strict=True))
+    formulas.update(zip(trace.jaxpr.invars, inputs, strict=True))
+
+    def read(atom: Any) -> _Formula:
+        return _formula_of_constant(atom.val) if isinstance(atom, core.Literal) else formulas[atom]
+
+    for operation in trace.jaxpr.eqns:
+        results = _formulas_of_operation(operation, [read(atom) for atom in operation.invars])
+        formulas.update(zip(operation.outvars, results, strict=True))
+    return [read(atom) for atom in trace.jaxpr.outvars]
 
 
 def _formulas_of_operation(operation: core.JaxprEqn, operands: list[_Formula]) -> list[_Formula]:
     name = operation.primitive.name
+    if name in _CALLS:
+        return _formulas_of_trace(operation.params[_CALLS[name]], operands)
     if name == "broadcast_in_dim" and not getattr(operation.invars[0].aval, "shape", ()):
         return operands  # Spreading a scalar over an array changes nothing for any one element.
     digest = hash((name, str(operation.params), *(operand.digest for operand in operands)))

@@ -13,20 +13,22 @@ from swjax.tasks.tables.sections import Sections, find_sections
 from swjax.tasks.tables.table import Column, Table, listed, shown
 
 
-def table_from_grid(path: Path, grid: TextRows, hints: Hints) -> Table:
+def table_from_text_rows(path: Path, text_rows: TextRows, hints: Hints) -> Table:
     """Every row becomes the header, data, or a title that the summary lists."""
     min_rows = 1 if hints.is_for_prediction else 2
-    if len(grid.rows) < min_rows:
+    if len(text_rows.rows) < min_rows:
         raise InputError(f"{path} holds no rows of data")
-    sections = find_sections(path, grid.rows, hints)
-    _check_data(path, sections, grid.separators)
-    decimal = hints.decimal or find_decimal_mark(path, sections.data, has_semicolons=grid.separators == "semicolons")
+    sections = find_sections(path, text_rows.rows, hints)
+    _check_data(path, sections, text_rows.separators)
+    decimal = hints.decimal or find_decimal_mark(
+        path, sections.data, has_semicolons=text_rows.separators == "semicolons"
+    )
     return Table(
         source=str(path),
         columns=_columns(sections, decimal or "."),
         places=np.array([f"{path} line {row.line}" for row in sections.data], object),
         held_out=np.zeros(len(sections.data), bool),
-        notes=(_layout_note(grid, sections, decimal),),
+        notes=(_layout_note(text_rows, sections, decimal),),
         decimal=decimal,
         is_text=True,
     )
@@ -54,11 +56,11 @@ def _columns(sections: Sections, decimal: str) -> tuple[Column, ...]:
     return tuple(columns)
 
 
-def _layout_note(grid: TextRows, sections: Sections, decimal: str | None) -> str:
+def _layout_note(text_rows: TextRows, sections: Sections, decimal: str | None) -> str:
     """This line of the summary says how the file was read."""
-    facts = [grid.separators, f"header on line {sections.header.line}" if sections.header else "no header"]
+    facts = [text_rows.separators, f"header on line {sections.header.line}" if sections.header else "no header"]
     if decimal == ",":
         facts.append("decimal commas")
     if sections.titles:
         facts.append(f"skipped line {listed(str(row.line) for row in sections.titles)}")
-    return "layout: " + "; ".join(facts + grid.notes)
+    return "layout: " + "; ".join(facts + text_rows.notes)
