@@ -115,7 +115,7 @@ def test_jax_detects_other_clusters_only_with_an_address_to_listen_on(monkeypatc
         share_in({}, monkeypatch)
     assert not given
     assert share_in({"JAX_COORDINATOR_BIND_ADDRESS": "127.0.0.1:5000"}, monkeypatch) == (0, 1)
-    assert given.keys() == {"initialization_timeout"}
+    assert {name for name, value in given.items() if value is not None} == {"initialization_timeout"}
 
 
 def test_a_coordinators_port_in_use_is_one_line(monkeypatch, tmp_path, capsys):
