@@ -9,6 +9,7 @@ import sys
 import time
 
 import psutil
+import pytest
 from running import SWJAX, assert_same_numbers, flags, sweep
 
 import swjax
