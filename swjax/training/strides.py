@@ -38,7 +38,7 @@ def in_strides(
     def unless_past_stop(number: Count, state: State) -> State:
         return optax.tree.where(number < stop, body(number, state), state)
 
-    return _strides(start, (stop - start + stride - 1) // stride, stride, unless_past_stop, state)
+    return _strides(start, ceil_div(stop - start, stride), stride, unless_past_stop, state)
 
 
 def _strides(start: Count, n_strides: Count, stride: int, body: Callable[[Count, State], State], state: State) -> State:

@@ -2,7 +2,6 @@
 
 import functools
 import importlib
-import math
 import threading
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Float, Int
 
+from swjax.arithmetic import round_up
 from swjax.topology.layers import layer_of
 from swjax.topology.links import Links
 from swjax.training.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS
@@ -127,7 +127,7 @@ class KernelCalls(NamedTuple):
         return 0 if self.reaches_inputs else self.net.sizes[0]
 
     def _width(self, n_patterns: int) -> int:
-        return self.lanes * math.ceil(n_patterns / self.lanes)
+        return round_up(n_patterns, self.lanes)
 
     def _call(
         self,
