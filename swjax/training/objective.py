@@ -52,6 +52,9 @@ class Objective(NamedTuple):
         """Runs both passes. XLA drops whichever parts of the result nothing reads."""
         backend = self.backend
         share = self._share_of_a_pattern(patterns)
+        if at_once := backend.least_squares(params, self.wires, patterns):
+            grads, squares = at_once
+            return Evaluation(squares.sum() * share / 2, self._in_units(squares, 2), grads * share)
 
         def of_block(block: Batch) -> tuple[PerOutput, PerOutput, Params]:
             with jax.named_scope("forward"):  # These name the kernels in a profile.

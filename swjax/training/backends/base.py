@@ -171,6 +171,10 @@ class Backend(abc.ABC):
     ) -> Backward:
         """Backpropagates `delta`, the loss's derivative by each output neuron's net input."""
 
+    def least_squares(self, params: Params, wires: Wires, patterns: Patterns) -> tuple[Params, Array] | None:
+        """The squared loss's gradient and each output's summed squares, if the backend has a quicker way to them."""
+        return None
+
     def output(self, net_input: Array, activated: Array) -> Output:
         """Completes the output neurons' values with the softmax, if there is one."""
         if self.net.output_activation == "softmax":

@@ -32,6 +32,8 @@ _CHUNK = 8192
 _NEURONS_IN_THE_FIRST_CACHE = 400
 # The trials of a tile share the cost of each call. Their values together should stay in the second-level cache.
 _MOST_IN_A_TILE, _VALUES_IN_A_TILE = 16, 2**16
+# A call on so many values costs little beside its work. A wider tile would only wait longer for its last trial to end.
+_VALUES_IN_A_LONG_CALL = 2**19
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,10 @@ class Kernel(Backend):
         block = _MOST_VECTORS * lanes
         n_values = work.net.n_neurons * min(round_up(work.batch, lanes), block)
         chunk = _CHUNK if work.room - work.mean_links > 2 * _CHUNK else 0
-        tile = (
-            1 if chunk or work.gathers_rows else work.equal_tiles(min(_VALUES_IN_A_TILE // n_values, _MOST_IN_A_TILE))
-        )
+        most_trials = min(_VALUES_IN_A_TILE // n_values, _MOST_IN_A_TILE)
+        if _has_least_squares(work.net):
+            most_trials = min(most_trials, _VALUES_IN_A_LONG_CALL // (work.net.n_neurons * work.batch))
+        tile = 1 if chunk or work.gathers_rows else work.equal_tiles(most_trials)
         return cls(work.net, tile, block, room=work.room, lanes=lanes, chunk=chunk)
 
     @classmethod
@@ -72,16 +75,17 @@ class Kernel(Backend):
         return cls(net, tile, _MOST_VECTORS * simd_width(), room=room, lanes=simd_width())
 
     def step_seconds(self, work: Work) -> float:
-        n_entries, n_neurons = work.mean_links + self.net.n_fed, self.net.n_neurons
+        net = self.net
+        n_entries = work.mean_links + net.n_fed
         n_vectors, n_blocks = ceil_div(work.batch, self.lanes), ceil_div(work.batch, self.block)
-        for_each_entry = 5e-10 if n_neurons <= _NEURONS_IN_THE_FIRST_CACHE else 8e-10
-        passes = n_vectors * (for_each_entry * n_entries + 5e-9 * n_neurons) + n_blocks * (
-            1.2e-9 * n_entries + 5e-9 * n_neurons
-        )
+        for_each_entry = 5e-10 if net.n_neurons <= _NEURONS_IN_THE_FIRST_CACHE else 8e-10
+        is_one_call = _has_least_squares(net) and not work.gathers_rows
+        neurons = 5e-9 * net.n_fed + (1e-9 if is_one_call else 5e-9) * net.sizes[0]
+        passes = n_vectors * (for_each_entry * n_entries + neurons) + n_blocks * (1.2e-9 * n_entries + neurons)
         update = 1e-10 * (n_entries if self.chunk else self.n_parameters) * work.update_cost * work.hardware.vector_time
         unpacking = 3e-9 * self.net.n_weights if work.layered_update else 0
         listing = 7e-9 * self.room if work.wires_each_step else 0
-        return self.tile * (passes + update + unpacking + listing) + 1e-6 * n_blocks
+        return self.tile * (passes + update + unpacking + listing) + 1e-6 * (1 if is_one_call else n_blocks)
 
     def compile_seconds(self, work: Work) -> float:
         views = 0.05 * len(self.net.sizes) if work.layered_update else 0
@@ -157,6 +161,17 @@ class Kernel(Backend):
 
     def backward(self, params: Array, wires: Wires, values: NeuronTable, delta: NeuronTable) -> Backward:
         return Backward(*self.calls.backward(wires.tables, params, values, delta))
+
+    def least_squares(self, params: Array, wires: Wires, patterns: Patterns) -> tuple[Array, Array] | None:
+        """On small networks, going back to XLA for each block's loss would take as long as a pass."""
+        if not (_has_least_squares(self.net) and isinstance(patterns, Batch) and patterns.counted is None):
+            return None
+        return self.calls.least_squares(wires.tables, params, patterns, self.block_size(patterns.size))
+
+
+def _has_least_squares(net: Architecture) -> bool:
+    """Whether the kernel can take the loss itself, which it does for one output at a time."""
+    return net.loss == "squared" and net.output_activation != "softmax"
 
 
 @jax.jit(static_argnums=(0, 1))

@@ -16,7 +16,7 @@ from swjax.topology.layers import layer_of
 from swjax.topology.links import Links
 from swjax.training.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS
 from swjax.training.architecture import Architecture
-from swjax.training.batches import ColumnScaling, Selection
+from swjax.training.batches import Batch, ColumnScaling, Selection
 from swjax.training.stacks import over_all_trials
 
 # The gradient is written four entries at a time, which may reach this far past the last link.
@@ -45,6 +45,17 @@ class Lists(NamedTuple):
     @property
     def n_entries_in_use(self) -> Int[Array, "*trials"]:
         return self.run_starts[..., -1]
+
+
+class Neurons(NamedTuple):
+    """How a network's neurons are numbered. An activation's number is its place in the table of them."""
+
+    n_inputs: int
+    first_with_delta: int
+    first_output: int
+    n_all: int
+    hidden_activation: int
+    output_activation: int
 
 
 class KernelCalls(NamedTuple):
@@ -98,9 +109,9 @@ class KernelCalls(NamedTuple):
         assert weights.dtype == inputs.dtype == np.float32  # The kernel would misread any other type.
         results = [_floats(net.n_neurons + 1, width), _floats(net.sizes[-1], width)]
         is_fetched = inputs.shape == results[0].shape
-        sizes = *self._shape, n_patterns, 0 if is_fetched else net.sizes[0]
-        arrays = lists.n_runs, lists.run_starts, lists.run_neurons, lists.run_kinds, lists.sources, weights, inputs
-        values, net_inputs = self._call("passes.forward", width, sizes, arrays, results, in_place=is_fetched)
+        sizes = *self._neurons, n_patterns, 0 if is_fetched else net.sizes[0]
+        arrays = *lists, weights, inputs
+        values, net_inputs = self._call("entries.forward", width, sizes, arrays, results, in_place=is_fetched)
         return values, net_inputs
 
     def backward(
@@ -109,18 +120,35 @@ class KernelCalls(NamedTuple):
         """The gradient and the deltas, from the loss's derivative [output, pattern] by the outputs' net inputs."""
         width = values.shape[1]
         assert weights.dtype == values.dtype == np.float32 and loss_deltas.shape[1] <= width
-        sizes = *self._shape, loss_deltas.shape[1], self.net.sizes[0], self._first_with_delta, len(weights)
+        sizes = *self._neurons, loss_deltas.shape[1], len(weights)
         results = [_floats(len(weights)), _floats(self.net.n_neurons - self._first_with_delta, width)]
         arrays = *lists, weights, values, loss_deltas.astype(jnp.float32)
-        gradient, deltas = self._call("passes.backward", width, sizes, arrays, results)
+        gradient, deltas = self._call("entries.backward", width, sizes, arrays, results)
         return gradient, deltas
 
+    def least_squares(self, lists: Lists, weights: Array, batch: Batch, block: int) -> tuple[Array, Array]:
+        """The gradient of the squared loss on a whole batch, and each output's sum of squared errors."""
+        net, width = self.net, self._width(block)
+        assert weights.dtype == np.float32
+        sizes = *self._neurons, batch.size, len(weights)
+        results = [_floats(len(weights)), _floats(net.sizes[-1])]
+        scratch = [
+            _floats(len(weights)),
+            *[_floats(net.n_neurons + 1, width)] * 2,
+            *[_floats(net.sizes[-1], width)] * 2,
+        ]
+        arrays = *lists, weights, jnp.float32(batch.x), jnp.float32(batch.y)
+        gradient, squares = self._call("entries.least_squares", width, sizes, arrays, results, scratch=scratch)
+        return gradient, squares
+
     @property
-    def _shape(self) -> tuple[int, ...]:
-        """The first output, the number of neurons, and the numbers of the hidden and the output activation."""
+    def _neurons(self) -> Neurons:
         net, table = self.net, list(ACTIVATIONS.values())
         activations = ACTIVATIONS[net.activation], OUTPUT_ACTIVATIONS[net.output_activation]
-        return net.n_neurons - net.sizes[-1], net.n_neurons, *map(table.index, activations)
+        first_output = net.n_neurons - net.sizes[-1]
+        return Neurons(
+            net.sizes[0], self._first_with_delta, first_output, net.n_neurons, *map(table.index, activations)
+        )
 
     @property
     def _first_with_delta(self) -> int:
@@ -137,8 +165,12 @@ class KernelCalls(NamedTuple):
         arrays: Sequence[ArrayLike],
         results: Sequence[jax.ShapeDtypeStruct],
         in_place: bool = False,
+        scratch: Sequence[jax.ShapeDtypeStruct] = (),
     ) -> list[Array]:
-        """Calls a kernel with `sizes` and then the arrays. If `in_place`, the last array becomes the first result."""
+        """Calls a kernel with `sizes` and then the arrays. If `in_place`, the last array becomes the first result.
+
+        The `scratch` arrays follow the results. All the trials use the same ones in turn, so they stay in the cache.
+        """
         name = _registered(function, width, self.lanes)
 
         def on_stack(count: int, stack: list[Array]) -> list[Array]:
@@ -146,8 +178,9 @@ class KernelCalls(NamedTuple):
             if in_place:
                 flat[-1] = jnp.broadcast_to(flat[-1], (count, flat[-1].shape[1]))
             shapes = [jax.ShapeDtypeStruct((count, result.size), result.dtype) for result in results]
+            shapes += [jax.ShapeDtypeStruct((1, array.size), array.dtype) for array in scratch]
             call = jax.ffi.ffi_call(name, shapes, input_output_aliases={len(flat): 0} if in_place else None)
-            outputs = call(np.array([sizes], np.int32), *flat)
+            outputs = call(np.array([sizes], np.int32), *flat)[: len(results)]
             return [output.reshape(count, *result.shape) for output, result in zip(outputs, results, strict=True)]
 
         return over_all_trials(on_stack, list(arrays))

@@ -166,19 +166,30 @@ def _lanes_before(builder: ir.IRBuilder, count: ir.Value, row: Row) -> list[ir.V
 
 
 @intrinsic
-def load_short(_: Any, table: Any, number: Any, count: Any, like: Row) -> Any:
-    """One row of a table whose rows have only `count` numbers. The rest of it is 0."""
+def load_short(_: Any, numbers: Any, start: Any, count: Any, like: Row) -> Any:
+    """A row of only `count` numbers, from `numbers[start]` on. The rest of it is 0."""
 
     def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
-        table, number, count, _ = values
-        kind, start = ir.VectorType(FLOAT, like.lanes), builder.gep(table, [builder.mul(number, count)])
+        numbers, offset, count, _ = values
+        kind, start = ir.VectorType(FLOAT, like.lanes), builder.gep(numbers, [offset])
         vectors = [
             call_llvm(builder, f"masked.load.v{like.lanes}f32.p0", kind, address, INT(_ALIGNMENT), mask, kind(None))
             for address, mask in zip(_addresses(builder, start, like), _lanes_before(builder, count, like), strict=True)
         ]
         return cgutils.pack_array(builder, vectors)
 
-    return like(table, types.int64, types.int64, like), generate
+    return like(numbers, types.int64, types.int64, like), generate
+
+
+@intrinsic
+def cut_short(_: Any, row: Row, count: Any) -> Any:
+    """The row with 0 after its first `count` numbers."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        pairs = zip(_lanes_before(builder, values[1], row), _vectors_of(builder, values[0], row), strict=True)
+        return _row_of(builder, [Vector(builder, mask).where(vector, vector.like(0)) for mask, vector in pairs])
+
+    return row(row, types.int64), generate
 
 
 @intrinsic
@@ -227,6 +238,7 @@ def _define_operator(symbols: Sequence[Callable[..., Any]]) -> None:
 
 
 _define_operator([operator.add, operator.iadd])
+_define_operator([operator.sub])
 _define_operator([operator.mul, operator.imul])
 
 
@@ -245,6 +257,17 @@ def store_dot_products(_: Any, numbers: Any, start: Any, row: Row, four_rows: An
         _store(builder, builder.gep(numbers, [start]), [sums], Row(GROUP, GROUP))
 
     return types.void(numbers, types.int64, row, four_rows), generate
+
+
+@intrinsic
+def total_of(_: Any, row: Row) -> Any:
+    """The sum of a row's numbers."""
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, values: Any) -> ir.Value:
+        by_lane = functools.reduce(operator.add, _vectors_of(builder, values[0], row))
+        return builder.extract_element(sums_of_four([by_lane] * GROUP).value, INT(0))
+
+    return types.float32(row), generate
 
 
 def _one_of(functions: Sequence[Callable[..., Any]]) -> Any:

@@ -192,7 +192,7 @@ def test_a_traced_wiring_gets_the_layout_and_the_noise_of_any_other(kind):
 @pytest.mark.parametrize(
     ("net", "patterns", "changes", "kind"),
     [
-        (Architecture((5,) * 5, 4), 20, {}, Lanes),
+        (Architecture((5,) * 5, 4), 4, {}, Lanes),
         (Architecture((5,) * 40, 39), 40, {}, Kernel),
         (Architecture((784, 128, 64, 10), 1), 256, {}, Matmul),
         (Architecture((784, 300, 100, 10), 1), 128, {"mean_links": 5324, "room": 5324}, Kernel),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from running import python
 
-from swjax.training.kernel import bridge, passes
+from swjax.training.kernel import bridge, entries
 
 OFFSETS = {
     "FRAME_EXTENSION": "offsetof(XLA_FFI_CallFrame, extension_start)",
@@ -44,7 +44,7 @@ def test_a_frame_with_another_layout_is_answered_with_no_version(list_size, majo
     frame, extension, metadata = np.zeros(24, np.int64), np.zeros(4, np.int64), np.full(12, 7, np.int32)
     extension[1], extension[3] = 1, metadata.ctypes.data
     frame[1], frame[5], frame[10] = extension.ctypes.data, list_size, list_size
-    handler = bridge._handlers[bridge.register(passes.forward, 16, 16)]
+    handler = bridge._handlers[bridge.register(entries.forward, 16, 16)]
     assert handler.ctypes(ctypes.c_int64(frame.ctypes.data)) == 0
     assert metadata[6] == major_version
 

@@ -20,12 +20,13 @@ from swjax.training.objective import Objective
 from swjax.training.parameters import dense_to_link_form, link_form_to_dense
 
 
-def evaluated(backend, links, params, x, y):
-    """The loss, and the gradient in link form."""
+def evaluated(backend, links, params, x, y, in_one_call=True):
+    """The loss, and the gradient in link form. JAX takes the loss of a batch that says which patterns count."""
+    counted = None if in_one_call else np.ones(len(x), bool)
 
     def evaluate(links, params, x, y):
         wires = backend.wire(links)
-        evaluation = Objective(backend, wires).evaluate(backend.pack(params, wires), Batch(x.T, y.T))
+        evaluation = Objective(backend, wires).evaluate(backend.pack(params, wires), Batch(x.T, y.T, counted))
         return evaluation.loss, backend.unpack(evaluation.grads, wires)
 
     return jax.jit(evaluate)(links, params, x, y)
@@ -40,7 +41,7 @@ def draw(sizes, density, n_patterns, seed):
     return mask, params, x, y
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(
     sizes=st.lists(st.integers(1, 9), min_size=2, max_size=4).map(tuple),
     density=st.sampled_from([0, 0.1, 0.6, 1]),
@@ -50,13 +51,14 @@ def draw(sizes, density, n_patterns, seed):
 )
 @example(sizes=(200, 70, 3), density=0.9, n_patterns=13, lanes=16, seed=0)  # These layers are cut into bands.
 @example(sizes=(3, 5, 2), density=0.6, n_patterns=3, lanes=4, seed=0)  # Arm's vectors have four lanes.
-def test_any_wiring_and_batch_give_numpys_gradient(sizes, density, n_patterns, lanes, seed):
+@pytest.mark.parametrize("in_one_call", [True, False])
+def test_any_wiring_and_batch_give_numpys_gradient(in_one_call, sizes, density, n_patterns, lanes, seed):
     mask, params, x, y = draw(sizes, density, n_patterns, seed)
     links = with_room(to_links(mask, sizes), int(mask.sum()) + 3)
     order = np.random.default_rng(seed).permutation(links.room)  # Slots may be in any order, and any may be empty.
     links = jax.tree.map(lambda ends: ends[order], links)
     backend = Kernel(Architecture(sizes, 1).with_any_link(), block=16, room=links.room, lanes=lanes)
-    loss, grads = evaluated(backend, links, dense_to_link_form(params, links), x, y)
+    loss, grads = evaluated(backend, links, dense_to_link_form(params, links), x, y, in_one_call)
     assert loss == pytest.approx(oracles.summed_loss(params, mask, x, y, sizes), rel=1e-5)
     for name, expected in oracles.backpropagation(params, mask, x, y, sizes).items():
         np.testing.assert_allclose(link_form_to_dense(grads, links)[name], expected, rtol=1e-4, atol=1e-5)
