@@ -24,13 +24,16 @@ def read_npy(path: Path) -> Listing:
 
 def read_npz(path: Path, variable: str | None) -> Listing:
     """The graph of the sparse matrix that SciPy saved, or of an array that NumPy saved."""
-    variables = read_variables(path)
-    if not {"format", "shape"} <= set(variables):
-        return _listing_of_variable(variables, variable)
+    content = read_archive(path)
+    with np.load(content, allow_pickle=False) as archive:  # This unpacks only what is asked for.
+        shape = archive["shape"] if {"format", "shape"} <= set(archive) else None
+    if shape is None:
+        return _listing_of_variable(read_variables(path), variable)
     if variable is not None:
         raise ValueError(f"sheet={variable!r} is set, but it holds one sparse matrix and no variables")
-    _check_shape(tuple(variables["shape"].tolist()))
-    return _listing(scipy.sparse.load_npz(read_archive(path)))
+    _check_shape(tuple(shape.tolist()))
+    content.seek(0)
+    return _listing(scipy.sparse.load_npz(content))
 
 
 def read_mat(path: Path, variable: str | None) -> Listing:

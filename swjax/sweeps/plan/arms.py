@@ -122,11 +122,11 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
         _, wiring = shapes.resolve(for_first_wiring(for_wiring))
     steps_an_epoch = ceil_div(n_training_rows, settings.batch_size or n_training_rows)
     plasticity = resolve_plasticity(settings, wiring, lambda: shapes.resolve(for_wiring)[1], steps_an_epoch)
-    grows_shortcuts = plasticity and plasticity.timing.regrow == "forward"
-    span = len(wiring.sizes) - 1 if grows_shortcuts else wiring.span
     net = Architecture(
-        wiring.sizes, span, settings.activation, settings.output_activation, settings.loss, wiring.within
+        wiring.sizes, wiring.span, settings.activation, settings.output_activation, settings.loss, wiring.within
     )
+    if plasticity:
+        net = plasticity.timing.widened(net)
     sgd_rate = functools.partial(default_sgd_rate, net, task, example, settings)
     optimizer, used_by_optimizer = optimizers.resolve(settings.optimizer, settings, net, sgd_rate)
     for name in ("batch_size", "add_patterns"):

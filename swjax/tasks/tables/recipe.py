@@ -64,10 +64,7 @@ class Recipe(NamedTuple):
         ingredients = []
         for ingredient in self.ingredients:
             ingredients.append({field: value for field, value in ingredient._asdict().items() if value})
-        stored = self._asdict() | {"ingredients": ingredients, "targets": list(self.targets)}
-        if self.sheet is None:  # Versions that know no sheets can then still read the run.
-            del stored["sheet"]
-        return stored
+        return self._asdict() | {"ingredients": ingredients, "targets": list(self.targets)}
 
 
 def recipe_from_json(stored: dict[str, Any]) -> Recipe:

@@ -11,6 +11,7 @@ from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from swjax.errors import InputError
 from swjax.topology.links import AnyArray, Links
+from swjax.training.architecture import Architecture
 from swjax.training.arrays import namespace
 from swjax.training.backends.work import Work
 from swjax.training.optimizer.tracing import fingerprint
@@ -125,12 +126,15 @@ class Timing:
         """The earliest at which a trial begins. Each round is as long as the trial, and at least one epoch."""
         return -self.most_rounds * max(epochs, 1)
 
+    def widened(self, net: Architecture) -> Architecture:
+        """The architecture with room for whatever links may grow."""
+        return dataclasses.replace(net, span=len(net.sizes) - 1) if self.regrow == "forward" else net
+
     def applied_to(self, work: Work) -> Work:
         """The work of trials under this rule, from that of their first wirings alone."""
-        span = len(work.net.sizes) - 1 if self.regrow == "forward" else work.net.span
         return dataclasses.replace(
             work,
-            net=dataclasses.replace(work.net, span=span),
+            net=self.widened(work.net),
             mean_links=self.mean_links(work.mean_links),
             epochs=work.epochs - self.first_epoch(work.epochs),
         )
