@@ -53,7 +53,7 @@ def measure(backend: Backend, work: Work) -> tuple[float, float]:
     wires = backend.wire(links)
     weights, biases = np.full(cells.shape, 0.1, np.float32), np.zeros((tile, net.n_neurons), np.float32)
     params = backend.pack({"w": weights, "b": biases}, wires)
-    states = begin(Protocol(), params, wires, _SGD.init(None, params), n_scores=3)
+    states = begin(Protocol(), params, wires, _SGD.init(None, params), Protocol().score_names(()))
     x, y = (rng.random((tile, width, work.batch), np.float32) for width in (net.sizes[0], net.sizes[-1]))
     problems = Problem(Data({"train": Batch(x, y)}), None, np.zeros(tile, np.uint32))
     laid_out = jax.device_put(jax.tree.map(lambda leaf: np.moveaxis(leaf, 0, backend.trial_axis), (states, problems)))

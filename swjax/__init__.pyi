@@ -4,6 +4,7 @@ from .analysis.statistics.comparison import compare as compare
 from .analysis.statistics.summary import summarize as summarize
 from .errors import InputError as InputError
 from .graph_files.formats import read_graph as read_graph
+from .optim.ages import count_age as count_age
 from .optim.restarts import best_params as best_params
 from .optim.restarts import esla_restart as esla_restart
 from .optim.restarts import rprop_restart as rprop_restart
@@ -56,5 +57,7 @@ from .training.pure.functions import apply as apply
 from .training.pure.functions import init_params as init_params
 from .training.pure.functions import train as train
 from .training.pure.functions import train_step as train_step
+from .training.pure.layer import linear as linear
+from .training.pure.model import rewire_model as rewire_model
 from .training.pure.plastic import update_wiring as update_wiring
 from .training.status import Status as Status

@@ -1,5 +1,6 @@
 """Sparse training on dense float64 masks, written from the papers' rules and sharing no code with swjax."""
 
+import copy
 import math
 
 import numpy as np
@@ -29,7 +30,7 @@ class Learner:
         self.start(params, mask)
 
     def start(self, params, mask):
-        self.mask, self.count = np.array(mask), 0
+        self.mask, self.count, self.age = np.array(mask), 0, np.ones(np.shape(mask))
         self.params = {"w": np.array(params["w"], float) * self.mask, "b": np.array(params["b"], float)}
         self.mean, self.square = ({name: 0 * value for name, value in self.params.items()} for _ in range(2))
 
@@ -40,6 +41,7 @@ class Learner:
     def step(self, x, y):
         grads, self.count = self.gradient(x, y), self.count + 1
         grads["w"] *= self.mask
+        self.age += 1
         for name, grad in grads.items():
             self.mean[name] = 0.9 * self.mean[name] + 0.1 * grad
             self.square[name] = 0.999 * self.square[name] + 0.001 * grad**2
@@ -50,17 +52,26 @@ class Learner:
         """Only the links of both wirings keep their weights and their moments."""
         for values in (self.params, self.mean, self.square):
             values["w"] *= self.mask & mask
+        self.age[~(self.mask & mask)] = 1
         self.mask = mask
 
-    def move(self, keep_scores, grow_scores, share, forward=False):
+    def move(self, keep_scores, grow_scores, share, forward=False, counts=None):
+        """`grow_scores` may be a function of a layer's matrix after the drop. `counts` are what pruning leaves."""
         mask = self.mask.copy()
-        for adjacent, earlier, columns in layer_columns(self.sizes):
+        for layer, (adjacent, earlier, columns) in enumerate(layer_columns(self.sizes)):
             allowed = np.zeros_like(mask[:, columns])
             allowed[earlier if forward else adjacent] = True
             present = mask[:, columns]
+            if counts is not None:
+                present = highest(keep_scores[:, columns], present, counts[layer])
             moved = min(round(share * present.sum()), (allowed & ~present).sum())
             kept = highest(keep_scores[:, columns], present, present.sum() - moved)
-            mask[:, columns] = kept | highest(grow_scores[:, columns], allowed & ~kept, moved)
+            scores = np.zeros(kept.shape)
+            if callable(grow_scores):
+                scores[adjacent] = grow_scores(kept[adjacent])
+            else:
+                scores = grow_scores[:, columns]
+            mask[:, columns] = kept | highest(scores, allowed & ~kept, moved)
         self.rewire(mask)
 
     def prune_each_layer(self, counts):
@@ -70,22 +81,72 @@ class Learner:
         self.rewire(mask)
 
 
-def rigl(learner, batches, every, forward=False, keep=lambda weight, gradient: abs(weight)):
+def changes(learner, batches, every, prunes=False):
+    """Trains, and before each step at which the wiring changes gives the progress and the gradient of every link."""
     last = round(0.75 * len(batches))
     for step, (x, y) in enumerate(batches):
-        if step % every == 0 and 0 < step < last:
-            gradient, share = learner.gradient(x, y)["w"], 0.15 * (1 + math.cos(math.pi * step / last))
-            learner.move(keep(learner.params["w"], gradient), abs(gradient), share, forward)
+        if (step % every == 0 and 0 < step < last) or (prunes and step == last):
+            yield step / last, learner.gradient(x, y)["w"]
         learner.step(x, y)
+
+
+def cosine_share(progress):
+    return 0.15 * (1 + math.cos(math.pi * progress))
+
+
+def cubic_counts(first_mask, sizes, final_counts, progress):
+    surplus = np.array([first_mask[:, columns].sum() for *_, columns in layer_columns(sizes)]) - final_counts
+    return final_counts + np.round(surplus * (1 - progress) ** 3).astype(int)
+
+
+def rigl(learner, batches, every, forward=False, keep=lambda weight, gradient: abs(weight)):
+    for progress, gradient in changes(learner, batches, every):
+        learner.move(keep(learner.params["w"], gradient), abs(gradient), cosine_share(progress), forward)
 
 
 def prune(learner, batches, every, final_counts):
-    last = round(0.75 * len(batches))
-    surplus = np.array([learner.mask[:, columns].sum() for *_, columns in layer_columns(learner.sizes)]) - final_counts
-    for step, (x, y) in enumerate(batches):
-        if (step % every == 0 and 0 < step < last) or step == last:
-            learner.prune_each_layer(final_counts + np.round(surplus * (1 - step / last) ** 3).astype(int))
-        learner.step(x, y)
+    first_mask = learner.mask
+    for progress, _ in changes(learner, batches, every, prunes=True):
+        learner.prune_each_layer(cubic_counts(first_mask, learner.sizes, final_counts, progress))
+
+
+def granet(learner, batches, every, final_counts):
+    first_mask = learner.mask
+    for progress, gradient in changes(learner, batches, every, prunes=True):
+        counts = cubic_counts(first_mask, learner.sizes, final_counts, progress)
+        learner.move(abs(learner.params["w"]), abs(gradient), cosine_share(progress), counts=counts)
+
+
+def importance(weights):
+    """Each link's share of the weight out of its source, plus that into its target, in one layer's matrix."""
+    size = abs(weights)
+    return size / np.maximum(size.sum(1, keepdims=True), 1e-30) + size / np.maximum(size.sum(0), 1e-30)
+
+
+def path_scores(linked):
+    """CHT's score of each pair in a layer, one path at a time."""
+
+    def from_rows(linked):
+        scores = np.zeros(linked.shape)
+        for source, other in np.ndindex(len(linked), len(linked)):
+            if shared := (linked[source] & linked[other]).sum():
+                scores[source, linked[other]] += (shared + 1) / max(linked[other].sum() - shared, 1)
+        return scores
+
+    return from_rows(linked) + from_rows(linked.T).T
+
+
+def cht(learner, batches, every, noise):
+    """`noise(shape)` stands for the Gumbel noise of a layer's growth. The drop has none, so its power is idle."""
+
+    def grow_scores(kept):
+        return np.log(path_scores(kept) + 1e-5) + noise(kept.shape)
+
+    for progress, _ in changes(learner, batches, every):
+        keep_scores = np.zeros(learner.mask.shape)
+        for rows, _, columns in layer_columns(learner.sizes):
+            keep_scores[rows, columns] = importance(learner.params["w"][rows, columns])
+        learner.move(keep_scores, grow_scores, cosine_share(progress))
 
 
 def snip(learner, batches, count):
@@ -95,13 +156,17 @@ def snip(learner, batches, count):
         learner.step(*batch)
 
 
-def lottery(learner, batches, count, fresh_params=None):
-    first_params, n_links = {name: value.copy() for name, value in learner.params.items()}, learner.mask.sum()
-    while learner.mask.sum() > count:
-        for batch in batches:
+def lottery(learner, batches, count, fresh_params=None, rewind=0):
+    """Gives the weights and the mask at the end of each round."""
+    start, n_links, rounds = copy.deepcopy(learner.params), learner.mask.sum(), []
+    while True:
+        for step, batch in enumerate(batches, 1):
             learner.step(*batch)
+            if step == rewind and not rounds:
+                start = copy.deepcopy(learner.params)
+        rounds.append((learner.params, learner.mask))
+        if learner.mask.sum() <= count:
+            return rounds
         n_links *= 0.8
-        learner.start(first_params, highest(abs(learner.params["w"]), learner.mask, max(round(n_links), count)))
-    learner.start(fresh_params or first_params, learner.mask)
-    for batch in batches:
-        learner.step(*batch)
+        mask = highest(abs(learner.params["w"]), learner.mask, max(round(n_links), count))
+        learner.start(fresh_params if fresh_params and mask.sum() == count else start, mask)

@@ -15,14 +15,15 @@ from swjax.topology.layers import ENDS, MAX_NEURONS
 from swjax.training.activations import ACTIVATIONS, OUTPUT_ACTIVATIONS
 from swjax.training.losses import LOSSES
 from swjax.training.marks import MAX_EPOCHS
+from swjax.training.plasticity.published import RULES
 from swjax.training.plasticity.rules import (
     DEFAULT_DROP_FRACTION,
     DEFAULT_EPOCHS_BETWEEN_CHANGES,
     DEFAULT_PRUNE_FRACTION,
     DEFAULT_UPDATE_UNTIL,
+    DROP_SCHEDULES,
     MOST_DEFAULT_UPDATE_EVERY,
     REGROW,
-    RULES,
 )
 from swjax.training.rates import RATE_SCHEDULES
 
@@ -196,12 +197,22 @@ class Settings:
     )
     drop_fraction: float | None = _setting(
         Number(float, 0, 1),
-        f"The share of a layer's links that the first change of set or rigl moves. Unset: {DEFAULT_DROP_FRACTION}.",
+        f"The share of a layer's links that the first change moves. Unset: {DEFAULT_DROP_FRACTION}.",
+        part="plasticity",
+    )
+    drop_schedule: str | None = _setting(
+        Choice(DROP_SCHEDULES),
+        "Whether the share that moves falls to 0 along half a cosine, or stays. Unset: cosine.",
         part="plasticity",
     )
     prune_fraction: float | None = _setting(
         Number(float, 0, 1, exclusive=True),
         f"The share of the links that each round of lottery prunes. Unset: {DEFAULT_PRUNE_FRACTION}.",
+        part="plasticity",
+    )
+    rewind: int | None = _setting(
+        Number(int, 0, 10**9),
+        "The step of lottery's first round whose weights the later rounds return to. Unset: 0.",
         part="plasticity",
     )
     regrow: str | None = _setting(

@@ -39,7 +39,9 @@ class SweepKeywords(SurveyKeywords, total=False):
     update_every: Many[int] | None
     update_until: Many[float] | None
     drop_fraction: Many[float] | None
+    drop_schedule: Many[str] | None
     prune_fraction: Many[float] | None
+    rewind: Many[int] | None
     regrow: Many[str] | None
     track: Mapping[str, Callable[[Any], object]] | None
     task: object

@@ -51,7 +51,9 @@ class Trainer:
     @property
     def rewirer(self) -> Rewirer:
         assert self.protocol.plasticity
-        return Rewirer(self.backend, self.updater, self.protocol.plasticity, self.problem)
+        return Rewirer(
+            self.backend, self.updater, self.protocol.plasticity, self.problem, self.patterns.size, self.n_steps
+        )
 
     def train(self, learner: Learner, start: Count, stop: Count) -> Learner:
         """Runs the epochs from `start` up to `stop`."""
@@ -69,7 +71,7 @@ class Trainer:
     def prune_at_once(self, learner: Learner) -> Learner:
         """Takes a rule that prunes during training straight to its end."""
         objective = self.objective(learner.wires)
-        return self.rewirer.between_steps(learner, objective, self._first_batch(), self.n_steps, self.n_steps)
+        return self.rewirer.between_steps(learner, objective, self._first_batch(), self.n_steps, rows_so_far=0)
 
     def has_final_density(self, epoch: Count) -> Bool[Array, ""] | bool:
         """Whether any rule that prunes has done so by the start of this epoch."""
@@ -138,7 +140,8 @@ class Trainer:
 
             def change(learner: Learner) -> Learner:
                 objective, batch = self.objective(learner.wires), self._batch(patterns, start)
-                changed = self.rewirer.between_steps(learner, objective, batch, step, self.n_steps)
+                rows_so_far = jnp.float32(epoch) * patterns.size + start * batch.size
+                changed = self.rewirer.between_steps(learner, objective, batch, step, rows_so_far)
                 return optax.tree.where(learner.running, changed, learner) if self.protocol.may_end_early else changed
 
             learner = jax.lax.cond(timing.is_due(step, self.n_steps), change, lambda learner: learner, learner)
@@ -168,7 +171,10 @@ class Trainer:
         rate_schedule = RATE_SCHEDULES[self.protocol.rate_schedule]
         factor = rate_schedule((epoch + number / self.steps_an_epoch) / self.limit) if rate_schedule else None
         params, opt_state = stepper(learner.params, learner.opt_state, evaluation.grads, evaluation.loss, masks, factor)
-        return learner._replace(params=params, opt_state=opt_state)
+        learner = learner._replace(params=params, opt_state=opt_state)
+        if self.protocol.plasticity and self.protocol.plasticity.rewind:
+            return self.rewirer.after_step(learner, epoch * self.steps_an_epoch + number)
+        return learner
 
     def _in_order(self, patterns: Patterns, epoch: Count) -> Patterns:
         """The patterns in the order of this epoch's mini-batches."""

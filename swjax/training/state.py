@@ -3,7 +3,7 @@
 Under `lanes`, every array here has a last axis for the trials of a tile.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -19,6 +19,7 @@ from swjax.training.backends.base import Params, Wires
 from swjax.training.data import PARTS, Data
 from swjax.training.marks import MARKS
 from swjax.training.optimizer.updater import Arguments, OptState
+from swjax.training.plasticity.history import History
 from swjax.training.plasticity.timing import Amounts, Timing
 from swjax.training.status import Status
 
@@ -109,6 +110,7 @@ class Learner(NamedTuple):
     epochs_run: Int[Array, ""]
     strip_sum: Float[Array, ""]
     strip_min: Float[Array, ""]
+    history: History | None
 
     @property
     def running(self) -> Bool[Array, ""]:
@@ -140,6 +142,7 @@ class Trial(NamedTuple):
         best_validation: The mean squared error of `kept` on the validation rows, where those choose it.
         curves: The scores at each mark. Marks that are still to come hold the latest ones.
         scores: The final scores, which are those of `kept`.
+        rounds: For a ticket, the "links" and each score at the end of every round. Later entries are NaN.
     """
 
     learner: Learner
@@ -148,6 +151,7 @@ class Trial(NamedTuple):
     curves: Float[Array, "marks scores"]
     scores: Float[Array, " scores"]
     closed: Bool[Array, ""]
+    rounds: dict[str, Float[Array, " rounds"]] | None
 
     @property
     def kept_wires(self) -> Wires:
@@ -165,7 +169,7 @@ class Epochs(NamedTuple):
     limit: Int[ArrayLike, ""]
 
 
-def begin(protocol: Protocol, params: Params, wires: Wires, opt_state: OptState, n_scores: int) -> Trial:
+def begin(protocol: Protocol, params: Params, wires: Wires, opt_state: OptState, score_names: Sequence[str]) -> Trial:
     """The state of trials before they train. It takes NumPy arrays with a row for each, or one trial's JAX arrays."""
     xp, trials = namespace(params), wires.link_entries.shape[:-1]
     dtype = jax.tree.leaves(params)[0].dtype
@@ -176,11 +180,16 @@ def begin(protocol: Protocol, params: Params, wires: Wires, opt_state: OptState,
     def infinite(*shape: int) -> AnyArray:
         return xp.full((*trials, *shape), np.inf, dtype)
 
+    timing, n_scores, rounds = protocol.plasticity, len(score_names), None
+    history = History.at_start(timing, params, wires.links) if timing else None
+    if timing and timing.has_rounds:
+        rounds = {name: xp.full((*trials, timing.most_rounds + 1), np.nan, dtype) for name in ("links", *score_names)}
     return Trial(
-        learner=Learner(params, wires, opt_state, zero(np.int32), zero(np.int32), zero(dtype), infinite()),
-        kept=Kept(params, wires if protocol.plasticity else None, zero(np.int32)),
+        learner=Learner(params, wires, opt_state, zero(np.int32), zero(np.int32), zero(dtype), infinite(), history),
+        kept=Kept(params, wires if timing else None, zero(np.int32)),
         best_validation=infinite(),
         curves=infinite(len(MARKS), n_scores),
         scores=infinite(n_scores),
         closed=zero(bool),
+        rounds=rounds,
     )

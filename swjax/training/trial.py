@@ -79,9 +79,9 @@ class _TrialLoop:
             if prunes_first:
                 stop = jnp.minimum(stop, _next_multiple(epoch, round_length))
             learner = self.trainer.train(trial.learner, jnp.maximum(epoch, first_epoch), stop)
-            if prunes_first:
-                learner = self._prune_if_due(learner, stop, round_length)
             trial = trial._replace(learner=learner)
+            if prunes_first:
+                trial = self._prune_if_due(trial, stop, round_length)
             if self.protocol.keeps_best:
                 trial = self._validate(trial, stop)
             recorded = jax.lax.cond(
@@ -96,16 +96,29 @@ class _TrialLoop:
         timing, amounts = self.protocol.plasticity, self.trainer.problem.amounts
         return amounts.n_rounds() if timing and amounts and timing.has_rounds else jnp.int32(0)
 
-    def _prune_if_due(self, learner: Learner, epoch: Count, round_length: Count) -> Learner:
+    def _prune_if_due(self, trial: Trial, epoch: Count, round_length: Count) -> Trial:
         """Prunes between the rounds. The last ends at epoch 0, where a rule without rounds prunes too."""
         n_rounds_left = -epoch // round_length
 
-        def prune(learner: Learner) -> Learner:
-            has_begun = n_rounds_left < self._n_rounds()
-            has_diverged = has_begun & ~_all_finite(learner.params, learner.status.shape)
-            return self.trainer.prune_before_training(learner.ended_if(has_diverged, Status.NON_FINITE), n_rounds_left)
+        def prune(trial: Trial) -> Trial:
+            learner, ended_round = trial.learner, self._n_rounds() - n_rounds_left - 1
+            has_diverged = (ended_round >= 0) & ~_all_finite(learner.params, learner.status.shape)
+            pruned = self.trainer.prune_before_training(
+                learner.ended_if(has_diverged, Status.NON_FINITE), n_rounds_left
+            )
+            return trial._replace(learner=pruned, rounds=self._with_round(trial, ended_round))
 
-        return jax.lax.cond((epoch <= 0) & (epoch % round_length == 0), prune, lambda learner: learner, learner)
+        return jax.lax.cond((epoch <= 0) & (epoch % round_length == 0), prune, lambda trial: trial, trial)
+
+    def _with_round(self, trial: Trial, number: Int[Array, "*lanes"]) -> dict[str, Array] | None:
+        """The record of a ticket's rounds, with the one that has just ended."""
+        if trial.rounds is None:
+            return None
+        learner = trial.learner
+        found = self._scores(learner.params, learner.wires, self._parts_for_curves())
+        found["links"] = learner.wires.links.present.sum(0)
+        is_this_round = jax.lax.broadcasted_iota(jnp.int32, trial.rounds["links"].shape, 0) == number[None]
+        return {name: jnp.where(is_this_round, found[name][None], record) for name, record in trial.rounds.items()}
 
     def _validate(self, trial: Trial, epoch: Count) -> Trial:
         """After each strip and at the end, keeps the network if it is the best so far; and applies early stopping."""

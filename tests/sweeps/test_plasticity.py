@@ -2,6 +2,7 @@
 
 import functools
 
+import dense_rules
 import jax
 import jax.extend
 import networkx as nx
@@ -18,6 +19,7 @@ from swjax.sweeps.run import pool, workers
 from swjax.sweeps.run.preparation import prepare
 from swjax.sweeps.streams import key_words
 from swjax.sweeps.sweep import Sweep
+from swjax.topology.allocation import allocate
 from swjax.training.backends.work import Hardware
 from swjax.training.data import Data
 from swjax.training.plasticity.timing import Amounts
@@ -98,6 +100,32 @@ def test_skipping_the_empty_room_changes_no_number(monkeypatch):
     np.testing.assert_allclose(sweep(**settings).weights, expected.weights, rtol=1e-5, atol=1e-7)
 
 
+def test_the_flops_follow_the_links_of_each_step_and_the_dense_gradients():
+    flops = sweep(**HALF | {"plasticity": ["static", "granet"], "update_every": 4}).training_flops
+    assert (flops.sel(plasticity="static") == 6 * 14 * 6 * 30).all()  # It has 14 links, 6 rows and 30 steps.
+
+    expected, n_links, final = 0, 27, np.array(allocate((3,) * 4, 0.5))
+    for step in range(30):
+        if step in (4, 8, 12, 16, 20, 22):
+            expected += 6 * (6 * n_links + 2 * 27)
+            n_links = (final + np.round((9 - final) * (1 - step / 22) ** 3)).sum()
+        expected += 6 * 6 * n_links
+    assert (flops.sel(plasticity="granet") == expected).all()
+
+
+def test_each_round_of_a_ticket_has_its_density_its_scores_and_its_flops():
+    ticket = sweep(**HALF | {"plasticity": "lottery", "optimizer": "adam", "learning_rate": 0.05, "rewind": 2})
+    first = swjax.network(sweep(n_rewire=0, trials=1, epochs=0), trial=0)
+    learner = dense_rules.Learner(first.params, first.mask, first.layers, rate=0.05, epsilon=1e-8)
+    rows = splits(trials=1)[0].train
+    rounds = dense_rules.lottery(learner, [(rows.x, rows.y)] * 30, 14, rewind=2)
+
+    errors = [abs(oracles.outputs(params, mask, rows.x, first.layers) - rows.y).mean() for params, mask in rounds]
+    np.testing.assert_allclose(ticket.error_by_round[0], errors, rtol=1e-3)
+    np.testing.assert_allclose(ticket.density_by_round, [np.array([27, 22, 17, 14]) / 27] * 3, rtol=1e-6)
+    assert (ticket.training_flops == 6 * (27 + 22 + 17 + 14) * 6 * 30).all()
+
+
 def test_a_changed_rule_is_another_run():
     def key(power):
         mine = swjax.Plasticity(keep=lambda weight, gradient: abs(weight) ** power, grow="random")
@@ -118,6 +146,7 @@ def test_a_ticket_follows_from_its_own_trial_when_more_trials_bring_more_rounds(
     with pytest.raises(KeyboardInterrupt):
         sweep(**settings | {"trials": 1}, out=tmp_path)
     assert_same_numbers(sweep(**settings, out=tmp_path), expected)
+    assert expected.density_by_round.count("round").values.tolist() == [4, 8, 8]
     assert -12 < epochs[9] < -6
     assert epochs.count(-19) == 2  # The first trial starts once, and the others pass that epoch once.
 
@@ -203,11 +232,11 @@ def loops_around_updates(jaxpr, innermost=None):
             yield from loops_around_updates(inner, name if name in ("scan", "while") else innermost)
 
 
-@pytest.mark.parametrize("rule", ["set", "rigl", "prune", "lottery"])
+@pytest.mark.parametrize("rule", ["set", "granet", "cht", "lottery"])
 @pytest.mark.parametrize(("platform", "lowered_for"), [("gpu", "cuda"), ("tpu", "tpu")])
 def test_the_rules_lower_for_accelerators_and_step_in_loops_of_fixed_length(rule, platform, lowered_for, monkeypatch):
     monkeypatch.undo()
-    every = {} if rule == "lottery" else {"update_every": 4}
+    every = {"rewind": 2} if rule == "lottery" else {"update_every": 4}
     cells = Sweep(check(SMALL | HALF | every | {"plasticity": rule, "optimizer": "sgd", "batch_size": 2})).cells
     ((program, arms),) = group_arms(cells, Hardware(platform), {})
     backend, start = program.backend, prepare(Piece(program, arms * 3, np.arange(3)))
@@ -236,6 +265,8 @@ def test_the_rules_lower_for_accelerators_and_step_in_loops_of_fixed_length(rule
             {"wiring": np.triu(np.ones((12, 12), bool), 3), "plasticity": ["static", "prune"], "density": 0.5},
             "use arms",
         ),
+        ({"plasticity": "set", "density": 0.5, "rewind": 3}, "rewind is set, but no arm uses it"),
+        ({"plasticity": "cht", "density": 0.001, "layers": "9000-100-3"}, "an array of 81,000,000 numbers"),
         ({"sparsity": 0.9}, "did you mean density"),
         ({"arms": {"one": {"track": HUB}, "other": {}}}, "one for the whole sweep"),
         ({"plasticity": "prune", "density": 0.5, "regrow": "forward"}, "regrow is set, but no arm uses it"),

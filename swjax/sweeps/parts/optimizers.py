@@ -105,6 +105,12 @@ class Optimizer:
         assert self.view
         return LayerView(self.view) if self.sees_layers else LinkView(room, self.view.n_neurons)
 
+    def example(self) -> tuple[PyTree, OptState]:
+        """The shapes of some parameters in the form that it sees, and of its state for them."""
+        flat = jax.ShapeDtypeStruct((_EXAMPLE_LINKS,), jnp.float32)
+        params = self.shown_as(_EXAMPLE_LINKS).shapes() if self.view else flat
+        return params, jax.eval_shape(self.updater().init, _example_arguments(self), params)
+
     def _build(self, arguments: Arguments) -> optax.GradientTransformation:
         if self.prebuilt:
             return self.source
@@ -162,8 +168,7 @@ def _built_in(name: str, settings: Settings, stable_rate: Callable[[], float]) -
 
 @functools.cache
 def _built_in_examined(factory: Any, label: str, traced: tuple[str, ...]) -> Optimizer:
-    optimizer = Optimizer(factory, label, built_in=True, traced=traced)
-    return _with_facts_of_state(optimizer, jax.ShapeDtypeStruct((_EXAMPLE_LINKS,), jnp.float32))
+    return _with_facts_of_state(Optimizer(factory, label, built_in=True, traced=traced))
 
 
 def _examined(optimizer: Optimizer) -> Optimizer:
@@ -184,7 +189,7 @@ def _examined(optimizer: Optimizer) -> Optimizer:
 
     shapes = update_shapes(updater, arguments, scalar_like(params) if elementwise else params, with_places=False)
     return dataclasses.replace(
-        _with_facts_of_state(optimizer, params),
+        _with_facts_of_state(optimizer),
         view=None if elementwise else optimizer.view,
         fingerprint=fingerprint(init_and_update, *shapes),
     )
@@ -198,8 +203,8 @@ def _refusal(optimizer: Optimizer, problem: Exception) -> InputError:
     return InputError(f"{what} fails when it is given {form}: {cause}")
 
 
-def _with_facts_of_state(optimizer: Optimizer, params: PyTree) -> Optimizer:
-    state = jax.eval_shape(optimizer.updater().init, _example_arguments(optimizer), params)
+def _with_facts_of_state(optimizer: Optimizer) -> Optimizer:
+    params, state = optimizer.example()
     return dataclasses.replace(optimizer, cost=update_cost(state, params), restarts=restarts(state))
 
 

@@ -10,10 +10,14 @@ from swjax.errors import InputError
 from swjax.settings.definitions import Settings
 from swjax.settings.values import label_of, source_of
 from swjax.signatures import named_parameters
+from swjax.sweeps.parts.optimizers import Optimizer
 from swjax.sweeps.parts.wirings import ArmWiring
 from swjax.topology.allocation import allocate
-from swjax.training.plasticity.rules import Plasticity, rule_named, with_default_options
-from swjax.training.plasticity.timing import Timing
+from swjax.training.architecture import Architecture
+from swjax.training.plasticity.examining import examine
+from swjax.training.plasticity.published import rule_named
+from swjax.training.plasticity.rules import Plasticity, with_default_options
+from swjax.training.plasticity.timing import Timing, widened
 from swjax.training.plasticity.update import count_by_layer
 
 _THINNING = ("density", "allocation")
@@ -58,8 +62,18 @@ def for_first_wiring(settings: Settings) -> Settings:
     return dataclasses.replace(settings, density=1.0 if thins_itself else None, allocation=None)
 
 
+def with_room_to_grow(net: Architecture, settings: Settings) -> Architecture:
+    """The architecture of a first wiring, widened for the links that the arm's rule may grow."""
+    rule = rule_of(settings)
+    return widened(net, settings.regrow) if rule and rule.grows else net
+
+
 def resolve_plasticity(
-    settings: Settings, wiring: ArmWiring, static_wiring: Callable[[], ArmWiring], steps_an_epoch: int
+    settings: Settings,
+    wiring: ArmWiring,
+    optimizer: Optimizer,
+    static_wiring: Callable[[], ArmWiring],
+    steps_an_epoch: int,
 ) -> ArmPlasticity | None:
     """The plasticity of an arm that starts from this wiring. `static_wiring` gives the arm's wiring without a rule."""
     rule = rule_of(settings)
@@ -73,8 +87,9 @@ def resolve_plasticity(
     if rule.when != "during" and "density" in used:
         used.pop("allocation", None)  # All layers are pruned together, and every allocation has the same total.
     timing = Timing.of(
-        rule,
+        examine(rule, *optimizer.example()),
         options,
+        wiring.sizes,
         settings.epochs or 0,
         steps_an_epoch,
         first_links=wiring.most_links,

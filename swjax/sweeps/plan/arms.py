@@ -15,7 +15,7 @@ from swjax.settings.definitions import Settings
 from swjax.settings.grid import Grid
 from swjax.settings.values import label_of, source_of
 from swjax.sweeps.parts.optimizers import Optimizer, Optimizers
-from swjax.sweeps.parts.plasticity import ArmPlasticity, for_first_wiring, resolve_plasticity
+from swjax.sweeps.parts.plasticity import ArmPlasticity, for_first_wiring, resolve_plasticity, with_room_to_grow
 from swjax.sweeps.parts.shapes import Shapes
 from swjax.sweeps.parts.wirings import ArmWiring
 from swjax.sweeps.plan import identity
@@ -121,14 +121,13 @@ def _resolve(given: Settings, shapes: Shapes, optimizers: Optimizers) -> Arm:
         for_wiring = settings  # The function may ask for what the recipe filled in.
         _, wiring = shapes.resolve(for_first_wiring(for_wiring))
     steps_an_epoch = ceil_div(n_training_rows, settings.batch_size or n_training_rows)
-    plasticity = resolve_plasticity(settings, wiring, lambda: shapes.resolve(for_wiring)[1], steps_an_epoch)
     net = Architecture(
         wiring.sizes, wiring.span, settings.activation, settings.output_activation, settings.loss, wiring.within
     )
-    if plasticity:
-        net = plasticity.timing.widened(net)
+    net = with_room_to_grow(net, settings)
     sgd_rate = functools.partial(default_sgd_rate, net, task, example, settings)
     optimizer, used_by_optimizer = optimizers.resolve(settings.optimizer, settings, net, sgd_rate)
+    plasticity = resolve_plasticity(settings, wiring, optimizer, lambda: shapes.resolve(for_wiring)[1], steps_an_epoch)
     for name in ("batch_size", "add_patterns"):
         if optimizer.restarts and 0 < getattr(settings, name) < n_training_rows:
             raise restarts_refused(f"{name}={getattr(settings, name)}")

@@ -53,7 +53,7 @@ def describe_arm(
         "task": name_of(settings.task),
         "optimizer": optimizer.label,
         "plasticity": name_of(settings.plasticity),
-        "plasticity_fingerprint": plasticity.timing.fingerprint if plasticity and is_users_rule else None,
+        "plasticity_fingerprint": plasticity.timing.scorer.fingerprint if plasticity and is_users_rule else None,
         "masks_fingerprint": wiring.fingerprint,
         "data_fingerprint": task.fingerprint or None,
         "optimizer_fingerprint": None if optimizer.built_in else optimizer.fingerprint,

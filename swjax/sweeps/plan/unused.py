@@ -19,6 +19,7 @@ _PURPOSES = {
     "embedding": "makes a graph that you give as wiring into hidden neurons",
     "link_kinds": "chooses among the rows of an edge list that you give as wiring",
     "node_width": "needs a graph of yours with embedding=unroll",
+    "rewind": "is the step whose weights lottery returns to",
     "rounds": "needs a graph of yours with embedding=unroll",
     "sheet": "names a sheet of a workbook, or a variable of a .mat or .npz file",
 }

@@ -66,5 +66,5 @@ def _slopes(links: Links, parameters: Parameters, split: Split, activation: str,
     inputs, signs = np.pad(inputs.astype(np.float32), (filling, (0, 0))), np.pad(signs, ((0, 0), filling))
     net = Architecture(links.layers, 1, activation, output_activation="linear").with_any_link()
     with on_host():
-        gradients = np.asarray(input_gradients(parameters, links, inputs, signs, net))[:n_rows]
+        gradients = np.asarray(input_gradients(parameters, links, inputs, signs.T, net))[:n_rows]
     return np.sqrt(np.square(gradients, dtype=float).mean(axis=0))

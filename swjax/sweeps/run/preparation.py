@@ -51,7 +51,7 @@ def prepare(piece: Piece) -> Start:
     wires = program.backend.wire(links)
     params = program.backend.pack(parameters, wires)
     opt_state, seeds = compiled.starter(program)((params, wires, arguments))
-    state = begin(program.protocol, params, wires, opt_state, len(program.score_names))
+    state = begin(program.protocol, params, wires, opt_state, program.score_names)
 
     def setting(name: str, is_used: bool) -> AnyArray | None:
         return _column(getattr(arm.settings, name) for arm in arms) if is_used else None

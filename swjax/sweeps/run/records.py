@@ -14,10 +14,12 @@ from swjax.sweeps.run.pool import Progress
 from swjax.sweeps.run.preparation import Start
 from swjax.sweeps.run.references import reference_scores
 from swjax.sweeps.run.trial_data import shared_data
-from swjax.topology.layers import layer_of
+from swjax.topology.layers import count_regular_links, layer_of
 from swjax.training.backends.kernel import Kernel
 from swjax.training.host import host_device
 from swjax.training.marks import marks_until
+from swjax.training.plasticity.history import training_flops
+from swjax.training.state import Trial
 
 
 def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
@@ -33,6 +35,9 @@ def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
     records["kept_epoch"] = np.asarray(state.kept.epoch)
     records["status"] = np.asarray(state.learner.status)
     records["initial_gradient_norm"] = _initial_gradient_norms(piece, start)
+    last_links, n_rows = state.learner.wires.links, float(program.data.rows[0])
+    records["training_flops"] = training_flops(last_links, n_rows * records["epochs_run"], state.learner.history)
+    records |= _by_round(piece, state)
     records |= reference_scores(piece, start.splits)
 
     links, parameters = state.kept_wires.links, program.backend.unpack(state.kept.params, state.kept_wires)
@@ -56,6 +61,21 @@ def records_of(piece: Piece, start: Start, progress: Progress) -> Arrays:
     if program.data.is_scaled:
         records["scaling"] = np.stack([np.concatenate(split.scaling or ()) for split in start.splits])
     return records
+
+
+def _by_round(piece: Piece, state: Trial) -> Arrays:
+    """The density and the scores [trial, round] of the last weights in each of a ticket's rounds, its own included."""
+    if state.rounds is None or state.learner.history is None:
+        return {}
+    last_scores = np.asarray(state.curves)[:, -1].T
+    of_ticket = dict(zip(piece.program.score_names, last_scores, strict=True))
+    of_ticket["links"] = state.learner.wires.links.count
+    rounds_done = state.learner.history.rounds_done[:, None]
+    is_ticket = np.arange(state.rounds["links"].shape[1]) == rounds_done
+    by_round = {name: np.where(is_ticket, of_ticket[name][:, None], values) for name, values in state.rounds.items()}
+    by_round["density"] = by_round.pop("links") / count_regular_links(piece.program.backend.net.sizes)
+    n_rounds = rounds_done.max() + 1
+    return {f"{name}_by_round": values[:, :n_rounds].astype(np.float32) for name, values in by_round.items()}
 
 
 def _initial_gradient_norms(piece: Piece, start: Start) -> np.ndarray:

@@ -156,7 +156,7 @@ class Kernel(Backend):
 
     def forward(self, params: Array, wires: Wires, batch: Batch) -> tuple[Output, NeuronTable]:
         values, net_input = self.calls.forward(wires.tables, params, batch.x, batch.size)
-        activated = values[-1 - self.net.sizes[-1] : -1]
+        activated = net_input if self.net.output_activation == "linear" else values[-1 - self.net.sizes[-1] : -1]
         return self.output(net_input[:, : batch.size], activated[:, : batch.size]), values
 
     def backward(self, params: Array, wires: Wires, values: NeuronTable, delta: NeuronTable) -> Backward:

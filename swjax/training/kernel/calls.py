@@ -89,14 +89,23 @@ class KernelCalls(NamedTuple):
 
     def fetch(self, patterns: Selection) -> NeuronTable:
         """A row for every neuron, of which the inputs' are filled in. `forward` fills in the others."""
-        n_rows, n_inputs = patterns.x.shape
-        width = self._width(patterns.size)
+        return self._fetch(patterns, self.net.n_neurons + 1, self._width(patterns.size))
+
+    def turned(self, matrix: Array, n_rows: int | None = None) -> Array:
+        """The transpose of a matrix, or of its first `n_rows`. XLA takes several times as long."""
+        rows = Selection(matrix, matrix[:, :0], jnp.arange(n_rows or len(matrix), dtype=jnp.int32))
+        if not self.can_fetch(rows):
+            return matrix[:n_rows].T
+        return self._fetch(rows, matrix.shape[1], max(rows.size, self.lanes))[:, : rows.size]
+
+    def _fetch(self, patterns: Selection, n_rows: int, width: int) -> NeuronTable:
+        table_length, n_inputs = patterns.x.shape
         sizes = n_inputs, width, patterns.x.dtype == np.uint8, patterns.input_scaling is not None
         unread = np.zeros((len(ColumnScaling._fields), n_inputs), np.float32)
         scaling = [jnp.float32(numbers) for numbers in patterns.input_scaling or unread]
-        numbers = jnp.pad(patterns.numbers.astype(jnp.int32), (0, width - patterns.size)).clip(0, n_rows - 1)
+        numbers = jnp.pad(patterns.numbers.astype(jnp.int32), (0, width - patterns.size)).clip(0, table_length - 1)
         arrays = patterns.x, numbers, *scaling
-        return self._call("fetching.fetch", self.lanes, sizes, arrays, [_floats(self.net.n_neurons + 1, width)])[0]
+        return self._call("fetching.fetch", self.lanes, sizes, arrays, [_floats(n_rows, width)])[0]
 
     def forward(
         self, lists: Lists, weights: Array, inputs: NeuronTable, n_patterns: int

@@ -10,7 +10,7 @@ _CACHE_LINE, _BYTES_AHEAD = 64, 128
 
 @in_kernel
 def fetch(frame: int, trial: int, zeros: Row) -> None:
-    """Scales the patterns and turns them, in squares as wide as a vector. The table must be at least that wide."""
+    """Scales the patterns and turns them, in squares as wide as a vector. Both sides must be at least that long."""
     sizes = argument(frame, trial, 0, np.int32)
     n_inputs, width, holds_bytes, is_scaled = sizes[0], sizes[1], sizes[2], sizes[3]
     table_of_bytes = argument(frame, trial, 1, np.uint8)
@@ -37,7 +37,8 @@ def fetch(frame: int, trial: int, zeros: Row) -> None:
         if byte % _CACHE_LINE == 0 and byte < row_bytes + _CACHE_LINE:
             for pattern in range(width):
                 prefetch(table_of_bytes, row_numbers[pattern] * row_bytes + byte)
-        for first_pattern in range(0, width, side):
+        for next_pattern in range(0, width, side):
+            first_pattern = min(next_pattern, width - side)
             for place in range(side):
                 start = row_numbers[first_pattern + place] * n_inputs + first_input
                 raw = load(table_of_bytes, start, zeros) if holds_bytes else load(table_of_floats, start, zeros)

@@ -14,7 +14,7 @@ from swjax.optim.hashing import Places
 from swjax.optim.restarts import RestartState
 from swjax.training.optimizer.elements import map_elements
 from swjax.training.optimizer.elementwise import computes_elementwise
-from swjax.training.optimizer.moments import OptState
+from swjax.training.optimizer.moments import OptState, states_of_kind
 from swjax.training.optimizer.tracing import shapes_of
 from swjax.training.optimizer.views import LayoutView, View
 
@@ -64,7 +64,7 @@ def optax_update(
     places: Places | None = None,
 ) -> tuple[PyTree, OptState]:
     """One update of a transformation, which gets the loss as `value=` if it takes that."""
-    if _holds(state, optax.LookaheadState):
+    if states_of_kind(state, optax.LookaheadState):
         raise InputError("optax.lookahead needs two sets of parameters, and swjax trains one")
     update = optax.with_extra_args_support(optimizer).update
     if places is not None:
@@ -158,9 +158,4 @@ def update_cost(state: OptState, params: PyTree) -> float:
 
 def restarts(state: OptState) -> bool:
     """Whether this is the state of a restarting optimiser, or of a chain with one."""
-    return _holds(state, RestartState)
-
-
-def _holds(state: OptState, kind: type) -> bool:
-    nodes = jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, kind))
-    return any(isinstance(node, kind) for node in nodes)
+    return bool(states_of_kind(state, RestartState))

@@ -1,21 +1,21 @@
-"""Where a layer's new links grow: at random, or where a score of the gradient is highest.
+"""Where a layer's new links grow: at random, or where a score is highest.
 
-The absent links are never listed. A layer's possible links form a grid, with a row for each neuron that may feed it,
-and a link is known by its cell in that grid. A link that has just been dropped may grow again.
+The absent links are never listed, but known by their cells in the layer's grid. A link that has just been dropped may
+grow again.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int, UInt32
+from jaxtyping import Array, Bool, Int, UInt32
 
 from swjax.arithmetic import ceil_div
-from swjax.topology.links import AnyArray, Links
+from swjax.topology.links import Links
 from swjax.training.arrays import put
-from swjax.training.objective import Signals
-from swjax.training.plasticity.selection import packed_to_front
+from swjax.training.plasticity.grids import LinkGrid
+from swjax.training.plasticity.scoring import Evidence, Scorer, call_grow
+from swjax.training.plasticity.selection import highest, packed_to_front
 from swjax.training.shuffling import shuffle
 
 # What a cell may hold, besides the slot of the dropped link that was there.
@@ -24,43 +24,17 @@ NEVER_LINKED, STILL_LINKED = -1, -2
 _CELLS_SCORED_AT_ONCE = 2**22
 
 
-class LinkGrid(NamedTuple):
-    """The links that may grow into one layer. One program serves all the layers, so these numbers are traced."""
-
-    first_source: Int[AnyArray, ""]
-    n_sources: Int[AnyArray, ""]
-    first_target: Int[AnyArray, ""]
-    width: Int[AnyArray, ""]
-
-    @property
-    def n_cells(self) -> Int[AnyArray, ""]:
-        return self.n_sources * self.width
-
-    def ends_here(self, links: Links) -> Bool[Array, " room"]:
-        """Which links lead into this layer, from anywhere."""
-        return (links.target >= self.first_target) & (links.target < self.first_target + self.width)
-
-    def holds(self, links: Links) -> Bool[Array, " room"]:
-        """Which links are cells of the grid."""
-        row = links.source - self.first_source
-        return self.ends_here(links) & (row >= 0) & (row < self.n_sources)
-
-    def cells_of(self, links: Links) -> Int[Array, " room"]:
-        """Each link's cell, or 0 for a link that the grid does not hold."""
-        cells = (links.source - self.first_source) * self.width + links.target - self.first_target
-        return jnp.where(self.holds(links), cells, 0)
-
-    def ends_of(self, cells: Int[Array, " cells"]) -> tuple[Int[Array, " cells"], Int[Array, " cells"]]:
-        """The source and the target of each cell."""
-        row, column = jnp.divmod(cells, self.width)
-        return self.first_source + row, self.first_target + column
-
-
 class Candidates(NamedTuple):
-    """Cells in the order in which they should grow, and for each, the slot of its dropped link or NEVER_LINKED."""
+    """Cells, of which the first ones should grow; and for each, the slot of its dropped link or NEVER_LINKED."""
 
     cells: Int[Array, " most"]
     former_slots: Int[Array, " most"]
+
+
+class _Scored(NamedTuple):
+    scores: Array
+    is_free: Array
+    candidates: Candidates
 
 
 def at_random(
@@ -85,46 +59,49 @@ def at_random(
 
 
 def by_score(
-    score: Callable[[Array], Array],
-    signals: Signals,
+    scorer: Scorer,
+    evidence: Evidence,
     shape: tuple[int, int],
     grid: LinkGrid,
     links: Links,
     dropped: Bool[Array, " room"],
+    count: Int[Array, ""],
     most: int,
 ) -> Candidates:
-    """The `most` cells that are not linked and score highest. Of equal ones, the first in the grid come first.
+    """The `count` cells that are not linked and score highest. Of equal ones, the first in the grid win.
 
-    The gradient of all the cells is one matrix product. It is taken in blocks of rows, beside a running best. `shape`
-    has the grid's width, and at least its rows.
+    `shape` has the grid's width, and at least its rows. An elementwise score takes a large grid in blocks of rows,
+    beside the best so far.
     """
     most_rows, width = shape
-    n_blocks = ceil_div(most_rows * width, _CELLS_SCORED_AT_ONCE)
+    n_blocks = ceil_div(most_rows * width, _CELLS_SCORED_AT_ONCE) if scorer.grow_is_elementwise else 1
     n_rows = ceil_div(most_rows, n_blocks)
     n_cells = n_rows * width
-    values = jnp.pad(signals.values, ((0, n_rows * n_blocks), (0, 0)))  # A last block may reach past the neurons.
-    deltas = jax.lax.dynamic_slice_in_dim(signals.deltas, grid.first_target, width)
     link_cells, is_held = grid.cells_of(links), grid.holds(links)
 
-    def add_block(block: Array, best: tuple[Array, Candidates]) -> tuple[Array, Candidates]:
-        sources = jax.lax.dynamic_slice_in_dim(values, grid.first_source + block * n_rows, n_rows)
-        gradient = jnp.matmul(sources, deltas.T, precision="highest").ravel()
-        first_cell = block * n_cells
-        former_slots = _contents(link_cells - first_cell, n_cells, is_held, dropped)
-        is_free = (former_slots != STILL_LINKED) & (first_cell + jnp.arange(n_cells) < grid.n_cells)
-        scores = jnp.where(is_free, _finite(score(gradient)), -jnp.inf)
+    def scored_block(block: Array | int) -> _Scored:
+        first_row = jnp.minimum(block * n_rows, most_rows - n_rows)  # The last block may overlap the one before.
+        cells = first_row * width + jnp.arange(n_cells, dtype=jnp.int32)
+        former_slots = _contents(link_cells - cells[0], n_cells, is_held, dropped)
+        is_linked = former_slots == STILL_LINKED
+        gradient = None
+        if evidence.dense_gradient:
+            gradient = evidence.dense_gradient(grid.first_source + first_row, grid.first_target, (n_rows, width))
+        scores = call_grow(scorer.rule, gradient, is_linked.reshape(n_rows, width), evidence.seed, evidence.progress)
+        is_free = ~is_linked & (cells >= block * n_cells) & (cells < grid.n_cells)
+        return _Scored(scores.ravel(), is_free, Candidates(cells, former_slots))
 
-        best_scores, so_far = best
-        best_scores, places = jax.lax.top_k(jnp.concatenate([best_scores, scores]), most)
-        is_earlier, in_block = places < most, places - most
-        cells = jnp.where(is_earlier, so_far.cells[places], first_cell + in_block)
-        return best_scores, Candidates(
-            cells, jnp.where(is_earlier, so_far.former_slots[places], former_slots[in_block])
-        )
+    def best_of(scored: _Scored) -> _Scored:
+        is_chosen = highest(scored.scores, scored.is_free, count)
+        return jax.tree.map(lambda values: packed_to_front(values, is_chosen, most), scored)
 
-    no_cells = jnp.zeros(most, jnp.int32)
-    none_yet = jnp.full(most, -jnp.inf, jnp.float32), Candidates(no_cells, no_cells)
-    return jax.lax.fori_loop(jnp.int32(0), jnp.int32(n_blocks), add_block, none_yet)[1]
+    def add_block(block: Array, best: _Scored) -> _Scored:
+        return best_of(jax.tree.map(jnp.append, best, scored_block(block)))
+
+    best = best_of(scored_block(0))
+    if n_blocks > 1:
+        best = jax.lax.fori_loop(jnp.int32(1), jnp.int32(n_blocks), add_block, best)
+    return best.candidates
 
 
 def _contents(
@@ -134,9 +111,3 @@ def _contents(
     is_here = is_held & (places >= 0) & (places < size)
     contents = jnp.where(dropped, jnp.arange(len(dropped), dtype=jnp.int32), STILL_LINKED)
     return put(contents, jnp.where(is_here, places, size), size, fill=NEVER_LINKED)
-
-
-def _finite(scores: Array) -> Float[Array, " cells"]:
-    """Every free cell must score above the −∞ of those that are not free."""
-    scores = scores.astype(jnp.float32)
-    return jnp.nan_to_num(jnp.where(scores == 0, 0, scores), nan=jnp.finfo(jnp.float32).min)

@@ -5,128 +5,180 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import optax
-from jaxtyping import Array, Bool, PyTree
+from jaxtyping import Array, ArrayLike
 
 from swjax.optim.hashing import mix
-from swjax.optim.restarts import forget_best
 from swjax.training.backends.base import Backend, Params, Wires
 from swjax.training.batches import Patterns
 from swjax.training.data import Data
 from swjax.training.objective import Objective, Signals
-from swjax.training.optimizer.moments import is_left_out, map_beside_parameters
+from swjax.training.optimizer.moments import moments_as, refresh_state
 from swjax.training.optimizer.updater import OptState, Updater, first_state
-from swjax.training.parameters import Parameters, keep
-from swjax.training.plasticity import timing
-from swjax.training.plasticity.timing import Amounts, Step, Timing
-from swjax.training.plasticity.update import Change, keep_scores, move_links, prune_all_layers, prune_each_layer
+from swjax.training.parameters import Parameters
+from swjax.training.plasticity.grids import gradient_from, grids_of
+from swjax.training.plasticity.history import FLOPS_OF_A_GRADIENT, FLOPS_OF_A_STEP, History
+from swjax.training.plasticity.scoring import Evidence
+from swjax.training.plasticity.timing import Amounts, Step, Timing, count_after_rounds, counts_while_pruning
+from swjax.training.plasticity.update import Change, change_each_layer, prune_together
 from swjax.training.state import Learner, Problem
 
-_STREAM_OF_GROWTH = 2**31 - 1  # The seeds of the epochs' orders use the numbers below this.
+_STREAM_OF_CHANGES = 2**31 - 1  # The seeds of the epochs' orders use the numbers below this.
 
 
-class _Network(NamedTuple):
-    """The parts of a learner that a change of wiring touches."""
+class _Passes(NamedTuple):
+    """What the passes on one batch give the scores that name `gradient`."""
 
-    params: Params
-    wires: Wires
-    opt_state: OptState
-
-
-class _Evidence(NamedTuple):
-    """What a rule may look at, from one batch. XLA computes only what the rule reads."""
-
-    grads: Params
-    signals: Signals
+    grads: Params | None
+    signals: Signals | None
 
 
 @dataclass(frozen=True)
 class Rewirer:
-    """Applies a trial's rule of plasticity on its backend. The updater gives each new link its optimiser's state."""
+    """Applies a trial's rule of plasticity on its backend. The updater gives each new link its optimiser's state.
+
+    Attributes:
+        n_rows, n_steps: The training rows, and the steps of the whole trial or of one round.
+    """
 
     backend: Backend
     updater: Updater
     timing: Timing
     problem: Problem
+    n_rows: int
+    n_steps: Step
 
     def between_steps(
-        self, learner: Learner, objective: Objective, batch: Patterns, step: Step, n_steps: Step
+        self, learner: Learner, objective: Objective, batch: Patterns, step: Step, rows_so_far: ArrayLike
     ) -> Learner:
         """Moves or prunes links just before `step`, which will train on this batch."""
-        progress = self.timing.progress(step, n_steps)
+        timing, progress = self.timing, self.timing.progress(step, self.n_steps)
 
-        def change(network: _Network, evidence: _Evidence, problem: Problem) -> _Network:
-            amounts, links = _amounts_of(problem), network.wires.links
-            parameters, scores = self._scored(network, evidence)
-            if self.timing.rule.prunes:
-                changed = prune_each_layer(links, scores, timing.counts_while_pruning(amounts, progress))
-            else:
-                changed = move_links(
-                    self.timing.rule,
-                    links,
-                    scores,
-                    evidence.signals,
-                    share=timing.moved_share(amounts.share, progress),
-                    most_share=self.timing.most_share,
-                    regrow=self.timing.regrow,
-                    seed=mix(mix(problem.seed, _STREAM_OF_GROWTH), step),
-                )
-            return self._carried_over(network, parameters, changed, problem)
+        def change(learner: Learner, passes: _Passes, problem: Problem) -> Learner:
+            amounts, links, history = _amounts_of(problem), learner.wires.links, _history_of(learner)
+            changed = change_each_layer(
+                timing.scorer,
+                links,
+                self._evidence(learner, passes, problem, step, progress, turn=step),
+                counts=counts_while_pruning(amounts, progress) if timing.rule.prunes else None,
+                share=timing.moved_share(amounts.share, progress),
+                most_share=timing.most_share,
+                regrow=timing.regrow,
+            )
+            for_pruned_links = FLOPS_OF_A_STEP * jnp.float32(links.count - changed.links.count) * rows_so_far
+            history = history.charged(learner.running * (for_pruned_links + self._flops_of_passes(learner, batch)))
+            if history.grown_at is not None:
+                history = history._replace(grown_at=jnp.where(changed.is_new, step, history.grown_at))
+            return self._carried_over(learner, changed, problem)._replace(history=history)
 
-        return self._apply(change, learner, objective, batch, turn=step // self.timing.update_every)
+        return self._apply(change, learner, objective, batch, turn=step // timing.update_every)
 
     def before_training(self, learner: Learner, objective: Objective, batch: Patterns, n_rounds_left: Step) -> Learner:
         """Prunes all layers together, before the first epoch or a round, and starts the training afresh.
 
         Rounds are counted back from the last. A trial that needs fewer than are left only goes back to its start.
         """
+        backend, has_rounds = self.backend, self.timing.has_rounds
 
-        def change(network: _Network, evidence: _Evidence, problem: Problem) -> _Network:
-            amounts = _amounts_of(problem)
-            parameters, scores = self._scored(network, evidence)
-            count = timing.count_after_rounds(amounts, n_rounds_left)
-            wires = self.backend.wire(prune_all_layers(network.wires.links, scores, count).links)
+        def change(learner: Learner, passes: _Passes, problem: Problem) -> Learner:
+            amounts, links, history = _amounts_of(problem), learner.wires.links, _history_of(learner)
+            n_rounds = amounts.n_rounds() if has_rounds else jnp.int32(0)
+            rounds_done = jnp.maximum(n_rounds - n_rounds_left, 0)
+            steps_taken, progress = self.n_steps * has_rounds, rounds_done / jnp.maximum(n_rounds, 1)
+            evidence = self._evidence(learner, passes, problem, steps_taken, progress, turn=n_rounds_left)
+            count = count_after_rounds(amounts, n_rounds_left)
+            wires = backend.wire(prune_together(self.timing.scorer, [links], [evidence], count)[0].links)
+            params = backend.pack(self._start_of_round(learner, amounts, rounds_done, n_rounds_left), wires)
 
-            parameters = amounts.first_parameters or parameters
-            if amounts.final_parameters:
-                parameters = optax.tree.where(n_rounds_left == 0, amounts.final_parameters, parameters)
-            params = self.backend.pack(parameters, wires)
-            return _Network(params, wires, self._first_state(params, wires, network.opt_state, problem))
+            for_round = FLOPS_OF_A_STEP * jnp.float32(links.count) * self.n_rows * learner.epochs_run
+            flops = (for_round + self._flops_of_passes(learner, batch)) * (rounds_done > 0 if has_rounds else 1)
+            rewound = params if self.timing.rewind else None
+            return learner._replace(
+                params=params,
+                wires=wires,
+                opt_state=self._first_state(params, wires, learner.opt_state, problem),
+                epochs_run=jnp.zeros_like(learner.epochs_run),
+                strip_sum=jnp.zeros_like(learner.strip_sum),
+                strip_min=jnp.full_like(learner.strip_min, jnp.inf),
+                history=history.charged(flops)._replace(rounds_done=rounds_done, rewound=rewound),
+            )
 
-        learner = self._apply(change, learner, objective, batch, turn=n_rounds_left)
-        return learner._replace(
-            epochs_run=jnp.zeros_like(learner.epochs_run),
-            strip_sum=jnp.zeros_like(learner.strip_sum),
-            strip_min=jnp.full_like(learner.strip_min, jnp.inf),
-        )
+        return self._apply(change, learner, objective, batch, turn=n_rounds_left)
+
+    def after_step(self, learner: Learner, step: Step) -> Learner:
+        """Notes the parameters that a ticket rewinds to, if its first round has just reached them."""
+        history = _history_of(learner)
+        is_due = (step + 1 == self.timing.rewind) & (history.rounds_done == 0)
+        rewound = optax.tree.where(is_due, learner.params, history.rewound)
+        return learner._replace(history=history._replace(rewound=rewound))
+
+    def _start_of_round(self, learner: Learner, amounts: Amounts, rounds_done: Step, n_rounds_left: Step) -> Parameters:
+        """The parameters in link form that training starts from, once the network has been pruned."""
+        parameters = amounts.first_parameters or self.backend.unpack(learner.params, learner.wires)
+        if self.timing.rewind:
+            rewound = self.backend.unpack(_history_of(learner).rewound, learner.wires)
+            parameters = optax.tree.where(rounds_done > 0, rewound, parameters)
+        if amounts.final_parameters:
+            parameters = optax.tree.where(n_rounds_left == 0, amounts.final_parameters, parameters)
+        return parameters
 
     def _apply(
         self,
-        change: Callable[[_Network, _Evidence, Problem], _Network],
+        change: Callable[[Learner, _Passes, Problem], Learner],
         learner: Learner,
         objective: Objective,
         batch: Patterns,
         turn: Step,
     ) -> Learner:
         """Applies a change to each trial. Of a very large batch, each `turn` shows the rule other rows."""
-        network = _Network(learner.params, learner.wires, learner.opt_state)
-        grads = objective.evaluate(learner.params, batch).grads
-        evidence = _Evidence(grads, objective.signals(learner.params, batch, turn=turn))
-        changed = self.backend.per_trial(change)(network, evidence, self.problem._replace(data=Data()))
-        return learner._replace(**changed._asdict())
+        rule = self.timing.rule
+        passes = _Passes(
+            objective.evaluate(learner.params, batch).grads if "gradient" in rule.named_by_keep else None,
+            objective.signals(learner.params, batch, turn=turn) if "gradient" in rule.named_by_grow else None,
+        )
+        return self.backend.per_trial(change)(learner, passes, self.problem._replace(data=Data()))
 
-    def _scored(self, network: _Network, evidence: _Evidence) -> tuple[Parameters, Array]:
-        """The parameters in link form, and the rule's score for keeping each link."""
-        parameters, grads = (self.backend.unpack(tree, network.wires) for tree in (network.params, evidence.grads))
-        return parameters, keep_scores(self.timing.rule, parameters["w"], grads["w"])
+    def _evidence(
+        self, learner: Learner, passes: _Passes, problem: Problem, steps_taken: Step, progress: Array, turn: Step
+    ) -> Evidence:
+        backend, view, wires = self.backend, self.updater.view, learner.wires
+        grown_at = _history_of(learner).grown_at
 
-    def _carried_over(self, before: _Network, parameters: Parameters, change: Change, problem: Problem) -> _Network:
-        """The network on its new wiring. A new link has a weight of 0, and the optimiser's state for a first step."""
+        def on_links(values: Params) -> Array:
+            return backend.unpack(values, wires)["w"]
+
+        def moment_on_links(shown: Params) -> Array:
+            return on_links(view.take_back(backend, wires, shown))
+
+        opt_state = None
+        if self.timing.rule.names("opt_state"):
+            opt_state = moments_as(moment_on_links, view.show(backend, wires, learner.params), learner.opt_state)
+        return Evidence(
+            seed=mix(mix(problem.seed, _STREAM_OF_CHANGES), turn),
+            progress=progress,
+            weight=on_links(learner.params),
+            gradient=None if passes.grads is None else on_links(passes.grads),
+            age=None if grown_at is None else jnp.float32(1 + steps_taken - grown_at),
+            opt_state=opt_state,
+            dense_gradient=gradient_from(passes.signals) if passes.signals else None,
+        )
+
+    def _flops_of_passes(self, learner: Learner, batch: Patterns) -> Array | float:
+        """What the gradients cost that the scores name: a step's passes, and for `grow` those of all possible links."""
+        rule, sizes = self.timing.rule, self.backend.net.sizes
+        if not rule.names("gradient"):
+            return 0.0
+        for_each_row = FLOPS_OF_A_STEP * jnp.float32(learner.wires.links.count)
+        if "gradient" in rule.named_by_grow:
+            for_each_row += FLOPS_OF_A_GRADIENT * float(grids_of(sizes, self.timing.regrow).n_cells.sum())
+        return batch.size * for_each_row
+
+    def _carried_over(self, before: Learner, change: Change, problem: Problem) -> Learner:
+        """The learner on its new wiring. A new link has the optimiser's state for a first step."""
         backend, view = self.backend, self.updater.view
-        wires = backend.wire(change.links)
-        params = backend.pack(parameters | {"w": keep(~change.is_new, parameters["w"])}, wires)
+        parameters, wires = backend.unpack(before.params, before.wires), backend.wire(change.links)
+        params = backend.pack(parameters | {"w": change.carried(parameters["w"])}, wires)
 
         no_biases = jnp.zeros(backend.net.n_neurons, bool)
         is_new = view.show(backend, wires, backend.pack({"w": change.is_new, "b": no_biases}, wires))
@@ -134,32 +186,17 @@ class Rewirer:
         move = functools.partial(backend.move, before=before.wires, after=wires) if self.updater.elementwise else None
         fresh = self._first_state(params, wires, before.opt_state, problem)
         opt_state = refresh_state(before.opt_state, fresh, is_new, move)
-        return _Network(params, wires, opt_state)
+        return before._replace(params=params, wires=wires, opt_state=opt_state)
 
     def _first_state(self, params: Params, wires: Wires, like: OptState, problem: Problem) -> OptState:
         return first_state(self.updater, problem.arguments, self.updater.view.show(self.backend, wires, params), like)
 
 
-def refresh_state(
-    state: OptState, fresh: OptState, is_new: PyTree[Bool[Array, "..."]], move: Callable[[Array], Array] | None = None
-) -> OptState:
-    """An optimiser's state after a change of wiring, with `fresh` values for the new links.
-
-    `is_new` is shaped like the parameters that the optimiser sees, and `move` takes values beside those to the new
-    wiring's layout. An array of another shape, such as a factored moment, stays as it is.
-    """
-
-    def refresh_array(flags: Array, values: Array, fresh_values: Array) -> Array:
-        if is_left_out(values) or values.shape != flags.shape:
-            return values
-        return jnp.where(flags, fresh_values, move(values) if move else values)
-
-    def refresh(fresh_moment: PyTree, moment: PyTree) -> PyTree:
-        return jax.tree.map(refresh_array, is_new, moment, fresh_moment)
-
-    return forget_best(map_beside_parameters(refresh, is_new, fresh, state), fresh)
-
-
 def _amounts_of(problem: Problem) -> Amounts:
     assert problem.amounts is not None
     return problem.amounts
+
+
+def _history_of(learner: Learner) -> History:
+    assert learner.history is not None
+    return learner.history

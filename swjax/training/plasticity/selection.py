@@ -11,8 +11,17 @@ _SIGN_BIT = 2**31
 
 def lowest(scores: Float[Array, " size"], among: Bool[Array, " size"], count: ArrayLike) -> Bool[Array, " size"]:
     """Marks the `count` lowest scores among those allowed. NaN counts as lowest, and of equal ones the first go."""
-    ranks = _as_ordered_integers(scores)
+    return _first_in_rank(_as_ordered_integers(scores), among, count)
 
+
+def highest(scores: Float[Array, " size"], among: Bool[Array, " size"], count: ArrayLike) -> Bool[Array, " size"]:
+    """Marks the `count` highest scores among those allowed, in the same way."""
+    return _first_in_rank(~_as_ordered_integers(scores), among, count)
+
+
+def _first_in_rank(
+    ranks: UInt32[Array, " size"], among: Bool[Array, " size"], count: ArrayLike
+) -> Bool[Array, " size"]:
     def refine(n_bits_found: Array, threshold: Array) -> Array:
         raised = threshold | (jnp.uint32(_SIGN_BIT) >> n_bits_found.astype(jnp.uint32))
         return jnp.where((among & (ranks < raised)).sum() < count, raised, threshold)
@@ -25,8 +34,16 @@ def lowest(scores: Float[Array, " size"], among: Bool[Array, " size"], count: Ar
 
 
 def places_among(flags: Bool[Array, " size"]) -> Int[Array, " size"]:
-    """For each flag that is set, how many set ones come before it."""
-    return jnp.cumsum(flags, dtype=jnp.int32) - 1
+    """For each flag that is set, how many set ones come before it.
+
+    XLA's running sums are slow on a CPU. So they run only over words of 32 flags, inside which bits are counted.
+    """
+    bits = jnp.uint32(1) << jnp.arange(32, dtype=jnp.uint32)[None]
+    in_rows = jnp.pad(flags, (0, -len(flags) % 32)).reshape(-1, 32)
+    words = jnp.where(in_rows, bits, 0).sum(1, keepdims=True, dtype=jnp.uint32)
+    in_word = jax.lax.population_count(words)
+    before_word = jnp.cumsum(in_word, axis=0) - in_word
+    return (before_word + jax.lax.population_count(words & (bits - 1))).astype(jnp.int32).ravel()[: len(flags)]
 
 
 def packed_to_front(values: Shaped[Array, " size"], flags: Bool[Array, " size"], length: int) -> Array:

@@ -4,20 +4,20 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from swjax.errors import InputError
+from swjax.topology.layers import Sizes
 from swjax.topology.links import AnyArray, Links
 from swjax.training.architecture import Architecture
 from swjax.training.arrays import namespace
 from swjax.training.backends.work import Work
-from swjax.training.optimizer.tracing import fingerprint
 from swjax.training.parameters import Parameters
 from swjax.training.plasticity.rules import Plasticity
-from swjax.training.plasticity.update import any_link_would_move, count_by_layer, grow_scores, keep_scores
+from swjax.training.plasticity.scoring import Scorer
+from swjax.training.plasticity.update import any_link_would_move, count_by_layer, shapes_of_growth
 
 Step = Any  # One whole number: traced in a trial, and NumPy's in a plan.
 
@@ -71,19 +71,20 @@ class Timing:
     """A rule, and all else of its changes that is fixed when a trial is compiled.
 
     Attributes:
-        fingerprint: A hash of what the rule computes, by which two timings are compared.
         update_every: The number of steps between two changes.
         update_until: The share of training after which the wiring stays as it is.
+        rewind: The steps after which a ticket's first round has the weights that later ones start from.
         most_share: A bound on the trials' `Amounts.share`.
         most_rounds: A bound on the rounds of training that come before a trial's epoch 0.
         final_links: The fewest links that a trial is pruned to. Only estimates of time use it.
     """
 
-    rule: Plasticity = dataclasses.field(compare=False)
-    fingerprint: str
+    scorer: Scorer
     update_every: int
     update_until: float
+    drop_schedule: str
     regrow: str
+    rewind: int
     most_share: float
     most_rounds: int
     final_links: int = dataclasses.field(compare=False)
@@ -91,28 +92,34 @@ class Timing:
     @classmethod
     def of(
         cls,
-        rule: Plasticity,
+        scorer: Scorer,
         options: Mapping[str, Any],
+        sizes: Sizes,
         epochs: int,
         steps_an_epoch: int,
         *,
         first_links: int,
         final_links: int,
     ) -> Self:
-        """Checks the rule and its `options`, as `with_default_options` gives them.
+        """Checks the `options` of a rule, as `with_default_options` gives them, for layers of these sizes.
 
         No trial starts with more than `first_links`, or is pruned below `final_links`.
         """
         share, rounds = options["drop_fraction"], 0
-        if rule.when == "rounds":
+        if scorer.rule.when == "rounds":
             share = options["prune_fraction"]
             if not 0 < share < 1:
                 raise InputError(f"prune_fraction={share} must be above 0 and below 1")
             rounds = int(count_rounds(np.int32(first_links), np.int32(final_links), np.float32(share)))
-        pace = options["update_every"], options["update_until"]
-        timing = cls(rule, fingerprint_of(rule), *pace, options["regrow"], share, rounds, final_links)
+        shapes_of_growth(scorer, sizes, options["regrow"])  # It refuses a layer that is too large.
+        fixed = {name: options[name] for name in ("update_every", "update_until", "drop_schedule", "regrow", "rewind")}
+        timing = cls(scorer, **fixed, most_share=share, most_rounds=rounds, final_links=final_links)
         timing._check_length(epochs * steps_an_epoch)
         return timing
+
+    @property
+    def rule(self) -> Plasticity:
+        return self.scorer.rule
 
     @property
     def changes_between_steps(self) -> bool:
@@ -126,15 +133,11 @@ class Timing:
         """The earliest at which a trial begins. Each round is as long as the trial, and at least one epoch."""
         return -self.most_rounds * max(epochs, 1)
 
-    def widened(self, net: Architecture) -> Architecture:
-        """The architecture with room for whatever links may grow."""
-        return dataclasses.replace(net, span=len(net.sizes) - 1) if self.regrow == "forward" else net
-
     def applied_to(self, work: Work) -> Work:
         """The work of trials under this rule, from that of their first wirings alone."""
         return dataclasses.replace(
             work,
-            net=self.widened(work.net),
+            net=widened(work.net, self.regrow),
             mean_links=self.mean_links(work.mean_links),
             epochs=work.epochs - self.first_epoch(work.epochs),
         )
@@ -153,6 +156,8 @@ class Timing:
         """Refuses a trial that is too long to count, or too short for the rule ever to act."""
         if (self.most_rounds + 1) * n_steps + self.update_every > MAX_STEPS:
             raise InputError(f"a wiring can change for at most {MAX_STEPS:,} steps in all; lower epochs")
+        if self.rewind > n_steps:
+            raise InputError(f"rewind={self.rewind:,} is past the end of a round, which has {n_steps:,} steps")
         if not self.rule.prunes and n_steps and self.last_step(np.int32(n_steps)) <= self.update_every:
             raise InputError(
                 f"the wiring would never change: it does so every {self.update_every:,} steps during the first "
@@ -165,7 +170,7 @@ class Timing:
             return bool((links.count > final_links).any())
         # If the first change moves nothing, then nor do the later ones, which are smaller.
         progress = self.progress(np.int32(self.update_every), np.int32(n_steps)) if n_steps else np.float32(0)
-        return any_link_would_move(links, float(moved_share(self.most_share, progress)), self.regrow)
+        return any_link_would_move(links, float(self.moved_share(self.most_share, progress)), self.regrow)
 
     def last_step(self, n_steps: Step) -> Step:
         """The step before which pruning ends, and from which no link moves."""
@@ -190,6 +195,17 @@ class Timing:
         xp, last = namespace(step, n_steps), self.last_step(n_steps)
         return xp.where(step < last, step / xp.maximum(last, 1), 1.0)
 
+    def moved_share(self, first_share: ArrayLike, progress: Float[AnyArray, ""]) -> Float[AnyArray, ""]:
+        """The share of links that move. By default it falls to 0 along half a cosine, as in RigL."""
+        if self.drop_schedule == "constant":
+            return first_share
+        return first_share * (1 + namespace(progress).cos(np.pi * progress)) / 2
+
+
+def widened(net: Architecture, regrow: str | None) -> Architecture:
+    """The architecture with room for whatever links may grow."""
+    return dataclasses.replace(net, span=len(net.sizes) - 1) if regrow == "forward" else net
+
 
 def never_acts(rule: Plasticity, what: str) -> InputError:
     """The error for a rule that leaves every wiring as it is. `what` names the rule."""
@@ -201,11 +217,6 @@ def never_acts(rule: Plasticity, what: str) -> InputError:
         f"{what} can never change the wiring: no layer has both an absent link to grow, and a link to drop at this "
         "drop_fraction. Thin the network with density, set regrow=forward, or raise drop_fraction"
     )
-
-
-def moved_share(first_share: ArrayLike, progress: Float[AnyArray, ""]) -> Float[Array, ""]:
-    """The share of links that move falls to 0 along half a cosine, as in RigL."""
-    return first_share * (1 + namespace(progress).cos(np.pi * progress)) / 2
 
 
 def counts_while_pruning(amounts: Amounts, progress: Float[Array, ""]) -> Int[Array, " fed_layers"]:
@@ -232,22 +243,3 @@ def count_after_rounds(amounts: Amounts, n_left: Step) -> Int[Array, ""]:
     final, n_done = amounts.final_counts().sum(), jnp.maximum(amounts.n_rounds() - n_left, 0)
     remaining = jnp.round(amounts.first_counts.sum() * (1 - amounts.share) ** n_done).astype(jnp.int32)
     return jnp.where(n_left > 0, jnp.maximum(remaining, final), final)
-
-
-def fingerprint_of(rule: Plasticity) -> str:
-    """A hash of what a rule computes. One whose functions cannot score links is refused."""
-    links = jax.ShapeDtypeStruct((7,), jnp.float32)
-
-    def scores(weight: Array, gradient: Array) -> list[Array]:
-        grown = [grow_scores(rule, gradient)] if callable(rule.grow) else []
-        return [keep_scores(rule, weight, gradient), *grown]
-
-    try:
-        shapes = [jnp.shape(score) for score in jax.eval_shape(scores, links, links)]
-    except (TypeError, ValueError) as problem:
-        cause = " ".join(str(problem).split())[:200]
-        raise InputError(f"a rule's keep and grow must be written in JAX: {cause}") from problem
-    if any(shape != links.shape for shape in shapes):
-        raise InputError("a rule's keep and grow must give one score for each link")
-    grows_at_random = rule.grow == "random"
-    return f"{fingerprint(scores, links, links)}-{grows_at_random:d}-{rule.when}-{rule.redraw:d}"

@@ -6,22 +6,24 @@ competes only with the other links into its layer.
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, ArrayLike, Bool, Float, Int, UInt32
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from swjax.optim.hashing import mix
-from swjax.signatures import call_by_name
 from swjax.topology.layers import Sizes, layer_of
 from swjax.topology.links import AnyArray, Links
 from swjax.training.arrays import count_each, namespace, put
-from swjax.training.objective import Signals
+from swjax.training.parameters import keep
 from swjax.training.plasticity import growth
-from swjax.training.plasticity.growth import NEVER_LINKED, Candidates, LinkGrid
-from swjax.training.plasticity.rules import Plasticity
+from swjax.training.plasticity.examining import check_layer_fits
+from swjax.training.plasticity.grids import LinkGrid, grids_of
+from swjax.training.plasticity.growth import NEVER_LINKED, Candidates
+from swjax.training.plasticity.scoring import Evidence, Scorer
 from swjax.training.plasticity.selection import lowest, packed_to_front, places_among
 
 Slots = Bool[Array, " room"]
@@ -33,16 +35,9 @@ class Change(NamedTuple):
     links: Links
     is_new: Slots
 
-
-def keep_scores(rule: Plasticity, weight: Float[Array, " room"], gradient: Float[Array, " room"]) -> Array:
-    """The rule's score for keeping each present link."""
-    return call_by_name(rule.keep, weight=weight, gradient=gradient)
-
-
-def grow_scores(rule: Plasticity, gradient: Float[Array, " cells"]) -> Array:
-    """The rule's score for growing each absent link."""
-    assert callable(rule.grow)
-    return call_by_name(rule.grow, gradient=gradient)
+    def carried(self, weights: Float[Array, " room"]) -> Float[Array, " room"]:
+        """The weights after the change. A new link starts at 0."""
+        return keep(self.links.present & ~self.is_new, weights)
 
 
 def count_by_layer(links: Links) -> Int[AnyArray, "*trials fed_layers"]:
@@ -51,70 +46,89 @@ def count_by_layer(links: Links) -> Int[AnyArray, "*trials fed_layers"]:
     return count_each(layer[links.target], len(links.layers))[..., 1:]  # Empty slots count for the input layer.
 
 
-def prune_each_layer(links: Links, scores: Float[Array, " room"], counts: Int[Array, " fed_layers"]) -> Change:
-    """Drops the lowest-scoring links of each layer, down to its entry of `counts`."""
-    layer_of_link = jnp.asarray(layer_of(links.layers))[links.target]
-    surplus = count_by_layer(links) - counts
-
-    def drop_in(layer: Array, dropped: Slots) -> Slots:
-        return dropped | lowest(scores, layer_of_link == layer, surplus[layer - 1])
-
-    return _without(links, jax.lax.fori_loop(1, len(links.layers), drop_in, jnp.zeros(links.room, bool)))
-
-
-def prune_all_layers(links: Links, scores: Float[Array, " room"], count: ArrayLike) -> Change:
-    """Drops the lowest-scoring links wherever they are, down to `count`."""
-    return _without(links, lowest(scores, links.present, links.count - count))
+def prune_together(
+    scorer: Scorer, wirings: Sequence[Links], evidence: Sequence[Evidence], count: ArrayLike
+) -> list[Change]:
+    """Drops the lowest-scoring links, in whichever layer and wiring they are, down to `count`."""
+    scores = jnp.concatenate(list(map(scorer.keep, wirings, evidence)))
+    present = jnp.concatenate([links.present for links in wirings])
+    dropped = lowest(scores, present, present.sum() - count)
+    ends = np.cumsum([links.room for links in wirings])
+    parts = zip(wirings, jnp.split(dropped, ends[:-1]), strict=True)
+    return [Change(_without(links, part), jnp.zeros_like(part)) for links, part in parts]
 
 
-def move_links(
-    rule: Plasticity,
+def change_each_layer(
+    scorer: Scorer,
     links: Links,
-    scores: Float[Array, " room"],
-    signals: Signals,
+    evidence: Evidence,
     *,
+    counts: Int[Array, " fed_layers"] | None,
     share: ArrayLike,
     most_share: float,
     regrow: str,
-    seed: UInt32[Array, ""],
 ) -> Change:
-    """In each layer, drops the `share` of links that score lowest, and grows as many.
+    """In each layer, drops the links that score lowest, and grows others.
 
-    A layer moves no more links than it has absent ones to choose from, so a full layer is left alone. `share` may be
-    traced, and is at most `most_share`.
+    Args:
+        counts: The links that each layer is pruned to. With None, it keeps as many as it has.
+        share: The share of those that move, if the rule grows any. It may be traced, and is at most `most_share`. A
+            layer moves no more links than it has absent ones to choose from, so a full layer is left alone.
     """
-    grids = _grids(links.layers, regrow)
+    rule, scores = scorer.rule, scorer.keep(links, evidence)
+    grids = grids_of(links.layers, regrow)
     most_cells = int(grids.n_cells.max())
     most = min(math.ceil(most_share * links.room) + 1, most_cells)
-    # A matrix product needs a fixed shape, so like layers share one, and the others each have theirs.
-    layer_shapes = [_padded_shape(grids, layer) for layer in range(len(grids.width))]
+    layer_shapes = shapes_of_growth(scorer, links.layers, regrow)
     shapes = list(dict.fromkeys(layer_shapes))
 
-    def move_in_layer(change: Change, layer: tuple[LinkGrid, AnyArray]) -> tuple[Change, None]:
-        grid, shape_number = layer
+    def change_layer(change: Change, layer: tuple[LinkGrid, AnyArray, Array | None]) -> tuple[Change, None]:
+        grid, shape_number, count = layer
         ends_here = grid.ends_here(links)
-        n_absent = grid.n_cells - grid.holds(links).sum()
-        n_moved = jnp.minimum(jnp.round(share * ends_here.sum()).astype(jnp.int32), jnp.minimum(n_absent, most))
-        dropped = lowest(scores, ends_here, n_moved)
+        n_pruned = 0 if count is None else jnp.maximum(ends_here.sum() - count, 0)
+        if not rule.grows:
+            return change._replace(links=_without(change.links, lowest(scores, ends_here, n_pruned))), None
+
+        is_left = ends_here if count is None else ends_here & ~lowest(scores, ends_here, n_pruned)
+        n_absent = grid.n_cells - (grid.holds(links) & is_left).sum()
+        n_moved = jnp.minimum(jnp.round(share * is_left.sum()).astype(jnp.int32), jnp.minimum(n_absent, most))
+        dropped = lowest(scores, ends_here, n_pruned + n_moved)
+        seed = mix(evidence.seed, grid.first_target)
         if callable(rule.grow):
-            score = functools.partial(grow_scores, rule)
+            by_score = functools.partial(growth.by_score, scorer, evidence._replace(seed=seed))
             for_each_shape = [
-                functools.partial(growth.by_score, score, signals, shape, grid, links, dropped, most)
-                for shape in shapes
+                functools.partial(by_score, shape, grid, links, dropped, n_moved, most) for shape in shapes
             ]
             candidates = jax.lax.switch(shape_number, for_each_shape)
         else:
-            candidates = growth.at_random(mix(seed, grid.first_target), most_cells, grid, links, dropped, most)
+            candidates = growth.at_random(seed, most_cells, grid, links, dropped, most)
         return _replace_dropped(change, grid, dropped, candidates, n_moved), None
 
     unchanged = Change(jax.tree.map(jnp.asarray, links), jnp.zeros(links.room, bool))
     shape_numbers = np.array([shapes.index(shape) for shape in layer_shapes], np.int32)
-    return jax.lax.scan(move_in_layer, unchanged, (grids, shape_numbers))[0]
+    return jax.lax.scan(change_layer, unchanged, (grids, shape_numbers, counts))[0]
+
+
+def shapes_of_growth(scorer: Scorer, sizes: Sizes, regrow: str) -> list[tuple[int, int]]:
+    """The shape in which `grow` sees each layer. It refuses a layer that is too large.
+
+    Each shape is compiled. So under an elementwise score, like layers share that of the tallest among them.
+    """
+    grids = grids_of(sizes, regrow)
+    heights = grids.n_sources
+    if scorer.grow_is_elementwise:
+        height_class = np.floor(np.log2(heights))
+        is_alike = (grids.width == grids.width[:, None]) & (height_class == height_class[:, None])
+        heights = np.where(is_alike, heights, 0).max(1)
+    shapes = list(zip(heights.tolist(), grids.width.tolist(), strict=True))
+    for shape in dict.fromkeys(shapes):
+        check_layer_fits(scorer, shape)
+    return shapes
 
 
 def any_link_would_move(links: Links, share: float, regrow: str) -> bool:
-    """Whether `move_links` would move a link of any of these wirings, which are NumPy arrays."""
-    grids, layer = _grids(links.layers, regrow), layer_of(links.layers)
+    """Whether a rule that grows would move a link of any of these wirings, which are NumPy arrays."""
+    grids, layer = grids_of(links.layers, regrow), layer_of(links.layers)
     grid_of_link = LinkGrid(*(values[layer[links.target] - 1] for values in grids))
     held = Links(links.source, np.where(grid_of_link.holds(links), links.target, 0), links.layers)
     n_absent = grids.n_cells - count_by_layer(held)
@@ -122,35 +136,21 @@ def any_link_would_move(links: Links, share: float, regrow: str) -> bool:
     return bool(((n_absent > 0) & (n_dropped > 0)).any())
 
 
-def _grids(sizes: Sizes, regrow: str) -> LinkGrid:
-    """The grids of the layers after the input, as NumPy arrays with an entry for each."""
-    starts = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
-    first_sources = starts[:-1] if regrow == "adjacent" else np.zeros_like(starts[:-1])
-    return LinkGrid(first_sources, starts[1:] - first_sources, starts[1:], np.array(sizes[1:], np.int32))
-
-
-def _padded_shape(grids: LinkGrid, layer: int) -> tuple[int, int]:
-    """The rows and columns of the tallest grid that is as wide as this layer's, and about as tall."""
-    height_class = np.floor(np.log2(grids.n_sources))
-    is_alike = (grids.width == grids.width[layer]) & (height_class == height_class[layer])
-    return int(grids.n_sources[is_alike].max()), int(grids.width[layer])
-
-
 def _replace_dropped(change: Change, grid: LinkGrid, dropped: Slots, candidates: Candidates, count: Array) -> Change:
     """Grows the first `count` candidates. One that was just dropped stays where it is, as if nothing had happened."""
-    links, most = change.links, len(candidates.cells)
+    room, most = change.links.room, len(candidates.cells)
     grows = jnp.arange(most) < count
     is_new = grows & (candidates.former_slots == NEVER_LINKED)
     returns = grows & ~is_new
-    is_vacated = dropped & ~put(returns, jnp.where(returns, candidates.former_slots, links.room), links.room)
+    is_vacated = dropped & ~put(returns, jnp.where(returns, candidates.former_slots, room), room)
 
-    new_cells = packed_to_front(candidates.cells, is_new, most)
-    source, target = grid.ends_of(new_cells[jnp.clip(places_among(is_vacated), 0, most - 1)])
-    moved = Links(
-        jnp.where(is_vacated, source, links.source), jnp.where(is_vacated, target, links.target), links.layers
-    )
-    return Change(moved, change.is_new | is_vacated)
+    turn = places_among(is_vacated)
+    is_filled = is_vacated & (turn < is_new.sum())
+    source, target = grid.ends_of(packed_to_front(candidates.cells, is_new, most)[jnp.minimum(turn, most - 1)])
+    left = _without(change.links, is_vacated)
+    moved = Links(jnp.where(is_filled, source, left.source), jnp.where(is_filled, target, left.target), left.layers)
+    return Change(moved, change.is_new | is_filled)
 
 
-def _without(links: Links, dropped: Slots) -> Change:
-    return Change(jax.tree.map(lambda ends: jnp.where(dropped, 0, ends), links), jnp.zeros_like(dropped))
+def _without(links: Links, dropped: Slots) -> Links:
+    return jax.tree.map(lambda ends: jnp.where(dropped, 0, ends), links)

@@ -131,7 +131,7 @@ def apply(
     shape = *np.shape(x)[:-1], sizes[-1]
     if not len(rows):
         return jnp.zeros(shape, rows.dtype)
-    return passes.outputs(network.params, network.links, rows, network.net, network.reach).T.reshape(shape)
+    return passes.outputs(network.params, network.links, rows, network.net, network.reach).reshape(shape)
 
 
 def train_step(
@@ -191,7 +191,9 @@ def train(
     update_every: int | None = None,
     update_until: float | None = None,
     drop_fraction: float | None = None,
+    drop_schedule: str | None = None,
     prune_fraction: float | None = None,
+    rewind: int | None = None,
     regrow: str | None = None,
     control_params: Parameters | None = None,
 ) -> Training:
@@ -228,6 +230,7 @@ def train(
     timing, amounts = plan_plasticity(
         plasticity,
         network,
+        opt_state,
         epochs=epochs,
         steps_an_epoch=ceil_div(len(inputs), batch_size or len(inputs)),
         density=density,
@@ -236,7 +239,9 @@ def train(
         update_every=update_every,
         update_until=update_until,
         drop_fraction=drop_fraction,
+        drop_schedule=drop_schedule,
         prune_fraction=prune_fraction,
+        rewind=rewind,
         regrow=regrow,
     )
     protocol = Protocol(

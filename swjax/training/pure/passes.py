@@ -38,27 +38,29 @@ _CALLS_OF_OTHER_PASSES = 1000
 _MOST_LAYERS_APART = 16
 
 Outputs = Float[Array, "outputs patterns"]
+OutputRows = Float[Array, "patterns outputs"]
 # What a backend computes for one trial, from its parameters, wires and batch.
 Pass = Callable[[Backend, Params, Wires | None, Patterns], tuple[PyTree, Params | None]]
 
 
 @functools.partial(jax.jit, static_argnames=("net", "reach"))
-def outputs(params: Parameters, links: Links, x: Array, net: Architecture, reach: Reach) -> Outputs:
-    """The network's outputs [output, pattern] for inputs [pattern, input]."""
+def outputs(params: Parameters, links: Links, x: Array, net: Architecture, reach: Reach) -> OutputRows:
+    """The network's outputs for inputs [pattern, input]."""
+    kernel = Kernel.propose(reach.work(net, **_facts(params, len(x), n_trials=1, n_calls=1)))
 
-    def differentiably(varying: tuple[Parameters, Array], links: Links) -> Outputs:
+    def differentiably(varying: tuple[Parameters, Array], links: Links) -> OutputRows:
         params, x = varying
-        return _differentiably(_forward, net, reach, params, links, x, x[:, :0])[0]
+        return _differentiably(_forward, net, reach, params, links, x, x[:, :0])[0].T
 
-    def quickly(varying: tuple[Parameters, Array], links: Links) -> Outputs:
+    def quickly(varying: tuple[Parameters, Array], links: Links) -> OutputRows:
         params, x = varying
-        return _quickly(_forward, net, reach, _CALLS_OF_OTHER_PASSES, params, links, x, x[:, :0])[0]
+        columns = _quickly(_forward, net, reach, _CALLS_OF_OTHER_PASSES, params, links, x, x[:, :0])[0]
+        return kernel.calls.turned(columns) if kernel else columns.T
 
     # Under `shard_map`, this sums the gradient of whatever the devices share.
     varying = varying_together((params, x), links)
     if _is_dense(params):
         return differentiably(varying, links)
-    kernel = Kernel.propose(reach.work(net, **_facts(params, len(x), n_trials=1, n_calls=1)))
     if kernel is None:
         return quickly(varying, links)
     forward, backward = functools.partial(_forward_and_save, kernel), functools.partial(_backward_from_saved, kernel)
@@ -87,14 +89,15 @@ def signals_and_gradient(
 @functools.partial(jax.jit, static_argnames="net")
 def neuron_values(params: Parameters, links: Links, x: Array, net: Architecture) -> Float[Array, "patterns neurons"]:
     """The value of every neuron, for inputs [pattern, input]."""
-    y, (*_, values) = _forward_and_save(Kernel.on_this_cpu(net, links.room), (params, x), links)
+    kernel = Kernel.on_this_cpu(net, links.room)
+    y, (*_, values) = _forward_and_save(kernel, (params, x), links)
     # The kernel's own rows for the outputs lack any softmax.
-    return jnp.concatenate([_joined(values, len(x))[: net.n_neurons - len(y)], y]).T
+    return jnp.concatenate([_joined(kernel, values, len(x), net.n_neurons - net.sizes[-1]), y], axis=1)
 
 
 @functools.partial(jax.jit, static_argnames="net")
 def input_gradients(
-    params: Parameters, links: Links, x: Array, by_outputs: Outputs, net: Architecture
+    params: Parameters, links: Links, x: Array, by_outputs: OutputRows, net: Architecture
 ) -> Float[Array, "patterns inputs"]:
     """A derivative by the inputs, from that by the outputs."""
     kernel = Kernel.on_this_cpu(net, links.room)
@@ -129,49 +132,50 @@ def _forward(backend: Backend, params: Params, wires: Wires | None, batch: Patte
 # The kernel's two passes, on either side of a user's own loss.
 
 
-def _in_blocks(kernel: Kernel, rows: Float[Array, "neurons patterns"]) -> Array:
-    """The patterns in equal blocks [block, neuron, pattern], of which zeros fill the last."""
-    n_neurons, n_patterns = rows.shape
-    size = kernel.block_size(n_patterns)
-    return jnp.pad(rows, [(0, 0), (0, -n_patterns % size)]).reshape(n_neurons, -1, size).swapaxes(0, 1)
+def _in_blocks(kernel: Kernel, rows: Float[Array, "patterns ..."]) -> Array:
+    """The patterns in equal blocks on a new first axis. Zeros fill the last."""
+    size = kernel.block_size(len(rows))
+    filling = [(0, -len(rows) % size)] + [(0, 0)] * (rows.ndim - 1)
+    return jnp.pad(rows, filling).reshape(-1, size, *rows.shape[1:])
 
 
-def _joined(blocks: Array, n_patterns: int) -> Array:
-    """The inverse of `_in_blocks`."""
-    return blocks.swapaxes(0, 1).reshape(blocks.shape[1], -1)[:, :n_patterns]
+def _joined(kernel: Kernel, blocks: Float[Array, "blocks rows width"], n_patterns: int, n_neurons: int) -> Array:
+    """The first neurons of the kernel's tables for each block, as one [pattern, neuron]."""
+    turned = jax.vmap(lambda block: kernel.calls.turned(block, n_neurons))(blocks)
+    return turned[:, : kernel.block_size(n_patterns)].reshape(-1, n_neurons)[:n_patterns]
 
 
-def _forward_and_save(kernel: Kernel, varying: tuple[Parameters, Array], links: Links) -> tuple[Outputs, PyTree]:
+def _forward_and_save(kernel: Kernel, varying: tuple[Parameters, Array], links: Links) -> tuple[OutputRows, PyTree]:
     params, x = varying
     wires = dataclasses.replace(kernel, reaches_inputs=True).wire(links)
     weights = kernel.pack(params, wires)
 
     def of_block(numbers: Array) -> tuple[Outputs, Array]:
-        output, values = kernel.forward(weights, wires, kernel.gather(Selection(x, x[:, :0], numbers[0])))
+        output, values = kernel.forward(weights, wires, kernel.gather(Selection(x, x[:, :0], numbers)))
         return output.value, values
 
-    blocks, values = jax.lax.map(of_block, _in_blocks(kernel, jnp.arange(len(x), dtype=jnp.int32)[None]))
-    return _joined(blocks, len(x)), (weights, wires, blocks, values)
+    blocks, values = jax.lax.map(of_block, _in_blocks(kernel, jnp.arange(len(x), dtype=jnp.int32)))
+    return _joined(kernel, blocks, len(x), kernel.net.sizes[-1]), (weights, wires, blocks, values)
 
 
 def _backward_from_saved(
-    kernel: Kernel, saved: PyTree, cotangent: Outputs, wanted: Sequence[bool]
+    kernel: Kernel, saved: PyTree, cotangent: OutputRows, wanted: Sequence[bool]
 ) -> tuple[Parameters, Array]:
     weights, wires, outputs, values = saved
     net, wants_inputs = kernel.net, wanted[-1]
     kernel = dataclasses.replace(kernel, reaches_inputs=wants_inputs)
 
-    def add_block(total: Array, block: tuple[Outputs, Array, Outputs]) -> tuple[Array, Array]:
+    def add_block(total: Array, block: tuple[Outputs, Array, OutputRows]) -> tuple[Array, Array]:
         outputs, values, cotangent = block
-        loss_deltas = through_outputs(net.output_activation, outputs, cotangent)
+        loss_deltas = through_outputs(net.output_activation, outputs, kernel.calls.turned(cotangent))
         grads, deltas = kernel.backward(weights, wires, values, loss_deltas)
-        n_inputs, n_patterns = net.sizes[0], outputs.shape[1]
-        by_inputs = deltas[:n_inputs, :n_patterns] if wants_inputs else jnp.zeros((n_inputs, n_patterns), grads.dtype)
-        return total + grads, by_inputs
+        return total + grads, deltas
 
     blocks = outputs, values, _in_blocks(kernel, cotangent)
-    grads, input_deltas = jax.lax.scan(add_block, jnp.zeros_like(weights), blocks)
-    return kernel.unpack(grads, wires), _joined(input_deltas, cotangent.shape[1]).T
+    grads, deltas = jax.lax.scan(add_block, jnp.zeros_like(weights), blocks)
+    of_inputs = len(cotangent), net.sizes[0]
+    by_inputs = _joined(kernel, deltas, *of_inputs) if wants_inputs else jnp.zeros_like(cotangent, shape=of_inputs)
+    return kernel.unpack(grads, wires), by_inputs
 
 
 # Running a pass on a backend.

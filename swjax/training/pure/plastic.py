@@ -2,30 +2,23 @@
 
 from collections.abc import Sequence
 
-import jax
-import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import ArrayLike, PRNGKeyArray
+from jaxtyping import Array, ArrayLike, PRNGKeyArray
 
 from swjax.errors import InputError
-from swjax.optim.hashing import seed_of
 from swjax.topology.allocation import allocate
-from swjax.topology.layers import Layers
+from swjax.topology.layers import Layers, parse_layers
 from swjax.topology.links import Links, is_traced
-from swjax.training.parameters import Parameters, existing, keep
-from swjax.training.plasticity.rewiring import refresh_state
-from swjax.training.plasticity.rules import DEFAULT_DROP_FRACTION, REGROW, Plasticity, rule_named, with_default_options
-from swjax.training.plasticity.timing import Amounts, Timing, fingerprint_of, never_acts
-from swjax.training.plasticity.update import (
-    any_link_would_move,
-    count_by_layer,
-    keep_scores,
-    move_links,
-    prune_all_layers,
-    prune_each_layer,
-)
+from swjax.training.optimizer.moments import refresh_state
+from swjax.training.parameters import Parameters
+from swjax.training.plasticity.examining import examine
+from swjax.training.plasticity.grids import gradient_from
+from swjax.training.plasticity.published import rule_named
+from swjax.training.plasticity.rules import DEFAULT_DROP_FRACTION, REGROW, Plasticity, with_default_options
+from swjax.training.plasticity.timing import Amounts, Timing, never_acts
 from swjax.training.pure import passes
+from swjax.training.pure.changing import Gradients, Request, check_options
 from swjax.training.pure.checks import CheckedNetwork, check_network, check_patterns
 from swjax.training.pure.forms import Wiring
 
@@ -42,19 +35,25 @@ def update_wiring(
     plasticity: str | Plasticity,
     *,
     drop_fraction: ArrayLike = DEFAULT_DROP_FRACTION,
+    prune_fraction: ArrayLike | None = None,
+    progress: ArrayLike | None = None,
     regrow: str = REGROW[0],
-    activation: str = "sigmoid",
+    activation: str | None = None,
     output_activation: str | None = None,
-    loss: str = "squared",
+    loss: str | None = None,
 ) -> tuple[Parameters, optax.OptState, Wiring]:
     """Changes a wiring once, between two steps of your loop. Returns the new parameters, state and wiring.
 
-    The rule drops `drop_fraction` of each layer's links, judged on the batch `x` and `y`, and grows as many unless it
-    only prunes. "snip" and "lottery" drop that share of all links together; rewinding the weights is left to you. A new
-    link has a weight of 0 and a fresh optimiser state. `key` seeds random growth, and `drop_fraction` may be traced.
+    The rule drops `drop_fraction` of each layer's links, and grows as many unless it only prunes. "snip" and "lottery"
+    drop that share of all links together; rewinding the weights is left to you. "granet" first removes `prune_fraction`
+    of each layer's links for good. "cht" needs `progress`, from 0 to 1. All three numbers may be traced. A new link has
+    a weight of 0 and a fresh optimiser state.
+
+    A rule that names `gradient` takes it on the batch `x` and `y`. Weights do not say what network they are, so it
+    needs the `activation` and the `loss` that `train_step` has.
 
     Example:
-        >>> import swjax
+        >>> import jax, jax.numpy as jnp, swjax
         >>> key, tx, x = jax.random.key(0), optax.adam(0.01), jnp.eye(5)
         >>> links = swjax.to_links(swjax.cut_only(key, "5x3", 30), "5x3")
         >>> params = swjax.init_params(key, links, "5x3")
@@ -65,36 +64,35 @@ def update_wiring(
     rule = rule_named(plasticity)
     if rule is None:
         return params, opt_state, mask  # type: ignore[return-value]
-    fingerprint_of(rule)  # It refuses functions that cannot score links.
-    _check_options(drop_fraction=drop_fraction, regrow=regrow)
+    request = Request(rule, drop_fraction, prune_fraction, progress, regrow)
+    lacks_activation = activation is None and len(parse_layers(layers)) > 2
+    if rule.names("gradient") and (loss is None or lacks_activation):
+        raise InputError(
+            "this plasticity scores by the gradient, so update_wiring needs the activation and the loss that the "
+            "network trains with. Those of train_step are activation='sigmoid' and loss='squared' by default"
+        )
     form, params, _, links, net, reach = network = check_network(
-        params, mask, layers, activation, output_activation, loss
+        params, mask, layers, activation or "sigmoid", output_activation, loss or "squared"
     )
     inputs, targets = check_patterns(x, y, network)
-    signals, grads = passes.signals_and_gradient(params, links, inputs, targets, net, reach)
-    if not (rule.prunes or is_traced(links) or any_link_would_move(links, 1.0, regrow)):
-        raise never_acts(rule, "this plasticity")
 
-    links = jax.tree.map(jnp.asarray, links)
-    scores = keep_scores(rule, *(form.to_link_form(tree, links)["w"] for tree in (params, grads)))
-    if not rule.prunes:
-        most_share = 1.0 if is_traced(drop_fraction) else float(np.asarray(drop_fraction))
-        options = {"share": drop_fraction, "most_share": most_share, "regrow": regrow, "seed": seed_of(key)}
-        change = move_links(rule, links, scores, signals, **options)  # type: ignore[arg-type]
-    elif rule.when == "during":
-        change = prune_each_layer(links, scores, _less(count_by_layer(links), drop_fraction))
-    else:
-        change = prune_all_layers(links, scores, _less(links.count, drop_fraction))
+    def on_links(tree: Parameters) -> Array:
+        return form.to_link_form(tree, links)["w"]
 
-    wiring = form.wiring_of(change.links)
+    def find_gradients() -> list[Gradients]:
+        signals, grads = passes.signals_and_gradient(params, links, inputs, targets, net, reach)
+        return [(on_links(grads), gradient_from(signals))]
+
+    (change,) = request.carry_out(key, params, opt_state, [links], [on_links], find_gradients)
+    params = form.from_link_form(params | {"w": change.carried(on_links(params))}, change.links)
     is_new = form.from_link_form({"w": change.is_new, "b": np.zeros(net.n_neurons, bool)}, change.links)
-    params = keep(existing(wiring, net.sizes), params | {"w": keep(~is_new["w"], params["w"])})
-    return params, refresh_state(opt_state, optimizer.init(params), is_new), wiring  # type: ignore[arg-type]
+    return params, refresh_state(opt_state, optimizer.init(params), is_new), form.wiring_of(change.links)  # type: ignore[arg-type]
 
 
 def plan_plasticity(
     plasticity: str | Plasticity,
     network: CheckedNetwork,
+    opt_state: optax.OptState,
     *,
     epochs: int,
     steps_an_epoch: int,
@@ -112,7 +110,7 @@ def plan_plasticity(
             raise InputError(f"{name} is given, but this plasticity does not use it{takes}")
     if rule is None:
         return None, None
-    _check_options(**options)
+    check_options(**options)
 
     form, links, sizes = network.form, network.links, network.net.sizes
     counts = (0,) * (len(sizes) - 1)
@@ -124,7 +122,8 @@ def plan_plasticity(
         raise InputError("this plasticity trains its ticket from fresh weights, so give them as control_params")
     filled = with_default_options(rule, steps_an_epoch, **options)
     most_links = links.room if is_traced(links) else int(links.count)
-    timing = Timing.of(rule, filled, epochs, steps_an_epoch, first_links=most_links, final_links=sum(counts))
+    scorer = examine(rule, network.params, opt_state)
+    timing = Timing.of(scorer, filled, sizes, epochs, steps_an_epoch, first_links=most_links, final_links=sum(counts))
     if not is_traced(links) and not timing.acts_on(links, sum(counts), epochs * steps_an_epoch):
         raise never_acts(rule, "this plasticity")
     first = form.to_link_form(network.params, links)
@@ -141,17 +140,3 @@ def _arguments_of(rule: Plasticity | None) -> set[str]:
     if rule.redraw:
         names.add("control_params")
     return names
-
-
-def _check_options(regrow: object = None, update_every: object = None, **shares: object) -> None:
-    if regrow not in (None, *REGROW):
-        raise InputError(f"regrow={regrow!r} must be one of {', '.join(REGROW)}")
-    if update_every is not None and not (isinstance(update_every, int | np.integer) and update_every >= 1):
-        raise InputError(f"update_every={update_every} must be a plain whole number, at least 1")
-    for name, share in shares.items():
-        if share is not None and not is_traced(share) and not (np.ndim(share) == 0 and 0 <= np.asarray(share) <= 1):  # type: ignore[arg-type]
-            raise InputError(f"{name}={share} must be one number from 0 to 1")
-
-
-def _less(counts: jax.Array, share: ArrayLike) -> jax.Array:
-    return counts - jnp.round(share * counts).astype(jnp.int32)

@@ -150,7 +150,7 @@ def _begin(setup: Setup, backend: Backend, given: TrialArguments) -> state.Trial
     wires = backend.wire(given.links)
     pack = functools.partial(backend.pack, wires=wires)
     opt_state = _map_moments(setup, pack, given.opt_state)
-    return state.begin(setup.protocol, pack(given.params), wires, opt_state, len(setup.protocol.score_names(())))
+    return state.begin(setup.protocol, pack(given.params), wires, opt_state, setup.protocol.score_names(()))
 
 
 def _outcome(setup: Setup, backend: Backend, trial: state.Trial) -> Outcome:

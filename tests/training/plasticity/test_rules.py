@@ -15,7 +15,6 @@ from swjax.topology.allocation import allocate
 from swjax.training.backends import choice
 from swjax.training.backends.work import Hardware
 from swjax.training.parameters import link_form_to_dense
-from swjax.training.plasticity.update import grow_scores, keep_scores
 from swjax.training.pure.whole_trials import train_trial
 from swjax.training.shuffling import shuffled_order
 
@@ -83,20 +82,14 @@ def test_strides_that_pass_a_change_or_a_mark_take_no_step_too_many(batch_size, 
     assert_agree(train(SPARSE, batch_size=batch_size, plasticity="rigl", update_every=every), expected)
 
 
-def test_a_score_gets_the_arguments_that_it_names_and_keeps_its_defaults():
-    rule = swjax.Plasticity(keep=lambda weight, p=2: weight**p, grow=lambda scale=3, gradient=None: scale * gradient)
-    assert keep_scores(rule, weight=5, gradient=7) == 25
-    assert grow_scores(rule, gradient=7) == 21
-
-
 @pytest.mark.parametrize(
     ("scores", "message"),
     [
         ({"keep": lambda w, g: w}, "keep asks for 'w'"),
         ({"keep": lambda weight: weight, "grow": lambda momentum: momentum}, "grow asks for 'momentum'"),
         ({"keep": lambda weight: weight, "grow": lambda weight: weight}, "grow asks for 'weight'"),
-        ({"keep": lambda *both: both[0]}, "must name weight or gradient"),
-        ({"keep": lambda w=1: w}, "must name weight or gradient"),
+        ({"keep": lambda *both: both[0]}, "must name one of weight, gradient"),
+        ({"keep": lambda w=1: w}, "must name one of weight, gradient"),
     ],
 )
 def test_a_score_that_names_something_else_is_refused(scores, message):
@@ -105,8 +98,8 @@ def test_a_score_that_names_something_else_is_refused(scores, message):
 
 
 def test_a_users_rule_on_full_batches_and_an_optimiser_that_is_not_elementwise():
-    def keep(gradient, weight):
-        return abs(weight) * (0.01 + abs(gradient))
+    def keep(gradient, weight, floor=0.01):
+        return abs(weight) * (floor + abs(gradient))
 
     mine = swjax.Plasticity(keep=keep, grow=lambda gradient: abs(gradient))
     never_clips = optax.chain(optax.clip_by_global_norm(1e9), ADAM)
@@ -120,6 +113,54 @@ def test_gradual_pruning():
     dense_rules.prune(expected, batches(), every=2, final_counts=np.array(allocate(SIZES, 0.3)))
     assert expected.mask.sum() == round(0.3 * FULL.sum())
     assert_agree(train(FULL, plasticity="prune", density=0.3, update_every=2), expected)
+
+
+def test_granet():
+    expected, pruned, final_counts = learner_on(FULL), learner_on(FULL), np.array(allocate(SIZES, 0.3))
+    dense_rules.granet(expected, batches(), 2, final_counts)
+    dense_rules.prune(pruned, batches(), 2, final_counts)
+    assert (expected.mask != pruned.mask).any()
+    assert_agree(train(FULL, plasticity="granet", density=0.3, update_every=2), expected)
+
+
+def test_cht(monkeypatch):
+    def noise(shape):
+        return np.random.default_rng(0).gumbel(size=shape) * (len(shape) == 2)
+
+    monkeypatch.setattr(jax.random, "gumbel", lambda key, shape, dtype: noise(shape))
+    expected = learner_on(SPARSE)
+    dense_rules.cht(expected, batches(), every=2, noise=noise)
+    assert (expected.mask != SPARSE).any()
+    assert_agree(train(SPARSE, plasticity="cht", update_every=2), expected)
+
+
+@pytest.mark.parametrize("name", ["lanes", "kernel"])
+def test_a_score_sees_one_layer_at_a_time_with_its_ages_and_the_optimisers_state(name, on_backend):
+    def keep(weight, age, opt_state, present, source, target):
+        saliency = abs(weight) * optax.tree.get(opt_state, "nu") ** 0.5 / age
+        return abs(saliency - saliency.mean(where=present)) * (1 + source / 30 + target / 100)  # No two links tie.
+
+    def grow(gradient, mask, progress):
+        return abs(gradient) / (abs(gradient).mean(0) + 1e-6) + progress * mask.sum(1, keepdims=True)
+
+    on_backend(name)
+    expected = learner_on(SPARSE)
+    for progress, gradient in dense_rules.changes(expected, batches(), every=2):
+        saliency = abs(expected.params["w"]) * expected.square["w"] ** 0.5 / expected.age
+        gradients = []
+        for rows, _, columns in dense_rules.layer_columns(SIZES):
+            saliency[:, columns] -= saliency[:, columns][expected.mask[:, columns]].mean()
+            gradients.append(gradient[rows, columns])
+        scores = abs(saliency) * (1 + np.arange(sum(SIZES))[:, None] / 30 + np.arange(sum(SIZES)) / 100)
+        expected.move(scores, lambda kept, at=progress, left=gradients: grow(left.pop(0), kept, at), 0.3)
+    mine = swjax.Plasticity(keep, grow)
+    assert_agree(train(SPARSE, plasticity=mine, update_every=2, drop_schedule="constant"), expected)
+
+
+def test_a_ticket_rewinds_to_a_step_of_its_first_round():
+    expected = learner_on(FULL)
+    dense_rules.lottery(expected, batches(), FULL.sum() // 2, rewind=5)
+    assert_agree(train(FULL, plasticity="lottery", density=0.5, rewind=5), expected)
 
 
 def test_snip():
@@ -178,10 +219,19 @@ def test_one_change_of_a_full_network_is_refused():
         swjax.update_wiring(KEY, params, ADAM.init(params), FULL, X, Y, SIZES, ADAM, "set")
 
 
+@pytest.mark.parametrize("told", [{}, {"activation": "relu"}, {"loss": "cross_entropy"}])
+def test_a_gradient_is_never_taken_of_a_network_that_was_guessed(told):
+    params = swjax.init_params(KEY, SPARSE, SIZES)
+    with pytest.raises(swjax.InputError, match="needs the activation and the loss"):
+        swjax.update_wiring(KEY, params, ADAM.init(params), SPARSE, X, Y, SIZES, ADAM, "rigl", **told)
+
+
 def test_a_new_link_gets_the_first_step_size_of_the_rprop_family():
     links, tx = swjax.to_links(SPARSE, SIZES), swjax.esla_restart(KEY, 0.25)
     done = train(SPARSE, tx, batch_size=0)
-    params, state, moved = swjax.update_wiring(KEY, done.params, done.opt_state, links, X, Y, SIZES, tx, "rigl")
+    params, state, moved = swjax.update_wiring(
+        KEY, done.params, done.opt_state, links, X, Y, SIZES, tx, "rigl", activation="sigmoid", loss="squared"
+    )
     is_new = (moved.source != links.source) | (moved.target != links.target)
     before, after = done.opt_state.inner_state.step_sizes["w"], state.inner_state.step_sizes["w"]
     assert is_new.any()
@@ -202,6 +252,11 @@ def test_a_new_link_gets_the_first_step_size_of_the_rprop_family():
         ({"plasticity": "lottery_control", "density": 0.5}, "control_params"),
         ({"plasticity": swjax.Plasticity(keep=lambda weight, gradient: weight.sum()), "density": 0.5}, "each link"),
         ({"plasticity": swjax.Plasticity(keep=lambda weight, gradient: np.abs(weight)), "density": 0.5}, "in JAX"),
+        ({"plasticity": swjax.Plasticity(lambda weight: abs(weight - weight.mean())), "density": 0.5}, "where=present"),
+        ({"plasticity": swjax.Plasticity(lambda opt_state: opt_state.velocity), "density": 0.5}, "velocity"),
+        ({"plasticity": swjax.Plasticity(lambda weight: weight, lambda mask: mask.sum(0))}, r"array of \(7, 5\)"),
+        ({"plasticity": "lottery", "density": 0.5, "rewind": 13}, "past the end of a round, which has 12 steps"),
+        ({"plasticity": "set", "drop_schedule": "linear"}, "one of cosine, constant"),
     ],
 )
 def test_what_cannot_work_is_refused(plasticity, message):

@@ -2,6 +2,7 @@
 
 import functools
 
+import dense_rules
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -14,11 +15,13 @@ import swjax
 from swjax.topology.layers import forward_pairs, spans
 from swjax.topology.links import check_links
 from swjax.training.objective import Signals
-from swjax.training.plasticity import growth
-from swjax.training.plasticity.rules import RULES
-from swjax.training.plasticity.selection import lowest
+from swjax.training.plasticity import growth, published
+from swjax.training.plasticity.examining import examine
+from swjax.training.plasticity.grids import gradient_from
+from swjax.training.plasticity.scoring import Evidence
+from swjax.training.plasticity.selection import highest, lowest, places_among
 from swjax.training.plasticity.timing import Amounts
-from swjax.training.plasticity.update import count_by_layer, move_links
+from swjax.training.plasticity.update import change_each_layer, count_by_layer
 
 SIZES, N, ROOM = (5, 3, 3, 2), 13, 70
 AWKWARD = st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.5, np.inf, -np.inf, np.nan])
@@ -26,8 +29,11 @@ AWKWARD = st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.5, np.inf, -np.inf, np.nan])
 
 @functools.cache
 def mover(rule, regrow):
-    def move(links, scores, signals, share, seed):
-        return move_links(RULES[rule], links, scores, signals, share=share, most_share=1.0, regrow=regrow, seed=seed)
+    scorer = examine(published.RULES[rule], None, None)
+
+    def move(links, weights, signals, share, seed):
+        evidence = Evidence(seed, 0.5, weights, dense_gradient=gradient_from(signals))
+        return change_each_layer(scorer, links, evidence, counts=None, share=share, most_share=1.0, regrow=regrow)
 
     return jax.jit(move)
 
@@ -37,9 +43,16 @@ def test_the_lowest_are_those_of_a_stable_sort(scores, among, count):
     scores, among, count = np.float32(scores), np.array(among), min(count, sum(among))
     order = np.argsort(np.nan_to_num(scores, nan=-np.inf, posinf=np.inf, neginf=-np.inf), kind="stable")
     assert np.flatnonzero(jax.jit(lowest)(scores, among, count)).tolist() == sorted(order[among[order]][:count])
+    order = np.argsort(-np.nan_to_num(scores, nan=-np.inf, posinf=np.inf, neginf=-np.inf), kind="stable")
+    assert np.flatnonzero(jax.jit(highest)(scores, among, count)).tolist() == sorted(order[among[order]][:count])
 
 
-@pytest.mark.parametrize(("rule", "regrow"), [("set", "forward"), ("rigl", "adjacent")])
+@given(st.lists(st.booleans(), min_size=70, max_size=70).map(np.array))
+def test_a_flags_place_is_the_number_of_those_before_it(flags):
+    assert np.asarray(jax.jit(places_among)(flags))[flags].tolist() == list(range(flags.sum()))
+
+
+@pytest.mark.parametrize(("rule", "regrow"), [("set", "forward"), ("rigl", "adjacent"), ("cht", "forward")])
 @given(st.integers(0, 999), st.floats(0, 1), st.floats(0, 1), AWKWARD)
 def test_counts_are_exact_and_links_are_sound_even_if_all_scores_tie(rule, regrow, seed, density, share, value):
     mask = forward_pairs(SIZES) & (np.random.default_rng(seed).random((N, N)) < density)
@@ -77,6 +90,18 @@ def test_growth_in_blocks_finds_what_one_product_does(monkeypatch):
     monkeypatch.setattr(growth, "_CELLS_SCORED_AT_ONCE", 6)
     jax.tree.map(np.testing.assert_array_equal, mover.__wrapped__("rigl", "adjacent")(*arguments), expected)
     assert expected.is_new.any()
+
+
+def test_cht_keeps_a_link_in_proportion_to_a_power_of_its_importance():
+    weights = np.array([[1.0, -2.0, 0.0], [0.5, 0.0, 3.0]])
+    source, column = np.nonzero(weights)
+
+    def best(key):
+        return published.relative_importance(weights[source, column], source, 2 + column, 5, key, progress=0.5).argmax()
+
+    counts = np.bincount(jax.jit(jax.vmap(best))(jax.random.split(jax.random.key(0), 8000)))
+    odds = dense_rules.importance(weights)[source, column] ** 2
+    assert stats.chisquare(counts, 8000 * odds / odds.sum()).pvalue > 0.001
 
 
 def test_a_layer_with_less_than_its_share_passes_the_rest_on():
