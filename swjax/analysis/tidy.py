@@ -21,7 +21,7 @@ def write_trials(result: xr.Dataset, path: Path) -> Path:
         ['arm,trial,error', "'=1+1,0,0.5"]
     """
     dimensions = [*arm_dimensions(result), "trial"]
-    scores = result.drop_dims(set(result.dims) - set(dimensions)).drop_vars("arm_settings", errors="ignore")
+    scores = result.drop_dims(set(result.dims) - set(dimensions))
     if "trial" not in scores.dims:
         scores = scores.expand_dims("trial")
     frame = scores.to_dataframe(dim_order=dimensions).reset_index()

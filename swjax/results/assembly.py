@@ -26,6 +26,9 @@ _LAST_DIMENSION = {
     "weights": "weight",
     "scaling": "scaling_value",
 }
+# `arm_settings` ends in this dimension, of length 1. No variable has it, so xarray leaves that long text out of a
+# selection of variables, and thus out of its frames. As a data variable it would break `result.std("trial")`.
+JSON_DIMENSION = "json"
 
 
 def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
@@ -35,20 +38,47 @@ def assemble(manifest: Manifest, pieces: Iterable[Arrays]) -> xr.Dataset:
     marks = marks_until(manifest["settings"]["epochs"])
     tables = _fill(manifest["cells"], manifest["settings"]["trials"], len(marks), pieces)
     _complete_static_arms(tables)
+    n_rounds = _equalize_rounds(tables)
     status = np.nan_to_num(tables.pop("status")).astype(int)
     endings = _endings(status, tables.pop("epochs_run"))
 
     variables = {}
     for name, table in (_last_points(tables) | endings | tables).items():
-        trial_dimensions = ("trial", _LAST_DIMENSION.get(name, "epoch"))[: table.ndim - 1]
+        trial_dimensions = ("trial", _last_dimension(name))[: table.ndim - 1]
         variables[name] = (*dimensions, *trial_dimensions), table.reshape(*shape, *table.shape[1:])
 
     coordinates: dict[str, Any] = dimensions | _trial_coordinates(manifest) | {"epoch": marks}
     if "initial_gradient_norm" in tables:
         coordinates["layer"] = 1 + np.arange(tables["initial_gradient_norm"].shape[-1])
+    if n_rounds:
+        coordinates["round"] = np.arange(n_rounds)
     for name, of_cells in _arm_coordinates(manifest).items():
         coordinates[name] = tuple(dimensions), of_cells.reshape(shape)
-    return xr.Dataset(variables, coordinates, _attributes(manifest, partial=Status.NOT_RUN in status))
+    result = xr.Dataset(variables, coordinates, _attributes(manifest, partial=Status.NOT_RUN in status))
+    return with_json_dimension(result)
+
+
+def with_json_dimension(result: xr.Dataset) -> xr.Dataset:
+    """The result with `arm_settings` along its own last dimension, which older files lack."""
+    settings = result["arm_settings"].variable
+    if JSON_DIMENSION in settings.dims:
+        return result
+    return result.assign_coords(arm_settings=((*settings.dims, JSON_DIMENSION), settings.values[..., None]))
+
+
+def _last_dimension(name: str) -> str:
+    """The dimension of a variable that has several values a trial."""
+    return "round" if name.endswith("_by_round") else _LAST_DIMENSION.get(name, "epoch")
+
+
+def _equalize_rounds(tables: Arrays) -> int:
+    """Pads the variables along `round` to one length, and returns it. The arm with most rounds may lack a score."""
+    by_round = {name: table for name, table in tables.items() if table.ndim == 3 and _last_dimension(name) == "round"}
+    n_rounds = max((table.shape[-1] for table in by_round.values()), default=0)
+    for name, table in by_round.items():
+        padding = (0, 0), (0, 0), (0, n_rounds - table.shape[-1])
+        tables[name] = np.pad(table, padding, constant_values=np.nan)
+    return n_rounds
 
 
 def _last_points(tables: Arrays) -> Arrays:

@@ -17,6 +17,7 @@ from xarray.core import indexing
 
 from swjax.arithmetic import ceil_div
 from swjax.errors import InputError
+from swjax.results.assembly import with_json_dimension
 from swjax.results.checksums import Checksums
 from swjax.results.manifest import check_version
 
@@ -67,7 +68,7 @@ def read(path: Path) -> xr.Dataset:
                     variables[name] = variable.load()
         result = xr.Dataset(variables, attrs=opened.attrs).set_coords(list(opened.coords))
         result["status"] = result["status"].astype(str)
-    return result
+    return with_json_dimension(result) if "arm_settings" in result.coords else result
 
 
 def holds(path: Path, result: xr.Dataset) -> bool:

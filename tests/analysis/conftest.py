@@ -31,12 +31,13 @@ def made_up(trials=20, *, sampling="generated", target=None, tested=False, seed=
         "parameters": np.full(shape, 120),
     }
     settings = {"layers": "5x5", "task": "made_up", "optimizer": "sgd", "epochs": 1000, "target_mse": target}
-    per_arm = {"sampling": sampling, "test_train_ratio": 0.5, "arm_settings": json.dumps(settings)}
+    per_arm = {"sampling": sampling, "test_train_ratio": 0.5}
     return xr.Dataset(
         {name: (dims, v) for name, v in scores.items()} | {name: ((*dims, "epoch"), v) for name, v in curves.items()},
         dimensions
         | {"trial": np.arange(trials), "epoch": EPOCHS}
-        | {name: (arms, np.full(shape[:-1], value)) for name, value in per_arm.items()},
+        | {name: (arms, np.full(shape[:-1], value)) for name, value in per_arm.items()}
+        | {"arm_settings": ((*arms, "json"), np.full((*shape[:-1], 1), json.dumps(settings)))},
         {"settings": json.dumps(settings), "versions": '{"swjax": "0"}', "device": "cpu", "partial": 0, "data": ""},
     )
 

@@ -29,7 +29,8 @@ def contents():
 def test_it_opens_whole_from_its_results_and_from_its_pieces(enter, name):
     enter(name)
     stored, plain = swjax.load("."), xr.load_dataset("results.nc", engine="h5netcdf")
-    xr.testing.assert_identical(stored.drop_vars("status"), plain.drop_vars("status"))
+    assert "{" not in stored[["error"]].to_dataframe().to_csv()
+    xr.testing.assert_identical(stored.squeeze("json").drop_vars("status"), plain.drop_vars("status"))
     Path("results.nc").unlink()
     stored.attrs.pop("resumable", None)  # Only formats 1 and 2 have this attribute.
     xr.testing.assert_identical(swjax.load(".").drop_vars("arm_settings"), stored.drop_vars("arm_settings"))

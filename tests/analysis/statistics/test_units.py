@@ -51,7 +51,7 @@ def test_repeats_do_not_shrink_the_luck_of_one_table():
 def ignores_q(made_up):
     """Three optimisers, of which only esla uses q."""
     result = made_up(optimizer=["rprop", "sgd", "esla"], q=[1.2, 1.5, 1.7])
-    return result.map(lambda variable: variable.where(result.optimizer == "esla", variable.isel(q=0, drop=True)))
+    return result.where(result.optimizer == "esla", result.isel(q=0, drop=True).reset_coords(drop=True))
 
 
 def test_arms_that_coincide_are_listed_and_corrected_for_once(ignores_q):
