@@ -10,6 +10,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import scipy.sparse
 import xarray as xr
 
 from swjax.errors import InputError, suggestion
@@ -170,6 +171,16 @@ class Network:
         graph = to_networkx(self.links, self.layers, self.link_params["w"])
         graph.add_nodes_from((neuron, {"name": name}) for neuron, name in enumerate(self.names) if name)
         return graph
+
+    def to_scipy(self) -> scipy.sparse.csr_array:
+        """The weights as a sparse [source, target] array, with an entry for each link, even if its weight is 0.
+
+        The biases are `link_params["b"]`.
+        """
+        present = self.links.present
+        ends = self.links.source[present], self.links.target[present]
+        shape = self.links.n_neurons, self.links.n_neurons
+        return scipy.sparse.csr_array((self.link_params["w"][present], ends), shape=shape)
 
     def _with_spare_room(self) -> tuple[Parameters, Links]:
         """The parameters and links with some empty slots, so that networks of about one size share a program."""
