@@ -34,6 +34,8 @@ IMBALANCE = 0.01
 LARGEST_CLASS_EXCESS = 0.02
 # In a result whose arms stand at their best values of a setting, this attribute names the setting.
 TUNED = "tuned"
+# In such a result, this coordinate says whether an arm's value is the smallest or largest that was tried.
+AT_EDGE = "at_edge"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +82,11 @@ class ArmResult:
         """The tuned setting with this arm's value of it. It is empty unless the result is from `tuned_result`."""
         setting = self.result.attrs.get(TUNED)
         return {setting: self.read(setting).item()} if setting else {}
+
+    @property
+    def is_tuned_to_edge(self) -> bool:
+        """Whether the arm's tuned value is the smallest or largest that was tried."""
+        return bool(self.tuned and self.read(AT_EDGE, False))
 
     def with_tuned_value(self, name: str) -> str:
         """A name for the arm, followed by any tuned setting and its value."""
@@ -347,6 +354,11 @@ def check_metric(result: xr.Dataset, metric: str) -> None:
 def has_curve(result: xr.Dataset, metric: str) -> bool:
     """Whether the metric was recorded during training."""
     return f"{metric}_curve" in result and "epoch" in result.dims
+
+
+def has_densities(result: xr.Dataset) -> bool:
+    """Whether the result has several densities, which then form the axis of its figure and the columns of its table."""
+    return "density" in varied_dimensions(result) and is_numeric(result, "density")
 
 
 def is_numeric(result: xr.Dataset, dimension: str) -> bool:

@@ -28,6 +28,7 @@ METRICS = {
     "capped_epochs": Metric("capped epochs", -1, "training"),
     "epochs_run": Metric("epochs run", 0, "training"),  # a trial that diverges also ends soon
     "kept_epoch": Metric("kept epoch", 0, "training"),
+    "training_flops": Metric("training FLOPs", -1, "training"),
     "error_floor": Metric("error floor"),
     "constant_test_error": Metric("mean predictor", -1, "held_out"),
     "constant_test_accuracy": Metric("majority class", 1, "held_out", percent=True),
@@ -49,6 +50,7 @@ ERRORS = ("error", "mse", "validation_error", "test_error")
 CLUSTERING_MEASURES = ("clustering", "hidden_clustering")
 CONVERGENCE_METRICS = ("converged", "capped_epochs")
 BALANCED = "test_balanced_accuracy"
+FLOPS = "training_flops"
 HIDDEN_MEASURES = ("hidden_clustering", "hidden_path_length", "small_world_index", "degree_heterogeneity")
 WIRING_CURVES = (
     *("links", "live_links", "shortcut_share", "d_global"),

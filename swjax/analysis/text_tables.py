@@ -13,6 +13,9 @@ from swjax.analysis.statistics.intervals import Estimate
 
 NOT_APPLICABLE = "n/a"
 NOTE_WIDTH = 100
+EDGE_MARK = "†"
+# The prefixes of large numbers, by their powers of ten.
+PREFIXES = {6: "M", 9: "G", 12: "T", 15: "P"}
 FIXED_TEST_NOTE = "Every trial{} has the same test rows, so intervals and tests say nothing of other data."
 RESAMPLED_NOTE = (
     "Trials{} draw their test rows from one table, so intervals and tests carry Nadeau and Bengio's correction."
@@ -48,14 +51,18 @@ class Table(NamedTuple):
         return "\n\n".join(filter(None, [self.warning, body, *self.notes]))
 
     def latex(self) -> str:
-        """The table as a `tabular` for the booktabs package. The notes follow as comments, for the caption."""
+        """The table as a `tabular` for the booktabs package.
+
+        The warning and the note that explains a mark stand at its foot. Other notes follow as comments, for a caption.
+        """
         width = self.cells.shape[1]
         cells = [self.cells.columns, *self.cells.to_numpy()]
         header, *rows = (" & ".join(map(latex_text, row)) + r" \\" for row in cells)
         lines = [rf"\begin{{tabular}}{{{'r' * width}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule"]
-        if self.warning:
-            lines.append(rf"\multicolumn{{{width}}}{{l}}{{{latex_text(self.warning)}}} \\")
-        lines += [r"\end{tabular}", *(f"% {latex_text(note)}" for note in self.notes)]
+        footnotes = [note for note in self.notes if note.startswith(EDGE_MARK)]
+        for text in filter(None, [self.warning, *footnotes]):
+            lines.append(rf"\multicolumn{{{width}}}{{l}}{{{latex_text(text)}}} \\")
+        lines += [r"\end{tabular}", *(f"% {latex_text(note)}" for note in self.notes if note not in footnotes)]
         return "\n".join(lines) + "\n"
 
 
@@ -64,14 +71,19 @@ def arm_table(groups: Sequence[Sequence[ArmResult]], rows: Sequence[dict[str, st
     arms = [group[0] for group in groups]
     labels = pd.DataFrame([{dimension: _label(group, dimension) for dimension in group[0].index} for group in groups])
     cells = pd.concat([labels, pd.DataFrame(rows).fillna(NOT_APPLICABLE)], axis=1)
-    notes = list(notes)
-    notes += _where_it_holds(FIXED_TEST_NOTE, [arm.has_fixed_test_rows for arm in arms if arm.trials])
-    notes += _where_it_holds(RESAMPLED_NOTE, [arm.resamples_test_rows for arm in arms if arm.trials])
-    if arms[0].has_repeats:
-        notes.append("Trials that share a graph are averaged first, so intervals and tests are over graphs.")
+    notes = [*notes, *sampling_notes(arms)]
     if any(len(group) > 1 for group in groups):
         notes.append("Arms that differ only in a setting that they do not use are the same trials, and share a row.")
     return Table(cells, notes, partial_notice(arms[0].result))
+
+
+def sampling_notes(arms: Sequence[ArmResult]) -> list[str]:
+    """The notes that say what the arms' intervals and tests are over."""
+    notes = _where_it_holds(FIXED_TEST_NOTE, [arm.has_fixed_test_rows for arm in arms if arm.trials])
+    notes += _where_it_holds(RESAMPLED_NOTE, [arm.resamples_test_rows for arm in arms if arm.trials])
+    if arms[0].has_repeats:
+        notes.append("Trials that share a graph are averaged first, so intervals and tests are over graphs.")
+    return notes
 
 
 def _where_it_holds(note: str, holds: Sequence[bool]) -> list[str]:
@@ -88,8 +100,8 @@ def format_number(value: float, percent: bool = False, like: float | None = None
     """The number with three significant digits, or with as many decimals as the number `like` would get.
 
     Example:
-        >>> format_number(0.04312), format_number(0.953, percent=True), format_number(12345.6)
-        ('0.0431', '95.3%', '12,346')
+        >>> format_number(0.04312), format_number(0.953, percent=True), format_number(12345.6), format_number(1.92e10)
+        ('0.0431', '95.3%', '12,346', '19.2 G')
     """
     if math.isnan(value):
         return NOT_APPLICABLE
@@ -98,8 +110,11 @@ def format_number(value: float, percent: bool = False, like: float | None = None
     if percent:
         return f"{value:z.1%}"
     size = abs(value if like is None else like)
-    if size == 0 or not 1e-4 <= size < 1e7:
+    if not 1e-4 <= size < 1e18:
         return f"{value:z.3g}"
+    power = 3 * math.floor(math.log10(size) / 3)
+    if power in PREFIXES:
+        return f"{format_number(value / 10**power, like=size / 10**power)} {PREFIXES[power]}"
     return f"{value:z,.{max(0, 2 - math.floor(math.log10(size)))}f}"
 
 

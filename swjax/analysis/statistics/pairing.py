@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from swjax.analysis.arms import ArmResult, check_metric, distinct, is_numeric, list_arms, shared_metric
+from swjax.analysis.arms import ArmResult, check_metric, list_arms, shared_metric
 from swjax.analysis.metrics import COMPARED_METRICS, describe
 from swjax.analysis.statistics.baselines import Baseline, default_baseline, locate_baseline
 from swjax.analysis.statistics.significance import paired_differences, restore_ties
-from swjax.analysis.statistics.tuning import check_tuning, tuned_arm, tuning_trials
+from swjax.analysis.statistics.tuning import check_tuning, is_at_edge, tuned_arm, tuning_trials
 from swjax.analysis.statistics.units import Sample, sample_of
 from swjax.errors import InputError
 
@@ -102,11 +102,7 @@ class Pairing(NamedTuple):
 
     def at_edge(self, arm: ArmResult) -> bool:
         """Whether tuning chose the smallest or largest value tried, so that a better one may lie outside."""
-        if self.tune is None or not is_numeric(arm.result, self.tune) or not arm.has("error"):
-            return False
-        grid = arm.result[self.tune].values
-        ignores_setting = len(grid) > 1 and len(distinct(arm.along(self.tune))) == 1
-        return not ignores_setting and arm.labels[self.tune] in (grid.min().item(), grid.max().item())
+        return self.tune is not None and is_at_edge(arm, self.tune)
 
     def baseline_at_edge(self, pair: Pair) -> bool:
         """Whether the baseline was tuned too, and to the edge of the grid."""

@@ -7,6 +7,7 @@ import pandas as pd
 import xarray as xr
 
 from swjax.analysis.arms import (
+    AT_EDGE,
     ArmResult,
     arm_frame,
     coinciding,
@@ -20,24 +21,27 @@ from swjax.analysis.metrics import (
     BALANCED,
     CONVERGENCE_METRICS,
     ERRORS,
+    FLOPS,
     HEADLINES,
     HIDDEN_MEASURES,
     REWIRING_DIMENSIONS,
     describe,
 )
+from swjax.analysis.statistics.cost import differ_in_cost
 from swjax.analysis.statistics.oddities import ODDITIES, oddity_notes
 from swjax.analysis.statistics.tuning import tuned_result
 from swjax.analysis.statistics.units import share_between_graphs
-from swjax.analysis.text_tables import NOT_APPLICABLE, Table, arm_table, format_estimate, format_number
+from swjax.analysis.text_tables import EDGE_MARK, NOT_APPLICABLE, Table, arm_table, format_estimate, format_number
 from swjax.analysis.wirings import is_plastic
 
-SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], "training_loss", *CONVERGENCE_METRICS, "d_global")
+SUMMARISED = ("test_accuracy", BALANCED, *HEADLINES[1:], "training_loss", *CONVERGENCE_METRICS, "d_global", FLOPS)
 NOTES = {
     "capped epochs": "Capped epochs count a trial that misses its target as the whole limit.",
     "balanced": "The classes are unequal. Balanced is the mean of the classes' test accuracies.",
     "between graphs": "Between graphs is the share of the score's variance that is due to the graph; the rest is luck.",
     "kept epoch": "Scores are those of each trial's kept weights. Kept epoch is the median epoch that they come from.",
     "live links": "Live links lie on a path from an input to an output.",
+    "training FLOPs": "Training FLOPs are means for one trial: 6 × links × rows for each step, and what its rule adds.",
     "diverged": "Diverged trials went non-finite or blew up. They stay in the means, with their last finite scores.",
 }
 EMPTY_ARM_NOTE = (
@@ -57,7 +61,7 @@ def summarize(result: xr.Dataset, *, tune: str | None = None) -> pd.DataFrame:
     Args:
         result: What `swjax.sweep` or `swjax.load` returns, or a selection from it.
         tune: A dimension, such as "learning_rate". As in `compare`, each arm takes its best value on half of the
-            trials, and is summarised on the other half.
+            trials, and is summarised on the other half. `at_edge` flags the smallest or largest value tried.
 
     Example:
         >>> result = xr.Dataset({"error": (("q", "trial"), [[1.0, 3.0], [2.0, 6.0]])}, {"q": [1.2, 1.7]})
@@ -74,7 +78,8 @@ def summarize(result: xr.Dataset, *, tune: str | None = None) -> pd.DataFrame:
 
 
 def _numbers(arm: ArmResult) -> dict[str, Any]:
-    row: dict[str, Any] = arm.tuned | {"trials": arm.trials}
+    row: dict[str, Any] = arm.tuned | {AT_EDGE: arm.is_tuned_to_edge} if arm.tuned else {}
+    row["trials"] = arm.trials
     if arm.has_repeats:
         row |= {"graphs": arm.estimate("error").trials, "between_graphs": _between_graphs(arm)}
     row |= {"non_finite": arm.count("non_finite"), "diverged": int(arm.diverged().sum())}
@@ -116,6 +121,9 @@ def summary_table(result: xr.Dataset) -> Table:
         has_shortcuts = any(arm.estimate("shortcut_share").mean > 0 for arm in arms)
         for arm, row in zip(arms, rows, strict=True):
             row.update(_wiring_cells(arm, has_shortcuts) if arm.trials else {})
+    if differ_in_cost(arms):
+        for arm, row in zip(arms, rows, strict=True):
+            row[describe(FLOPS).title] = flops_cell(arm)
     if any(arm.keeps_earlier_weights for arm in arms):
         for arm, row in zip(arms, rows, strict=True):
             row["kept epoch"] = f"{arm.kept_epoch:,.0f}" if arm.has("kept_epoch") else NOT_APPLICABLE
@@ -125,16 +133,46 @@ def summary_table(result: xr.Dataset) -> Table:
     oddities = [oddity for oddity in ODDITIES if any(map(oddity.count, arms))]
     for arm, row in zip(arms, rows, strict=True):
         row.update({oddity.title: f"{oddity.count(arm):,}" for oddity in oddities if oddity.applies_to(arm)})
-    notes = [_interval_note(arms)]
-    if any(shared_metric([arm]) in ERRORS for arm in arms):
-        notes[0] += " Errors are mean absolute errors."
-    for setting in arms[0].tuned:
-        notes.append(f"Each arm's {setting} was chosen on half of the trials. These are the other half.")
+    notes = score_notes(arms)
     notes += [note for column, note in NOTES.items() if any(column in row for row in rows)]
     notes += [note for oddity in oddities for note in oddity_notes(oddity, arms)]
     if _lacks_empty_arm(arms):
         notes.append(EMPTY_ARM_NOTE)
     return arm_table(groups, rows, notes)
+
+
+def score_notes(arms: Sequence[ArmResult]) -> list[str]:
+    """The notes that explain the arms' headline scores, and how they were tuned."""
+    notes = [_interval_note(arms)]
+    if any(shared_metric([arm]) in ERRORS for arm in arms):
+        notes[0] += " Errors are mean absolute errors."
+    for setting in arms[0].tuned:
+        notes.append(f"Each arm's {setting} was chosen on half of the trials. These are the other half.")
+        if any(arm.is_tuned_to_edge for arm in arms):
+            notes.append(f"{EDGE_MARK} The best {setting} was the smallest or largest tried.")
+    return notes
+
+
+def score_cell(arm: ArmResult, metric: str) -> str:
+    """The arm's mean score with its interval, unless every trial diverged."""
+    if arm.diverged().sum() == arm.trials:
+        return "diverged"
+    return format_estimate(arm.estimate(metric), describe(metric).percent)
+
+
+def flops_cell(arm: ArmResult) -> str:
+    """The mean training FLOPs of the arm's trials."""
+    return format_number(arm.estimate(FLOPS).mean)
+
+
+def with_edge_mark(cell: str, arm: ArmResult) -> str:
+    """The cell, with a mark if the arm's tuned value lies at its grid's edge."""
+    return f"{cell} {EDGE_MARK}" if arm.is_tuned_to_edge else cell
+
+
+def tuned_cells(arm: ArmResult) -> dict[str, str]:
+    """The arm's tuned value, under the name of its setting. It is empty if nothing was tuned."""
+    return {setting: with_edge_mark(label_text(value), arm) for setting, value in arm.tuned.items()}
 
 
 def _lacks_empty_arm(arms: Sequence[ArmResult]) -> bool:
@@ -151,16 +189,16 @@ def _wiring_cells(arm: ArmResult, with_shortcuts: bool) -> dict[str, str]:
 
 
 def _cells(arm: ArmResult, unequal_classes: bool) -> dict[str, str]:
-    cells = {setting: label_text(value) for setting, value in arm.tuned.items()}
+    cells = tuned_cells(arm)
     if arm.trials == 0:
         return cells | {"trials": "not run"}
     headline = shared_metric([arm])
     cells["trials"] = f"{arm.trials:,}"
     if arm.has_repeats:
         cells["graphs"] = f"{arm.estimate('error').trials:,}"
-    cells[describe(headline).title] = _score(arm, headline)
+    cells[describe(headline).title] = score_cell(arm, headline)
     if unequal_classes and arm.has(BALANCED):
-        cells["balanced"] = _score(arm, BALANCED)
+        cells["balanced"] = score_cell(arm, BALANCED)
     if arm.has_repeats:
         cells["between graphs"] = format_number(_between_graphs(arm), percent=True)
     for name, mean in arm.references(headline).items():
@@ -170,12 +208,6 @@ def _cells(arm: ArmResult, unequal_classes: bool) -> dict[str, str]:
     if arm.has("d_global") and any(dimension in arm.index for dimension in REWIRING_DIMENSIONS):
         cells["D_global"] = format_number(arm.estimate("d_global").mean)
     return cells | _estimates(arm, [name for name in CONVERGENCE_METRICS if arm.has(name)])
-
-
-def _score(arm: ArmResult, metric: str) -> str:
-    if arm.diverged().sum() == arm.trials:
-        return "diverged"
-    return format_estimate(arm.estimate(metric), describe(metric).percent)
 
 
 def format_means(dataset: xr.Dataset, names: Sequence[str]) -> str:

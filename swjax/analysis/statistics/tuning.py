@@ -5,7 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from swjax.analysis.arms import TUNED, ArmResult, arm_dimensions, check_dimension, list_arms, shared_metric
+from swjax.analysis.arms import (
+    AT_EDGE,
+    TUNED,
+    ArmResult,
+    arm_dimensions,
+    check_dimension,
+    distinct,
+    is_numeric,
+    list_arms,
+    shared_metric,
+)
 from swjax.analysis.metrics import COMPARED_METRICS, describe
 from swjax.errors import InputError
 
@@ -37,24 +47,36 @@ def tuned_arm(arm: ArmResult, tune: str, metric: str | None = None, epoch: int |
     return best_arm(candidates, metric, epoch, tuning_trials(arm))
 
 
+def is_at_edge(arm: ArmResult, tune: str) -> bool:
+    """Whether the arm has the smallest or largest value of `tune`, so that a better one may lie outside the grid."""
+    if not is_numeric(arm.result, tune) or not arm.has("error"):
+        return False
+    grid = arm.result[tune].values
+    ignores_setting = len(grid) > 1 and len(distinct(arm.along(tune))) == 1
+    return not ignores_setting and arm.labels[tune] in (grid.min().item(), grid.max().item())
+
+
 def tuned_result(
     result: xr.Dataset, tune: str | None, metric: str | None = None, epoch: int | None = None
 ) -> xr.Dataset:
     """Each arm at its best value of `tune`, in the trials that did not choose it.
 
-    The setting becomes a coordinate that holds each arm's value. Without `tune`, the result is returned as it is.
+    The setting becomes a coordinate that holds each arm's value, and `at_edge` flags those at the grid's edge. Without
+    `tune`, the result is returned as it is.
     """
     if tune is None:
         return result
     check_tuning(result, tune, metric)
     arms = [arm for arm in list_arms(result) if arm.index[tune] == 0]
-    positions = [tuned_arm(arm, tune, metric, epoch).index[tune] for arm in arms]
+    best = [tuned_arm(arm, tune, metric, epoch) for arm in arms]
     others = [dimension for dimension in arm_dimensions(result) if dimension != tune]
-    chosen = xr.DataArray(np.reshape(positions, [result.sizes[dimension] for dimension in others]), dims=others)
+    shape = [result.sizes[dimension] for dimension in others]
+    chosen = xr.Variable(others, np.reshape([arm.index[tune] for arm in best], shape))
+    at_edge = xr.Variable(others, np.reshape([is_at_edge(arm, tune) for arm in best], shape))
     # The weights may be large, and no table or figure shows them.
     compared = result.drop_vars("weights", errors="ignore").isel(trial=~tuning_trials(arms[0]))
     # Links that are still on disk are read first, since picking cells from a file takes far more memory than they do.
-    return compared.compute().isel({tune: chosen}).assign_attrs({TUNED: tune})
+    return compared.compute().isel({tune: chosen}).assign_coords({AT_EDGE: at_edge}).assign_attrs({TUNED: tune})
 
 
 def best_arm(
