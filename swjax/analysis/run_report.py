@@ -9,10 +9,11 @@ from typing import NamedTuple
 import xarray as xr
 from matplotlib.figure import Figure
 
-from swjax.analysis.arms import has_curve, list_arms, partial_notice, shared_metric
+from swjax.analysis.arms import has_curve, has_densities, list_arms, partial_notice, shared_metric
 from swjax.analysis.figures.differences import difference_figure
 from swjax.analysis.figures.overview import BestBy, overview_figures
 from swjax.analysis.figures.pixel_maps import has_influence
+from swjax.analysis.figures.rounds import DENSITY_BY_ROUND, has_rounds
 from swjax.analysis.figures.structure_plots import structure_figures
 from swjax.analysis.figures.wiring_changes import curve_figures, degree_figures, pixel_figures
 from swjax.analysis.metrics import BALANCED
@@ -20,6 +21,7 @@ from swjax.analysis.page import Section, save_figure, write_page
 from swjax.analysis.statistics.baselines import Baseline
 from swjax.analysis.statistics.comparison import compare_pairs, comparison_table
 from swjax.analysis.statistics.convergence import convergence_table
+from swjax.analysis.statistics.density_table import density_table
 from swjax.analysis.statistics.graph_points import MAP_MEASURES, count_places, structure_groups
 from swjax.analysis.statistics.pairing import Pairing, pair_arms
 from swjax.analysis.statistics.summary import summary_table
@@ -36,6 +38,9 @@ INFLUENCE_TEXT = (
     " the kept weights. Trials that diverged, or in which no pixel has any, are left out of its means."
 )
 MORE_FIGURES_TEXT = f"Only the first {MAX_OVERVIEW_FIGURES} figures are drawn, so some arms are not in them."
+ROUNDS_TEXT = (
+    "Each point is a round, scored by its last weights. The first is the full network, and the last is the ticket."
+)
 STRUCTURE_TEXT = (
     "Final scores, with Spearman's rank correlation and its 95% interval. A correlation does not show that the measure"
     " is the cause: others change with it."
@@ -77,8 +82,10 @@ def write_report(
     tuned = tuned_result(result, tune, metric, epoch)
     arms = list_arms(tuned)
     best_by = BestBy(metric, epoch)
-    overview = overview_figures(tuned, best_by=best_by)
-    parts = [Part("overview", Section("Final results", table=summary_table(tuned)), overview)]
+    parts = _final_results(tuned, best_by)
+    if any(map(has_rounds, arms)):
+        rounds = overview_figures(tuned, x=DENSITY_BY_ROUND)
+        parts.append(Part("rounds", Section("Rounds of pruning", ROUNDS_TEXT), rounds))
     if pairing.contrasts or epoch is not None:
         parts.append(_comparison("differences", f"Paired comparison{when}", pairing))
     if metric is None and pairing.contrasts and any(arm.has_unequal_classes for arm in arms):
@@ -100,6 +107,17 @@ def write_report(
         raise InputError(f"cannot write the report to {folder}: {error.strerror or error}") from error
     tables = [f"{part.section.title}\n\n{part.section.table}" for part in parts if part.section.table]
     return Report("\n\n".join(tables), paths)
+
+
+def _final_results(result: xr.Dataset, best_by: BestBy) -> list[Part]:
+    """The overview. With several densities its table has a column for each, and the table of arms comes after it."""
+    figures = overview_figures(result, best_by=best_by)
+    if not has_densities(result):
+        return [Part("overview", Section("Final results", table=summary_table(result)), figures)]
+    return [
+        Part("overview", Section("Final results", table=density_table(result)), figures),
+        Part("arms", Section("Each arm", table=summary_table(result))),
+    ]
 
 
 def _comparison(name: str, title: str, pairing: Pairing) -> Part:

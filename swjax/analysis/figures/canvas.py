@@ -13,11 +13,14 @@ from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from swjax.analysis.text_tables import PREFIXES
 from swjax.arithmetic import ceil_div
 
 INK, MUTED, GRID, WARNING = "#222222", "#666666", "#e8e8e8", "#b3261e"
 # Okabe and Ito's colours, which colour-blind readers can tell apart; the faint yellow comes last.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#F0E442")
+# Four of Tol's muted colours, for when more lines must share a panel.
+MORE_COLOURS = ("#882255", "#999933", "#332288", "#999999")
 MARKERS = "osD^vPX*"
 PANEL_WIDTH, PANEL_HEIGHT = 4.3, 3.6
 DPI = 150
@@ -84,7 +87,8 @@ def colours(count: int, ordered: bool) -> Sequence[Any]:
     """The colours of so many lines: from dark to light for the values of a number, and distinct hues for names."""
     if ordered and count > 1:
         return list(mpl.colormaps["viridis"](np.linspace(0.0, 0.88, count)))
-    return [PALETTE[i % len(PALETTE)] for i in range(count)]
+    hues = PALETTE + MORE_COLOURS
+    return [hues[i % len(hues)] for i in range(count)]
 
 
 def name_panel(ax: Axes, title: str) -> None:
@@ -125,11 +129,12 @@ def move_legend_out(axes: Sequence[Axes], height: str = "upper") -> None:
         legend.remove()
 
 
-def scale_x(ax: Axes, values: np.ndarray) -> None:
-    """Makes the x axis logarithmic where the values span decades, with a place for 0."""
+def scale_x(ax: Axes, values: np.ndarray, logarithmic: bool = False) -> None:
+    """Makes the x axis logarithmic if asked to, or where the values span decades, with a place for 0."""
     values = np.unique(values)
     positive = values[values > 0]
-    if len(positive) > 1 and values[0] >= 0 and positive[-1] >= 15 * positive[0] and not _evenly_spaced(values):
+    can_be_logarithmic = len(positive) > 1 and values[0] >= 0
+    if can_be_logarithmic and (logarithmic or (positive[-1] >= 15 * positive[0] and not _evenly_spaced(values))):
         if values[0] == 0:
             ax.set_xscale("symlog", linthresh=positive[0], linscale=0.4)
         else:
@@ -173,10 +178,47 @@ def scale_y(ax: Axes, means: np.ndarray, percent: bool = False) -> None:
     elif means.size and means.min() > 0 and means.max() > 6 * means.min():
         ax.set_yscale("log")
         ax.set_ylim(means.min() / 1.35, means.max() * 1.2)  # a band may reach down to 0
-        ax.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if means.max() < 300 * means.min() else (1,)))
+        log_ticks(ax.yaxis, means)
+    elif means.size and means.max() >= 10 ** min(PREFIXES):
         _plain_ticks(ax.yaxis)
+
+
+def share_y(axes: Sequence[Axes], percent: bool) -> None:
+    """Gives the panels one y axis, which suits the lines of them all."""
+    means = np.concatenate([np.asarray(line.get_ydata()) for ax in axes for line in ax.lines])
+    for ax in axes:
+        ax.set_yscale("linear")
+        ax.autoscale(axis="y")
+        scale_y(ax, means, percent)
+    limits = np.array([ax.get_ylim() for ax in axes if np.isfinite(ax.dataLim.intervaly).all()])
+    if limits.size:
+        for ax in axes:
+            ax.set_ylim(limits.min(), limits.max())
+
+
+def log_ticks(axis: Axis, values: np.ndarray) -> None:
+    """Gives a logarithmic axis round ticks: evenly spaced, three a decade or one a decade, as the values span more."""
+    span = values.max() / values.min()
+    if span < 4:
+        axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    else:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if span < 300 else (1,)))
+    _plain_ticks(axis)
+
+
+def tick_text(value: float, _position: float | None = None) -> str:
+    """A tick's label. A large number takes a prefix, as in the tables.
+
+    Example:
+        >>> tick_text(2500), tick_text(2.5e9)
+        ('2,500', '2.5 G')
+    """
+    for power, prefix in PREFIXES.items():
+        if 1 <= abs(value) / 10**power < 1000:
+            return f"{value / 10**power:g} {prefix}"
+    return f"{value:,g}"
 
 
 def _plain_ticks(axis: Axis) -> None:
     axis.set_minor_locator(ticker.NullLocator())
-    axis.set_major_formatter(lambda value, _: f"{value:,g}")
+    axis.set_major_formatter(tick_text)

@@ -7,14 +7,15 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from swjax.analysis.arms import ArmResult, distinct, is_numeric, varied_dimensions
-from swjax.analysis.figures.canvas import MUTED, PALETTE, colours, plain
+from swjax.analysis.arms import ArmResult, distinct, has_densities, is_numeric, varied_dimensions
+from swjax.analysis.figures.canvas import MORE_COLOURS, MUTED, PALETTE, colours, plain
 from swjax.analysis.figures.panels import Line
 from swjax.analysis.metrics import REWIRING_DIMENSIONS
 
 AXIS_DIMENSIONS = (*REWIRING_DIMENSIONS, "density")
 MAX_ROWS = 6
 MAX_LINES = len(PALETTE)
+MAX_RULES = MAX_LINES + len(MORE_COLOURS)
 
 Row = TypeVar("Row")
 
@@ -28,14 +29,22 @@ class Layout(NamedTuple):
 
 
 def choose_layout(result: xr.Dataset, across: str | None = None) -> Layout:
-    """The layout for a result. By default rewirings or density take the axis, else the longest numeric setting."""
+    """The layout for a result.
+
+    By default density takes the axis, else rewirings, else the longest numeric setting. Against density, each rule of
+    plasticity has a line.
+    """
     varied = varied_dimensions(result)
+    if across is None and has_densities(result):
+        across = "density"
     # Scores on different tasks do not belong on one axis.
     free = [dimension for dimension in varied if dimension not in ("task", across)]
     free.sort(key=lambda name: (name not in AXIS_DIMENSIONS, not is_numeric(result, name), -result.sizes[name]))
     if across is None and free:
         across = free.pop(0)
     series = [name for name in free if is_numeric(result, name) or result.sizes[name] <= MAX_LINES][:1]
+    if across == "density" and "plasticity" in free and result.sizes["plasticity"] <= MAX_RULES:
+        series = ["plasticity"]
     return Layout(across, series, [dimension for dimension in varied if dimension not in (across, *series)])
 
 
@@ -61,6 +70,12 @@ def thinned(lines: Sequence[Line]) -> list[Line]:
     """As many of the lines as a legend can tell apart, evenly spaced from the first to the last."""
     kept = np.linspace(0, len(lines) - 1, min(len(lines), MAX_LINES))
     return [lines[i] for i in kept.round().astype(int)]
+
+
+def shown_lines(arms: Sequence[ArmResult], layout: Layout) -> list[Line]:
+    """The lines that a panel draws: all the named ones, or some of those that stand for the values of a number."""
+    lines = lines_of(arms, layout)
+    return thinned(lines) if any(is_numeric(arms[0].result, name) for name in layout.series) else lines
 
 
 def in_pages(rows: Sequence[Row]) -> Iterator[tuple[Sequence[Row], str]]:

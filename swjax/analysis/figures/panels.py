@@ -20,9 +20,10 @@ from swjax.analysis.figures.canvas import (
     scale_epochs,
     scale_x,
     scale_y,
+    tick_text,
 )
 from swjax.analysis.figures.divergence import has_no_mean, mark_diverged, shown_curve, shown_estimate
-from swjax.analysis.metrics import describe, is_final_score
+from swjax.analysis.metrics import FLOPS, describe, is_final_score
 from swjax.analysis.statistics.intervals import Estimate
 from swjax.analysis.statistics.units import graph_means
 from swjax.arithmetic import ceil_div
@@ -132,25 +133,34 @@ def draw_trend(
     handles, means = [], []
     for i, (_, colour, arms) in enumerate(lines):
         x = np.array([arm.labels[dimension] for arm in arms])
-        mean, low, high = _columns([shown_estimate(arm, metric) for arm in arms])
-        marker = MARKERS[i % len(MARKERS)]
-        handles += ax.plot(x, mean, color=colour, linewidth=1.4, marker=marker, markersize=4)
-        if len(lines) > 1:  # bars would hide each other
-            ax.fill_between(x, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
-        else:
+        estimates = [shown_estimate(arm, metric) for arm in arms]
+        mean, low, high = _columns(estimates)
+        # The bars of several lines would hide each other.
+        handles.append(draw_means(ax, x, estimates, colour, number=i, in_band=len(lines) > 1))
+        if len(lines) == 1:
             ax.vlines(x, low, high, colors=point_colours or [colour], linewidth=1.6, zorder=3)
         if point_colours:
             ax.scatter(x, mean, s=60, color=point_colours, edgecolors="white", linewidths=1, zorder=4)
         mark_diverged(ax, x[_diverges(arms)], metric, colour=colour if len(lines) > 1 else WARNING)
         means.extend(mean)
     dress(ax, title, axis_title(dimension), describe(metric).title)
-    scale_x(ax, x)
+    scale_x(ax, x, logarithmic=dimension == "density")
     scale_y(ax, np.array(means), describe(metric).percent)
     ax.update_datalim(np.column_stack([x, x]), updatey=False)  # keep the places of arms that have no mean
     ax.autoscale_view()
     if any(np.isinf(arm.scores(metric)).any() for line in lines for arm in line.arms):
         ax.set_xlabel(f"{axis_title(dimension)} (no point where infinite)")
     _legend_if_needed(ax, handles, [line.name for line in lines])
+
+
+def draw_means(
+    ax: Axes, x: np.ndarray, estimates: Sequence[Estimate], colour: Any, number: int, in_band: bool = True
+) -> Artist:
+    """Draws a line through the means, in the band of their intervals, and returns it. Its number picks its marker."""
+    mean, low, high = _columns(estimates)
+    if in_band:
+        ax.fill_between(x, low, high, color=colour, alpha=BAND_OPACITY, linewidth=0)
+    return ax.plot(x, mean, color=colour, linewidth=1.4, marker=MARKERS[number % len(MARKERS)], markersize=4)[0]
 
 
 def draw_dots(
@@ -191,6 +201,8 @@ def format_x(ax: Axes, metric: str) -> None:
     ax.xaxis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
     if describe(metric).percent:
         ax.xaxis.set_major_formatter(ticker.PercentFormatter(1.0))
+    elif metric == FLOPS:
+        ax.xaxis.set_major_formatter(tick_text)
 
 
 def draw_heat_map(

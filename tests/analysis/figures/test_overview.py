@@ -97,7 +97,7 @@ def test_the_kept_epoch_is_marked_on_a_curve_that_goes_on(made_up):
 def test_a_short_run_over_densities_is_shown_close_up_at_the_lowest(made_up):
     result = made_up(tested=True, density=[1, 0.02], wiring=["a", "b", "c"]).isel(epoch=range(4))
     result.test_accuracy_curve[:] = [0.1, 0.93, 0.95, 0.96]
-    curves, final = plot(result).axes
+    final, curves = plot(result).axes
     assert (curves.get_title("left"), final.get_xlabel()) == ("Learning at density 0.02", "density")
     assert 0.9 < curves.get_ylim()[0] < 0.93
 
