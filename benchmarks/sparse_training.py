@@ -152,8 +152,9 @@ def plasticity_rows() -> Iterator[tuple[str, ...]]:
                 thousands(theirs),
                 f"**{rate / theirs:.1f}×**",
             )
-    rate = our_rate(case._replace(trials=1), plasticity="prune")
-    yield case.label, "Gradual pruning", thousands(rate), f"{rate / static:.0%}", "", ""
+    for rule, name in (("cht", "CHT"), ("prune", "Gradual pruning"), ("granet", "GraNet")):
+        rate = our_rate(case._replace(trials=2), plasticity=rule)
+        yield case.label, name, thousands(rate), f"{rate / static:.0%}", "", ""
 
 
 def loop_rows() -> Iterator[tuple[str, ...]]:

@@ -46,6 +46,17 @@ def test_python_examples_run(page, brief, capsys):
     assert capsys.readouterr().out
 
 
+@pytest.mark.parametrize(("library", "block", "name"), [("equinox", 1, "in_equinox"), ("flax.nnx", 2, "in_flax")])
+def test_a_sparse_head_learns_and_rewires(library, block, name):
+    pytest.importorskip(library, exc_type=ImportError)  # Flax 0.12.12 cannot be imported beside JAX 0.12.2.
+    page, examples = {}, blocks("docs/your-model.md", "python")
+    exec(examples[0] + examples[block], page)
+    _, wirings, last_loss = page[name]
+    first_mask, mask = swjax.to_mask(page["first_wirings"]["head"]), swjax.to_mask(wirings["head"])
+    assert mask.sum() == first_mask.sum() > (mask & first_mask).sum()
+    assert last_loss < 0.2  # Guessing gives ln 4.
+
+
 def test_the_tutorial_reaches_its_map_in_under_twenty_lines():
     assert len(blocks("docs/tutorial.md", "python")[0].splitlines()) < 20
 

@@ -135,7 +135,7 @@ def test_a_changed_rule_is_another_run():
 
 
 def test_a_ticket_follows_from_its_own_trial_when_more_trials_bring_more_rounds(tmp_path, monkeypatch):
-    graphs = [np.asarray(swjax.regular("3x4")), np.asarray(swjax.all_forward("3x4"))]  # They need 3 and 7 rounds.
+    graphs = [np.asarray(swjax.regular("3x4")), np.asarray(swjax.all_forward("3x4"))]  # They need 3 and 6 rounds.
     first_seed = int(key_words(0, 0)[0, 0])
     settings = HALF | {"wiring": lambda seed: graphs[seed != first_seed], "n_rewire": None}
     settings |= {"plasticity": "lottery", "epochs": 6}
@@ -146,7 +146,7 @@ def test_a_ticket_follows_from_its_own_trial_when_more_trials_bring_more_rounds(
     with pytest.raises(KeyboardInterrupt):
         sweep(**settings | {"trials": 1}, out=tmp_path)
     assert_same_numbers(sweep(**settings, out=tmp_path), expected)
-    assert expected.density_by_round.count("round").values.tolist() == [4, 8, 8]
+    assert expected.density_by_round.count("round").values.tolist() == [4, 7, 7]
     assert -12 < epochs[9] < -6
     assert epochs.count(-19) == 2  # The first trial starts once, and the others pass that epoch once.
 

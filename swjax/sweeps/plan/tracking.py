@@ -31,7 +31,7 @@ _TAKEN_NAMES = {
     *("converged", "epochs_run", "kept_epoch", "parameters", "initial_gradient_norm", "shortcut_share", "mse", "mask"),
     *("training_loss", "error_floor", "fixed_test", "arm_settings", "test_train_ratio", "capped_epochs"),
     *("input", "input_influence", "row", "row_part", "first_link", "scaling_value"),
-    *("training_flops", "round"),
+    *("training_flops", "round", "json", "at_edge"),
 }
 _TAKEN_ENDINGS = ("error", "accuracy", "_curve", "_by_round", "link_source", "link_target")
 _TRIALS_TRIED_AGAIN = 32

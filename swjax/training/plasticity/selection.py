@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
 
+from swjax.topology.batching import batch_max
 from swjax.training.arrays import put
 
 _SIGN_BIT = 2**31
@@ -22,14 +23,22 @@ def highest(scores: Float[Array, " size"], among: Bool[Array, " size"], count: A
 def _first_in_rank(
     ranks: UInt32[Array, " size"], among: Bool[Array, " size"], count: ArrayLike
 ) -> Bool[Array, " size"]:
-    def refine(n_bits_found: Array, threshold: Array) -> Array:
-        raised = threshold | (jnp.uint32(_SIGN_BIT) >> n_bits_found.astype(jnp.uint32))
-        return jnp.where((among & (ranks < raised)).sum() < count, raised, threshold)
+    def split_at_threshold(ranks: Array) -> tuple[Array, Array]:
+        def refine(n_bits_found: Array, threshold: Array) -> Array:
+            raised = threshold | (jnp.uint32(_SIGN_BIT) >> n_bits_found.astype(jnp.uint32))
+            return jnp.where((among & (ranks < raised)).sum() < count, raised, threshold)
 
-    # Bit by bit, this finds the highest threshold that fewer than `count` scores lie below.
-    threshold = jax.lax.fori_loop(0, 32, refine, jnp.uint32(0))
-    is_below = among & (ranks < threshold)
-    is_tied = among & (ranks == threshold)
+        # Bit by bit, this finds the highest threshold that fewer than `count` ranks lie below.
+        threshold = jax.lax.fori_loop(0, 32, refine, jnp.uint32(0))
+        return among & (ranks < threshold), among & (ranks == threshold)
+
+    def all_tied(_: Array) -> tuple[Array, Array]:
+        return jnp.zeros_like(among), jnp.asarray(among)
+
+    # The branch makes XLA store the ranks, which an optimisation barrier does not. It would otherwise compute the
+    # scores anew for each use, round them differently, and so miss the count.
+    do_ranks_differ = batch_max((ranks != ranks[0]).any().astype(jnp.int32)) > 0
+    is_below, is_tied = jax.lax.cond(do_ranks_differ, split_at_threshold, all_tied, ranks)
     return is_below | (is_tied & (places_among(is_tied) < count - is_below.sum()))
 
 
