@@ -135,10 +135,16 @@ def write_page(page: Path, blocks: dict[str, str], figures: dict[str, Path]) -> 
     print(f"{page.name}: wrote {len(names) - len(left)} blocks. Left as they were: {'; '.join(left) or 'none'}.")
 
 
-def write_rules(page: Path, run: Path) -> None:
-    """Fills the page on sparse training with the summary and two figures of its first comparison."""
-    figures = {"plasticity.png": run / "figure.png", "plasticity_pixels.png": run / "report" / "pixels.png"}
-    write_page(page, {"rules": summary_table(swjax.load(run)).markdown()}, figures)
+def write_rules(page: Path, first: Path, densities: Path) -> None:
+    """Fills the page on sparse training with the summaries and the figures of its two sweeps."""
+    more_rules = swjax.load(densities).sel(density=0.02, plasticity=["cht", "granet"])
+    blocks = {"rules": summary_table(swjax.load(first)).markdown(), "more rules": summary_table(more_rules).markdown()}
+    figures = {
+        "plasticity.png": first / "figure.png",
+        "plasticity_pixels.png": first / "report" / "pixels.png",
+        "densities.png": densities / "figure.png",
+    }
+    write_page(page, blocks, figures)
 
 
 def main(words: list[str]) -> None:
@@ -146,7 +152,7 @@ def main(words: list[str]) -> None:
     parser.add_argument("runs", type=Path, nargs="*", help="folders of swjax reproduce; a later one wins")
     parser.add_argument("--optimizers", type=Path, help="the folder of swjax sweep --config=optimizers")
     parser.add_argument("--prechelt", type=Path, help="the folder of swjax sweep --config=prechelt")
-    parser.add_argument("--rules", type=Path, help="the folder of the first sweep of docs/sparse-training.md")
+    parser.add_argument("--rules", type=Path, nargs=2, help="the folders of the two sweeps of docs/sparse-training.md")
     parser.add_argument("--docs", type=Path, default=ROOT / "docs", help="the folder of the manual")
     arguments = parser.parse_args(words)
 
@@ -163,7 +169,7 @@ def main(words: list[str]) -> None:
     for page in PAGES:
         write_page(arguments.docs.resolve() / page, blocks, figures)
     if arguments.rules:
-        write_rules(arguments.docs.resolve() / "sparse-training.md", arguments.rules)
+        write_rules(arguments.docs.resolve() / "sparse-training.md", *arguments.rules)
 
 
 if __name__ == "__main__":
