@@ -13,7 +13,7 @@ from swjax.analysis.arms import has_curve, has_densities, list_arms, partial_not
 from swjax.analysis.figures.differences import difference_figure
 from swjax.analysis.figures.overview import BestBy, overview_figures
 from swjax.analysis.figures.pixel_maps import has_influence
-from swjax.analysis.figures.rounds import DENSITY_BY_ROUND, has_rounds
+from swjax.analysis.figures.rounds import DENSITY_BY_ROUND, recorded_rounds
 from swjax.analysis.figures.structure_plots import structure_figures
 from swjax.analysis.figures.wiring_changes import curve_figures, degree_figures, pixel_figures
 from swjax.analysis.metrics import BALANCED
@@ -83,7 +83,7 @@ def write_report(
     arms = list_arms(tuned)
     best_by = BestBy(metric, epoch)
     parts = _final_results(tuned, best_by)
-    if any(map(has_rounds, arms)):
+    if any(map(recorded_rounds, arms)):
         rounds = overview_figures(tuned, x=DENSITY_BY_ROUND)
         parts.append(Part("rounds", Section("Rounds of pruning", ROUNDS_TEXT), rounds))
     if pairing.contrasts or epoch is not None:

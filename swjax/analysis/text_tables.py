@@ -112,9 +112,9 @@ def format_number(value: float, percent: bool = False, like: float | None = None
     size = abs(value if like is None else like)
     if not 1e-4 <= size < 1e18:
         return f"{value:z.3g}"
-    power = 3 * math.floor(math.log10(size) / 3)
+    power = 3 * math.floor(math.log10(float(f"{size:.3g}")) / 3)  # 999.7 M is 1.00 G.
     if power in PREFIXES:
-        return f"{format_number(value / 10**power, like=size / 10**power)} {PREFIXES[power]}"
+        return f"{format_number(value / 10**power, like=max(size / 10**power, 1))} {PREFIXES[power]}"
     return f"{value:z,.{max(0, 2 - math.floor(math.log10(size)))}f}"
 
 

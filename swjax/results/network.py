@@ -229,6 +229,8 @@ def network(result: xr.Dataset, **where: Any) -> Network:
         raise InputError(f"choose one trial: also give {', '.join(map(str, chosen['error'].dims))}")
     if chosen["status"].item() == "not_run":
         raise InputError("that trial has not run yet")
+    if "arm_settings" not in chosen.coords:
+        raise InputError("a network needs the result's arm_settings; name it too when you select variables")
 
     description = json.loads(chosen["arm_settings"].item())
     sizes = parse_layers(description["layers"])

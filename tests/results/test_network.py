@@ -127,3 +127,8 @@ def test_amounts_are_in_the_targets_units():
     y = 1000 + 20 * X["mass"] + 100 * X["smokes"]
     net = swjax.network(swjax.sweep(task=(X, y), **SMALL), trial=0)
     assert np.abs(net.predict(X) - y).mean() < 0.3 * y.std()
+
+
+def test_a_selection_of_variables_without_the_settings_is_refused(result):
+    with pytest.raises(swjax.InputError, match="name it too"):
+        swjax.network(result[list(result.data_vars)], trial=0)

@@ -134,6 +134,19 @@ def test_a_changed_rule_is_another_run():
     assert key(1) == key(1) != key(2)
 
 
+def test_rules_that_differ_only_on_the_real_layers_are_two_arms():
+    def to_hubs(share):
+        def grow(mask):
+            least_degree = jax.lax.top_k(mask.sum(1), int(share * len(mask)))[0][-1]
+            return (mask.sum(1, keepdims=True) >= least_degree) + 0 * mask
+
+        return swjax.Plasticity(lambda weight: abs(weight), grow)
+
+    rules = {"few": to_hubs(0.25), "more": to_hubs(0.28)}
+    few, more = Sweep(check(SMALL | HALF | {"layers": "40-40-3", "plasticity": rules})).cells
+    assert few.key != more.key
+
+
 def test_a_ticket_follows_from_its_own_trial_when_more_trials_bring_more_rounds(tmp_path, monkeypatch):
     graphs = [np.asarray(swjax.regular("3x4")), np.asarray(swjax.all_forward("3x4"))]  # They need 3 and 6 rounds.
     first_seed = int(key_words(0, 0)[0, 0])

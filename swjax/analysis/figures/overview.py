@@ -37,7 +37,7 @@ from swjax.analysis.figures.layout import (
     what_means_are_over,
 )
 from swjax.analysis.figures.panels import Line
-from swjax.analysis.figures.rounds import DENSITY_BY_ROUND, draw_rounds, has_rounds, round_lines
+from swjax.analysis.figures.rounds import DENSITY_BY_ROUND, draw_rounds, recorded_rounds, round_lines
 from swjax.analysis.figures.structure_plots import draw_map, draw_view, structure_figures
 from swjax.analysis.figures.wiring_changes import draw_measure, loses_links
 from swjax.analysis.metrics import BALANCED, REWIRING_DIMENSIONS, describe
@@ -121,7 +121,7 @@ def _check_choices(result: xr.Dataset, metric: str | None, x: str | None, y: str
     if metric is not None:
         check_metric(result, metric)
     along = [*arm_dimensions(result), *WITHIN_TRAINING, *measures]
-    if x == DENSITY_BY_ROUND and not any(map(has_rounds, list_arms(result))):
+    if x == DENSITY_BY_ROUND and not any(map(recorded_rounds, list_arms(result))):
         raise InputError(f"x={x!r} needs an arm that has pruned in rounds, as with plasticity='lottery'")
     if x is not None and x not in along:
         raise InputError(f"x={x!r} is not in this result; choose from {', '.join(along)}")
@@ -162,7 +162,7 @@ def _arrange(result: xr.Dataset, x: str | None) -> tuple[Layout, dict[str, list[
     layout = choose_layout(result, None if x in WITHIN_TRAINING else x)
     rows: dict[str, list[ArmResult]] = {}
     for arm in list_arms(result):
-        if x != DENSITY_BY_ROUND or has_rounds(arm):
+        if x != DENSITY_BY_ROUND or recorded_rounds(arm):
             rows.setdefault(arm.name(layout.rows), []).append(arm)
     return layout, rows
 

@@ -16,14 +16,14 @@ from swjax.errors import InputError
 DENSITY_BY_ROUND = "density_by_round"
 
 
-def has_rounds(arm: ArmResult, metric: str = "density") -> bool:
+def recorded_rounds(arm: ArmResult, metric: str = "density") -> bool:
     """Whether some trial of the arm has recorded the metric in rounds of pruning."""
     return "round" in arm.result.dims and not np.isnan(arm.read(f"{metric}_by_round")).all()
 
 
 def round_lines(arms: Sequence[ArmResult], metric: str) -> list[Line]:
     """A line for each of these arms, which have rounds. Of several densities only the lowest gets one."""
-    if not any(has_rounds(arm, metric) for arm in arms):
+    if not any(recorded_rounds(arm, metric) for arm in arms):
         raise InputError(f"metric={metric!r} was not recorded in each round, so x={DENSITY_BY_ROUND!r} cannot show it")
     dimensions = [name for name, position in arms[0].index.items() if any(arm.index[name] != position for arm in arms)]
     naming = [name for name in dimensions if name != "density"]

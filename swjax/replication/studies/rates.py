@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import xarray as xr
 
-from swjax.analysis.arms import ArmResult, arm_dimensions, list_arms, shared_metric
-from swjax.analysis.statistics.tuning import best_arm
+from swjax.analysis.arms import AT_EDGE, ArmResult, arm_dimensions, list_arms, shared_metric
+from swjax.analysis.statistics.tuning import best_arm, is_at_edge
+from swjax.analysis.text_tables import EDGE_MARK
 from swjax.settings.checking import Given
 from swjax.sweeps.sweep import Sweep
 
 RATE = "learning_rate"
-EDGE_NOTE = "Rates were chosen in trials with another seed. † marks one at the edge of the grid."
+EDGE_NOTE = f"Rates were chosen in trials with another seed. {EDGE_MARK} marks one at the edge of the grid."
 
 
 def run_at_best_rates(settings: Given, tried: xr.Dataset) -> xr.Dataset:
@@ -26,8 +27,8 @@ def run_at_best_rates(settings: Given, tried: xr.Dataset) -> xr.Dataset:
     labels = {name: tried[name].values for name in dimensions}
     cells = xr.DataArray(np.arange(len(best)).reshape([tried.sizes[name] for name in dimensions]), labels, dimensions)
     rates = cells.copy(data=np.reshape([arm.labels[RATE] for arm in best], cells.shape))
-    at_edge = rates.isin([min(settings[RATE]), max(settings[RATE])])
-    return result.isel(cell=cells).assign_coords({RATE: rates, "at_edge": at_edge})
+    at_edge = cells.copy(data=np.reshape([is_at_edge(arm, RATE) for arm in best], cells.shape))
+    return result.isel(cell=cells).assign_coords({RATE: rates, AT_EDGE: at_edge})
 
 
 def final_metric(arms: Sequence[ArmResult]) -> str:
@@ -38,7 +39,7 @@ def final_metric(arms: Sequence[ArmResult]) -> str:
 def rate_text(arm: xr.Dataset) -> str:
     """One arm's rate, with a dagger if it lies at the edge of the grid."""
     rate = f"{arm[RATE].item():g}"
-    return f"{rate} †" if arm["at_edge"].item() else rate
+    return f"{rate} {EDGE_MARK}" if arm[AT_EDGE].item() else rate
 
 
 def _at_best_rate(arm: ArmResult) -> ArmResult:

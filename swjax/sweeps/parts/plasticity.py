@@ -87,9 +87,8 @@ def resolve_plasticity(
     if rule.when != "during" and "density" in used:
         used.pop("allocation", None)  # All layers are pruned together, and every allocation has the same total.
     timing = Timing.of(
-        examine(rule, *optimizer.example()),
+        examine(rule, [wiring.sizes], options["regrow"], *optimizer.example()),
         options,
-        wiring.sizes,
         settings.epochs or 0,
         steps_an_epoch,
         first_links=wiring.most_links,

@@ -60,23 +60,25 @@ def least_squares(frame: int, trial: int, zeros: Row) -> None:
     for output in range(n_outputs):
         squares[output] = zeros
 
-    for first in range(0, n_patterns, width_of(zeros)):
-        n_left = n_patterns - first
+    for start in range(0, n_patterns, width_of(zeros)):
+        n_left = n_patterns - start
         for neuron in range(neurons.n_inputs):
-            values[neuron] = load_short(inputs, neuron * n_patterns + first, n_left, zeros)
+            values[neuron] = load_short(inputs, neuron * n_patterns + start, n_left, zeros)
         find_values(neurons, lists, weights, values, net_inputs, zeros)
 
         for output in range(n_outputs):
             neuron = neurons.first_output + output
-            error = values[neuron] - load_short(targets, output * n_patterns + first, n_left, zeros)
+            error = values[neuron] - load_short(targets, output * n_patterns + start, n_left, zeros)
             error = cut_short(error, n_left)
             squares[output] += error * error
             deltas[neuron - neurons.first_with_delta] = error * slope(neurons.output_activation, values[neuron])
 
         find_deltas(neurons, lists, weights, values, deltas, zeros)
-        find_gradient(neurons, lists, values, deltas, gradient_of_block if first else gradient)
-        for entry in range(n_in_use if first else 0):
-            gradient[entry] += gradient_of_block[entry]
+        is_first_block = start == 0
+        find_gradient(neurons, lists, values, deltas, gradient if is_first_block else gradient_of_block)
+        if not is_first_block:
+            for entry in range(n_in_use):
+                gradient[entry] += gradient_of_block[entry]
 
     for entry in range(n_in_use, n_entries):
         gradient[entry] = 0

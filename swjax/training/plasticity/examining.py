@@ -1,78 +1,107 @@
-"""Tries a rule's scores on a small example, so that one that cannot work is refused before any training."""
+"""Traces a rule's scores for the layers that it will meet, so that one that cannot work is refused before training."""
 
-import contextlib
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.extend.core import ClosedJaxpr
 from jaxtyping import Array, PyTree
 
 from swjax.errors import InputError
-from swjax.topology.links import Links
+from swjax.topology.layers import Sizes
+from swjax.topology.links import Links, is_traced
 from swjax.training.optimizer.elementwise import computes_elementwise
 from swjax.training.optimizer.moments import OptState, moments_as
 from swjax.training.optimizer.tracing import fingerprint, is_key, shapes_of
-from swjax.training.plasticity.grids import MOST_CELLS_HELD
+from swjax.training.plasticity.grids import MOST_CELLS_HELD, grids_of
 from swjax.training.plasticity.published import RULES
 from swjax.training.plasticity.rules import Plasticity
 from swjax.training.plasticity.scoring import Evidence, Scorer, call_grow, call_keep, facts_of_links, only_of
 
-_SHAPE = (7, 5)  # The example is one full layer.
-_N_LINKS = math.prod(_SHAPE)
+# `keep` is tried on so many made-up links. A rule's fingerprint must not follow the room, which more trials may widen.
+_N_LINKS = 1000
 _SEED, _PROGRESS = np.uint32(0), np.float32(0.5)
 
+# A score takes the arrays that describe links, a seed and the progress.
+Score = Callable[[PyTree, Array, Array], Array]
 
-def examine(rule: Plasticity, params: PyTree, opt_state: OptState) -> Scorer:
-    """Checks a rule for use with an optimiser that has this state for these parameters. Their shapes are enough."""
-    facts = _example_facts(rule, params, opt_state)
-    matrix = jax.ShapeDtypeStruct(_SHAPE, jnp.float32)
 
-    def keep(facts: dict[str, PyTree], seed: Array = _SEED, progress: Array = _PROGRESS) -> Array:  # type: ignore[assignment]
-        return call_keep(rule, facts, sum(_SHAPE), seed, progress)
+def examine(rule: Plasticity, networks: Sequence[Sizes], regrow: str, params: PyTree, opt_state: OptState) -> Scorer:
+    """Checks a rule for networks with these layers, whose optimiser has a state like this for such parameters."""
+    tried: list[tuple[Score, PyTree]] = []
+    keep_is_elementwise = grow_is_elementwise = True
+    for sizes in dict.fromkeys(networks):
+        keep, facts = functools.partial(_keep, rule, sum(sizes)), _example_facts(rule, sizes, params, opt_state)
+        keep_is_elementwise &= _examine_keep(rule, keep, facts)
+        tried.append((keep, facts))
+    for shape in _layer_shapes(networks, regrow) if callable(rule.grow) else ():
+        grow, matrices = functools.partial(_grow, rule), (jax.ShapeDtypeStruct(shape, jnp.float32),) * 2
+        grow_is_elementwise &= _examine_grow(rule, grow, matrices)
+        tried.append((grow, matrices))
+        if grow_is_elementwise:  # It is the same for every shape.
+            break
 
-    def grow(gradient: Array, mask: Array, seed: Array = _SEED, progress: Array = _PROGRESS) -> Array:  # type: ignore[assignment]
-        return call_grow(rule, gradient, mask, seed, progress) if callable(rule.grow) else gradient
+    def all_scores(examples: list[PyTree], seed: Array, progress: Array) -> list[Array]:
+        return [score(example, seed, progress) for (score, _), example in zip(tried, examples, strict=True)]
 
-    _check_shape("keep", keep, [facts], (_N_LINKS,))
-    _check_shape("grow", grow, [matrix, matrix], _SHAPE)
-    keep_is_elementwise = "key" not in rule.named_by_keep and _is_elementwise(keep, facts, (_N_LINKS,))
-    grow_is_elementwise = rule.named_by_grow.isdisjoint({"key", "mask"}) and _is_elementwise(
-        lambda gradient: grow(gradient, gradient), matrix, _SHAPE
-    )
-    if not keep_is_elementwise and rule not in RULES.values():
-        _check_ignores_empty_slots(keep, facts, needs_only_order=rule.when == "during")
-
-    def both(facts: dict[str, PyTree], gradient: Array, mask: Array, *rest: Array) -> tuple[Array, Array]:
-        return keep(facts, *rest), grow(gradient, mask, *rest)
-
-    program = fingerprint(both, facts, matrix, matrix, _SEED, _PROGRESS)
+    arguments = [example for _, example in tried], _SEED, _PROGRESS
+    program = fingerprint(all_scores, *arguments)
     kind = sorted(rule.named_by_keep), sorted(rule.named_by_grow), rule.grows, rule.prunes, rule.when, rule.redraw
     digest = hashlib.sha256(f"{program} {kind}".encode()).hexdigest()[: len(program)]
-    return Scorer(rule, digest, keep_is_elementwise, grow_is_elementwise)
+    reads_traced_values = is_traced(jax.make_jaxpr(all_scores)(*arguments).consts)
+    return Scorer(rule, digest, keep_is_elementwise, grow_is_elementwise, reads_traced_values)
 
 
-def check_layer_fits(scorer: Scorer, shape: tuple[int, int]) -> None:
-    """Refuses a [sources, targets] layer that `grow` must see whole, if that or what it makes of it is too large."""
-    if scorer.grow_is_elementwise:
-        return
-    matrix = jax.ShapeDtypeStruct(shape, jnp.float32)
-    with _as_input_error("grow"):
-        trace = jax.make_jaxpr(functools.partial(call_grow, scorer.rule))(matrix, matrix, _SEED, _PROGRESS)
+def _keep(rule: Plasticity, n_neurons: int, facts: dict[str, PyTree], seed: Array, progress: Array) -> Array:
+    return call_keep(rule, facts, n_neurons, seed, progress)
+
+
+def _grow(rule: Plasticity, matrices: tuple[Array, Array], seed: Array, progress: Array) -> Array:
+    return call_grow(rule, *matrices, seed, progress)
+
+
+def _layer_shapes(networks: Sequence[Sizes], regrow: str) -> list[tuple[int, int]]:
+    """The distinct shapes [sources, targets] of the networks' layers."""
+    shapes: list[tuple[int, int]] = []
+    for sizes in networks:
+        grids = grids_of(sizes, regrow)
+        shapes += zip(grids.n_sources.tolist(), grids.width.tolist(), strict=True)
+    return list(dict.fromkeys(shapes))
+
+
+def _examine_keep(rule: Plasticity, keep: Score, facts: dict[str, PyTree]) -> bool:
+    """Checks `keep`, and says whether it is elementwise."""
+    trace = _traced("keep", keep, facts, (_N_LINKS,))
+    if "key" not in rule.named_by_keep and _is_elementwise(keep, facts, (_N_LINKS,)):
+        return True
+    if rule not in RULES.values() and not is_traced(trace.consts):  # Tests check the built-in rules, and save time.
+        _check_ignores_empty_slots(keep, facts, needs_only_order=rule.when == "during")
+    return False
+
+
+def _examine_grow(rule: Plasticity, grow: Score, matrices: tuple[jax.ShapeDtypeStruct, ...]) -> bool:
+    """Checks `grow` for one layer, and says whether it is elementwise. Any other needs the layer whole."""
+    shape = matrices[0].shape
+    trace = _traced("grow", grow, matrices, shape)
+    if rule.named_by_grow.isdisjoint({"key", "mask"}) and _is_elementwise(grow, matrices, shape):
+        return True
     made = [result.aval for operation in trace.eqns for result in operation.outvars]
-    largest = max(math.prod(getattr(array, "shape", ())) for array in (matrix, *made))
+    largest = max(math.prod(getattr(array, "shape", ())) for array in (*matrices, *made))
     if largest > MOST_CELLS_HELD:
         raise InputError(
             f"this rule's grow needs a whole layer of {shape[0]:,} × {shape[1]:,} neurons, and with it an array of "
             f"{largest:,} numbers; the limit is {MOST_CELLS_HELD:,}. A layer of any size can grow at random, or by a "
             "score of each link's own gradient"
         )
+    return False
 
 
-def _example_facts(rule: Plasticity, params: PyTree, opt_state: OptState) -> dict[str, PyTree]:
+def _example_facts(rule: Plasticity, sizes: Sizes, params: PyTree, opt_state: OptState) -> dict[str, PyTree]:
+    """Random facts of links into the first fed layer."""
     rng = np.random.default_rng(0)
 
     def positive(like: jax.ShapeDtypeStruct) -> Array | np.ndarray:
@@ -84,48 +113,49 @@ def _example_facts(rule: Plasticity, params: PyTree, opt_state: OptState) -> dic
     state = None
     if rule.names("opt_state"):
         state = jax.eval_shape(functools.partial(moments_as, on_example), params, opt_state)
-    source, column = np.divmod(np.arange(_N_LINKS, dtype=np.int32), _SHAPE[1])
+    source = rng.integers(sizes[0], size=_N_LINKS, dtype=np.int32)
+    target = sizes[0] + rng.integers(sizes[1], size=_N_LINKS, dtype=np.int32)
     weight, gradient = rng.normal(1, size=(2, _N_LINKS)).astype(np.float32)
     age = rng.integers(1, 100, _N_LINKS).astype(np.float32)
     evidence = Evidence(_SEED, _PROGRESS, weight, gradient, age, jax.tree.map(positive, state))  # type: ignore[arg-type]
-    return facts_of_links(rule, Links(source, _SHAPE[0] + column, _SHAPE), evidence)
+    return facts_of_links(rule, Links(source, target, sizes), evidence)
 
 
-@contextlib.contextmanager
-def _as_input_error(role: str) -> Iterator[None]:
+def _traced(role: str, score: Score, example: PyTree, expected_shape: tuple[int, ...]) -> ClosedJaxpr:
     try:
-        yield
+        trace = jax.make_jaxpr(score)(example, _SEED, _PROGRESS)
     except (TypeError, ValueError, AttributeError, LookupError) as problem:
         cause = " ".join(str(problem).split())[:200]
-        raise InputError(f"a rule's {role} must be written in JAX, for any layer, and it fails: {cause}") from problem
+        raise InputError(f"a rule's {role} must be written in JAX, for every layer, and it fails: {cause}") from problem
+    (scores,) = trace.out_avals
+    if scores.shape != expected_shape:
+        raise InputError(
+            f"a rule's {role} must give one score for each link: an array of {expected_shape}, not {scores.shape}"
+        )
+    return trace
 
 
-def _check_shape(role: str, score: Callable[..., Array], arguments: list[PyTree], expected: tuple[int, ...]) -> None:
-    with _as_input_error(role):
-        shape = jax.eval_shape(score, *arguments).shape
-    if shape != expected:
-        raise InputError(f"a rule's {role} must give one score for each link: an array of {expected}, not {shape}")
-
-
-def _is_elementwise(score: Callable[[PyTree], Array], arguments: PyTree, shape: tuple[int, ...]) -> bool:
-    arrays = shapes_of(arguments)
+def _is_elementwise(score: Score, example: PyTree, shape: tuple[int, ...]) -> bool:
+    arrays = shapes_of((example, _SEED, _PROGRESS))
     scalars = jax.tree.map(lambda array: array.update(shape=()) if array.shape == shape else array, arrays)
     try:
-        return computes_elementwise(score, (scalars,), (arrays,), jax.ShapeDtypeStruct(shape, jnp.float32))
+        return computes_elementwise(score, scalars, arrays, jax.ShapeDtypeStruct(shape, jnp.float32))
     except Exception:  # It needs an array, since it works on one.
         return False
 
 
-def _check_ignores_empty_slots(keep: Callable[[PyTree], Array], facts: PyTree, needs_only_order: bool) -> None:
+def _check_ignores_empty_slots(keep: Callable[..., Array], facts: PyTree, needs_only_order: bool) -> None:
     """A layer's links vary in number, and arrays cannot. So a plain mean, say, would follow the empty slots."""
-    every_link = np.ones(_N_LINKS, bool)
-    with jax.ensure_compile_time_eval():
-        alone, padded = (
-            np.asarray(keep(only_of(facts, every_link, length)))[:_N_LINKS]  # type: ignore[arg-type]
-            for length in (_N_LINKS, 20 * _N_LINKS)
-        )
-    has_same_order = (np.argsort(alone, kind="stable") == np.argsort(padded, kind="stable")).all()
-    if not ((needs_only_order and has_same_order) or np.allclose(alone, padded, rtol=1e-4, equal_nan=True)):
+
+    def scores_in(room: int) -> np.ndarray:
+        with jax.ensure_compile_time_eval():
+            return np.asarray(keep(only_of(facts, np.ones(_N_LINKS, bool), room), _SEED, _PROGRESS))[:_N_LINKS]  # type: ignore[arg-type]
+
+    alone, padded = scores_in(_N_LINKS), scores_in(20 * _N_LINKS)
+    if needs_only_order:
+        alone, padded = padded[np.argsort(alone)], np.sort(padded)
+    tolerance = 1e-4 * np.abs(padded[np.isfinite(padded)]).sum() / _N_LINKS
+    if not np.allclose(alone, padded, rtol=1e-4, atol=tolerance, equal_nan=True):
         raise InputError(
             "a rule's keep gets a layer's links followed by empty slots, and this one's scores change with those; "
             "name present, and leave them out, as in weight.mean(where=present)"

@@ -27,10 +27,10 @@ from swjax.training.state import Learner, Problem
 _STREAM_OF_CHANGES = 2**31 - 1  # The seeds of the epochs' orders use the numbers below this.
 
 
-class _Passes(NamedTuple):
+class _Gradients(NamedTuple):
     """What the passes on one batch give the scores that name `gradient`."""
 
-    grads: Params | None
+    of_links: Params | None
     signals: Signals | None
 
 
@@ -55,19 +55,20 @@ class Rewirer:
         """Moves or prunes links just before `step`, which will train on this batch."""
         timing, progress = self.timing, self.timing.progress(step, self.n_steps)
 
-        def change(learner: Learner, passes: _Passes, problem: Problem) -> Learner:
+        def change(learner: Learner, gradients: _Gradients, problem: Problem) -> Learner:
             amounts, links, history = _amounts_of(problem), learner.wires.links, _history_of(learner)
             changed = change_each_layer(
                 timing.scorer,
                 links,
-                self._evidence(learner, passes, problem, step, progress, turn=step),
+                self._evidence(learner, gradients, problem, step, progress, stream=step),
                 counts=counts_while_pruning(amounts, progress) if timing.rule.prunes else None,
                 share=timing.moved_share(amounts.share, progress),
                 most_share=timing.most_share,
                 regrow=timing.regrow,
             )
             for_pruned_links = FLOPS_OF_A_STEP * jnp.float32(links.count - changed.links.count) * rows_so_far
-            history = history.charged(learner.running * (for_pruned_links + self._flops_of_passes(learner, batch)))
+            flops = for_pruned_links + self._flops_of_passes(learner, batch)
+            history = history.charged(jnp.where(learner.running, flops, 0))
             if history.grown_at is not None:
                 history = history._replace(grown_at=jnp.where(changed.is_new, step, history.grown_at))
             return self._carried_over(learner, changed, problem)._replace(history=history)
@@ -81,18 +82,21 @@ class Rewirer:
         """
         backend, has_rounds = self.backend, self.timing.has_rounds
 
-        def change(learner: Learner, passes: _Passes, problem: Problem) -> Learner:
+        def change(learner: Learner, gradients: _Gradients, problem: Problem) -> Learner:
             amounts, links, history = _amounts_of(problem), learner.wires.links, _history_of(learner)
             n_rounds = amounts.n_rounds() if has_rounds else jnp.int32(0)
             rounds_done = jnp.maximum(n_rounds - n_rounds_left, 0)
-            steps_taken, progress = self.n_steps * has_rounds, rounds_done / jnp.maximum(n_rounds, 1)
-            evidence = self._evidence(learner, passes, problem, steps_taken, progress, turn=n_rounds_left)
+            steps_taken = self.n_steps if has_rounds else 0
+            progress = rounds_done / jnp.maximum(n_rounds, 1)
+            evidence = self._evidence(learner, gradients, problem, steps_taken, progress, stream=n_rounds_left)
             count = count_after_rounds(amounts, n_rounds_left)
             wires = backend.wire(prune_together(self.timing.scorer, [links], [evidence], count)[0].links)
             params = backend.pack(self._start_of_round(learner, amounts, rounds_done, n_rounds_left), wires)
 
             for_round = FLOPS_OF_A_STEP * jnp.float32(links.count) * self.n_rows * learner.epochs_run
-            flops = (for_round + self._flops_of_passes(learner, batch)) * (rounds_done > 0 if has_rounds else 1)
+            flops = for_round + self._flops_of_passes(learner, batch)
+            if has_rounds:  # A trial that waits for the rounds of others has not begun.
+                flops = jnp.where(rounds_done > 0, flops, 0)
             rewound = params if self.timing.rewind else None
             return learner._replace(
                 params=params,
@@ -125,7 +129,7 @@ class Rewirer:
 
     def _apply(
         self,
-        change: Callable[[Learner, _Passes, Problem], Learner],
+        change: Callable[[Learner, _Gradients, Problem], Learner],
         learner: Learner,
         objective: Objective,
         batch: Patterns,
@@ -133,14 +137,20 @@ class Rewirer:
     ) -> Learner:
         """Applies a change to each trial. Of a very large batch, each `turn` shows the rule other rows."""
         rule = self.timing.rule
-        passes = _Passes(
+        gradients = _Gradients(
             objective.evaluate(learner.params, batch).grads if "gradient" in rule.named_by_keep else None,
             objective.signals(learner.params, batch, turn=turn) if "gradient" in rule.named_by_grow else None,
         )
-        return self.backend.per_trial(change)(learner, passes, self.problem._replace(data=Data()))
+        return self.backend.per_trial(change)(learner, gradients, self.problem._replace(data=Data()))
 
     def _evidence(
-        self, learner: Learner, passes: _Passes, problem: Problem, steps_taken: Step, progress: Array, turn: Step
+        self,
+        learner: Learner,
+        gradients: _Gradients,
+        problem: Problem,
+        steps_taken: Step,
+        progress: Array,
+        stream: Step,
     ) -> Evidence:
         backend, view, wires = self.backend, self.updater.view, learner.wires
         grown_at = _history_of(learner).grown_at
@@ -155,13 +165,13 @@ class Rewirer:
         if self.timing.rule.names("opt_state"):
             opt_state = moments_as(moment_on_links, view.show(backend, wires, learner.params), learner.opt_state)
         return Evidence(
-            seed=mix(mix(problem.seed, _STREAM_OF_CHANGES), turn),
+            seed=mix(mix(problem.seed, _STREAM_OF_CHANGES), stream),
             progress=progress,
             weight=on_links(learner.params),
-            gradient=None if passes.grads is None else on_links(passes.grads),
+            gradient=None if gradients.of_links is None else on_links(gradients.of_links),
             age=None if grown_at is None else jnp.float32(1 + steps_taken - grown_at),
             opt_state=opt_state,
-            dense_gradient=gradient_from(passes.signals) if passes.signals else None,
+            dense_gradient=gradient_from(gradients.signals) if gradients.signals else None,
         )
 
     def _flops_of_passes(self, learner: Learner, batch: Patterns) -> Array | float:

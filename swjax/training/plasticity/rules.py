@@ -39,8 +39,8 @@ class Plasticity:
 
     Attributes:
         keep: Scores the links into a layer, from their `weight`, `gradient`, `source`, `target`, `age` or `opt_state`.
-            These arrays may end in empty slots, which hold 0 and are not `present`. The neurons' numbers are below
-            `n_neurons`.
+            These arrays may end in empty slots, which have a weight of 0 and are not `present`. The neurons' numbers
+            are below `n_neurons`.
         grow: Scores a layer's [sources, targets] matrix, from its `gradient` or its `mask` of 0 and 1 after the drop;
             or "random". As many links grow as were dropped. With None nothing grows.
         when: When a rule that only prunes does so. "during" training it thins each layer a little at a time. It may

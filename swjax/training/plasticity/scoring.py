@@ -44,12 +44,14 @@ class Scorer:
     Attributes:
         keep_is_elementwise, grow_is_elementwise: Whether the score treats each link by itself. It then needs no call
             for each layer, and no layer held whole.
+        reads_traced_values: Whether a score closes over a value of the user's `jit`, which no cached program may keep.
     """
 
     rule: Plasticity = dataclasses.field(compare=False)
     fingerprint: str
     keep_is_elementwise: bool
     grow_is_elementwise: bool
+    reads_traced_values: bool
 
     def keep(self, links: Links, evidence: Evidence) -> Float[Array, " room"]:
         """The score for keeping the link in each slot."""

@@ -9,7 +9,6 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from swjax.errors import InputError
-from swjax.topology.layers import Sizes
 from swjax.topology.links import AnyArray, Links
 from swjax.training.architecture import Architecture
 from swjax.training.arrays import namespace
@@ -17,7 +16,7 @@ from swjax.training.backends.work import Work
 from swjax.training.parameters import Parameters
 from swjax.training.plasticity.rules import Plasticity
 from swjax.training.plasticity.scoring import Scorer
-from swjax.training.plasticity.update import any_link_would_move, count_by_layer, shapes_of_growth
+from swjax.training.plasticity.update import any_link_would_move, count_by_layer
 
 Step = Any  # One whole number: traced in a trial, and NumPy's in a plan.
 
@@ -94,24 +93,24 @@ class Timing:
         cls,
         scorer: Scorer,
         options: Mapping[str, Any],
-        sizes: Sizes,
         epochs: int,
         steps_an_epoch: int,
         *,
         first_links: int,
         final_links: int,
     ) -> Self:
-        """Checks the `options` of a rule, as `with_default_options` gives them, for layers of these sizes.
+        """Checks the `options` of a rule, as `with_default_options` gives them.
 
         No trial starts with more than `first_links`, or is pruned below `final_links`.
         """
+        if scorer.reads_traced_values:
+            raise InputError("the scores of a rule for a whole trial may not read a traced value; use update_wiring")
         share, rounds = options["drop_fraction"], 0
         if scorer.rule.when == "rounds":
             share = options["prune_fraction"]
             if not 0 < share < 1:
                 raise InputError(f"prune_fraction={share} must be above 0 and below 1")
             rounds = int(count_rounds(np.int32(first_links), np.int32(final_links), np.float32(share)))
-        shapes_of_growth(scorer, sizes, options["regrow"])  # It refuses a layer that is too large.
         fixed = {name: options[name] for name in ("update_every", "update_until", "drop_schedule", "regrow", "rewind")}
         timing = cls(scorer, **fixed, most_share=share, most_rounds=rounds, final_links=final_links)
         timing._check_length(epochs * steps_an_epoch)

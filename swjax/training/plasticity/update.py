@@ -15,12 +15,10 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from swjax.optim.hashing import mix
-from swjax.topology.layers import Sizes, layer_of
+from swjax.topology.layers import layer_of
 from swjax.topology.links import AnyArray, Links
 from swjax.training.arrays import count_each, namespace, put
-from swjax.training.parameters import keep
 from swjax.training.plasticity import growth
-from swjax.training.plasticity.examining import check_layer_fits
 from swjax.training.plasticity.grids import LinkGrid, grids_of
 from swjax.training.plasticity.growth import NEVER_LINKED, Candidates
 from swjax.training.plasticity.scoring import Evidence, Scorer
@@ -37,7 +35,7 @@ class Change(NamedTuple):
 
     def carried(self, weights: Float[Array, " room"]) -> Float[Array, " room"]:
         """The weights after the change. A new link starts at 0."""
-        return keep(self.links.present & ~self.is_new, weights)
+        return jnp.where(self.links.present & ~self.is_new, weights, 0)
 
 
 def count_by_layer(links: Links) -> Int[AnyArray, "*trials fed_layers"]:
@@ -79,7 +77,7 @@ def change_each_layer(
     grids = grids_of(links.layers, regrow)
     most_cells = int(grids.n_cells.max())
     most = min(math.ceil(most_share * links.room) + 1, most_cells)
-    layer_shapes = shapes_of_growth(scorer, links.layers, regrow)
+    layer_shapes = _shapes_of_growth(grids, scorer.grow_is_elementwise)
     shapes = list(dict.fromkeys(layer_shapes))
 
     def change_layer(change: Change, layer: tuple[LinkGrid, AnyArray, Array | None]) -> tuple[Change, None]:
@@ -109,23 +107,6 @@ def change_each_layer(
     return jax.lax.scan(change_layer, unchanged, (grids, shape_numbers, counts))[0]
 
 
-def shapes_of_growth(scorer: Scorer, sizes: Sizes, regrow: str) -> list[tuple[int, int]]:
-    """The shape in which `grow` sees each layer. It refuses a layer that is too large.
-
-    Each shape is compiled. So under an elementwise score, like layers share that of the tallest among them.
-    """
-    grids = grids_of(sizes, regrow)
-    heights = grids.n_sources
-    if scorer.grow_is_elementwise:
-        height_class = np.floor(np.log2(heights))
-        is_alike = (grids.width == grids.width[:, None]) & (height_class == height_class[:, None])
-        heights = np.where(is_alike, heights, 0).max(1)
-    shapes = list(zip(heights.tolist(), grids.width.tolist(), strict=True))
-    for shape in dict.fromkeys(shapes):
-        check_layer_fits(scorer, shape)
-    return shapes
-
-
 def any_link_would_move(links: Links, share: float, regrow: str) -> bool:
     """Whether a rule that grows would move a link of any of these wirings, which are NumPy arrays."""
     grids, layer = grids_of(links.layers, regrow), layer_of(links.layers)
@@ -136,6 +117,19 @@ def any_link_would_move(links: Links, share: float, regrow: str) -> bool:
     return bool(((n_absent > 0) & (n_dropped > 0)).any())
 
 
+def _shapes_of_growth(grids: LinkGrid, is_elementwise: bool) -> list[tuple[int, int]]:
+    """The shape in which `grow` sees each layer.
+
+    Each shape is compiled. So under an elementwise score, like layers share that of the tallest among them.
+    """
+    heights = grids.n_sources
+    if is_elementwise:
+        height_class = np.floor(np.log2(heights))
+        is_alike = (grids.width == grids.width[:, None]) & (height_class == height_class[:, None])
+        heights = np.where(is_alike, heights, 0).max(1)
+    return list(zip(heights.tolist(), grids.width.tolist(), strict=True))
+
+
 def _replace_dropped(change: Change, grid: LinkGrid, dropped: Slots, candidates: Candidates, count: Array) -> Change:
     """Grows the first `count` candidates. One that was just dropped stays where it is, as if nothing had happened."""
     room, most = change.links.room, len(candidates.cells)
@@ -144,9 +138,9 @@ def _replace_dropped(change: Change, grid: LinkGrid, dropped: Slots, candidates:
     returns = grows & ~is_new
     is_vacated = dropped & ~put(returns, jnp.where(returns, candidates.former_slots, room), room)
 
-    turn = places_among(is_vacated)
-    is_filled = is_vacated & (turn < is_new.sum())
-    source, target = grid.ends_of(packed_to_front(candidates.cells, is_new, most)[jnp.minimum(turn, most - 1)])
+    rank = places_among(is_vacated)
+    is_filled = is_vacated & (rank < is_new.sum())
+    source, target = grid.ends_of(packed_to_front(candidates.cells, is_new, most)[jnp.minimum(rank, most - 1)])
     left = _without(change.links, is_vacated)
     moved = Links(jnp.where(is_filled, source, left.source), jnp.where(is_filled, target, left.target), left.layers)
     return Change(moved, change.is_new | is_filled)

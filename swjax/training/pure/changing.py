@@ -25,7 +25,6 @@ from swjax.training.plasticity.update import (
     change_each_layer,
     count_by_layer,
     prune_together,
-    shapes_of_growth,
 )
 
 # It takes a tree like the user's parameters, and gives what that holds for each slot of one wiring.
@@ -67,9 +66,7 @@ class Request:
     ) -> list[Change]:
         """The change of each wiring. The gradients are found only if a score names them, and after every check."""
         rule = self.rule
-        scorer = examine(rule, params, opt_state)
-        for links in wirings:
-            shapes_of_growth(scorer, links.layers, self.regrow)  # It refuses a layer that is too large.
+        scorer = examine(rule, [links.layers for links in wirings], self.regrow, params, opt_state)
         if not (rule.prunes or is_traced(wirings)):
             seen = (jax.tree.map(np.asarray, links) for links in wirings)
             if not any(any_link_would_move(links, 1.0, self.regrow) for links in seen):
@@ -91,10 +88,10 @@ class Request:
         ]
         pruned_share = self.prune_fraction if rule.grows else self.drop_fraction
         shares = jax.tree.map(jnp.float32, (self.drop_fraction, pruned_share))
-        return _change(scorer, self.regrow, list(wirings), evidence, *shares)
+        change = _change if scorer.reads_traced_values else _compiled_change
+        return change(scorer, self.regrow, list(wirings), evidence, *shares)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
 def _change(
     scorer: Scorer,
     regrow: str,
@@ -103,8 +100,6 @@ def _change(
     moved_share: Array,
     pruned_share: Array | None,
 ) -> list[Change]:
-    """All that varies between changes is an argument, so a loop compiles this once."""
-
     def after_pruning(counts: AnyArray) -> AnyArray:
         return None if pruned_share is None else counts - jnp.round(pruned_share * counts).astype(jnp.int32)
 
@@ -115,6 +110,10 @@ def _change(
         change(links, its_evidence, counts=after_pruning(count_by_layer(links)))
         for links, its_evidence in zip(wirings, evidence, strict=True)
     ]
+
+
+# All that varies between changes is an argument, so a loop compiles this once.
+_compiled_change = jax.jit(_change, static_argnums=(0, 1))
 
 
 def _ages_in(opt_state: OptState) -> PyTree:

@@ -64,7 +64,7 @@ def linear(params: Parameters, links: Links, x: ArrayLike) -> Float[Array, "*pat
     outputs = on_merged_rows(_on_any_platform, (params, checked), rows)
     if isinstance(links, ProbedLinks):
         probed = jax.lax.dynamic_slice_in_dim(rows, links.first_source, len(links.probe), axis=1)
-        outputs += _through_probe(probed, links.probe)
+        outputs += _through_probe(probed, links.probe.astype(rows.dtype))
     return outputs.reshape(shape).astype(dtype)
 
 

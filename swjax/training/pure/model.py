@@ -150,7 +150,10 @@ class _Model(NamedTuple):
         ]
 
     def _check_all_are_used(self, gradient: Callable[[dict[int, Array]], dict[int, Array]]) -> None:
-        """A loss that closes over its links would give the absent ones a constant 0, and they would grow blindly."""
+        """Refuses a loss that closes over its links, under which they would grow blindly.
+
+        The gradient of a probe that the loss never reads is 0, which a trace shows as made from literals alone.
+        """
         probes = {layer: jnp.zeros((1, links.layers[1])) for layer, links in enumerate(self.layers)}
         trace = jax.make_jaxpr(gradient)(probes).jaxpr
         constants = [

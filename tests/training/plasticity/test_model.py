@@ -118,6 +118,25 @@ def test_a_layer_too_large_to_hold_grows_by_its_gradient_in_blocks(monkeypatch):
     assert_agree(params, wirings, expected)
 
 
+def test_float32_layers_rewire_beside_float64():
+    expected = dense_rules.Learner(DENSE, MASK, SIZES, RATE, EPSILON)
+    rigl_by_hand(expected)
+    with jax.enable_x64():
+        params, _, wirings = jax.jit(lambda *given: rewire(*given, "rigl"))(*start())
+    assert_agree(params, wirings, expected)
+
+
+def test_a_score_may_read_a_traced_value_in_one_program_after_another():
+    def kept(sign):
+        rule = swjax.Plasticity(lambda weight: sign * abs(weight) / abs(weight).max())
+        return rewire(*start(), rule)[2]["first"].present
+
+    sizes = abs(start()[0]["first"]["w"])
+    for sign in (1.0, -1.0):
+        is_kept = jax.jit(lambda sign: kept(sign))(sign)
+        assert (sign * sizes)[is_kept].min() > (sign * sizes)[~is_kept].max()
+
+
 def test_later_changes_compile_nothing_and_a_rule_without_gradients_never_calls_the_loss(caplog):
     def change(seed, params, state, wirings):
         options = {"drop_fraction": 0.3 + seed / 10, "progress": seed / 10}

@@ -254,7 +254,7 @@ def test_a_new_link_gets_the_first_step_size_of_the_rprop_family():
         ({"plasticity": swjax.Plasticity(keep=lambda weight, gradient: np.abs(weight)), "density": 0.5}, "in JAX"),
         ({"plasticity": swjax.Plasticity(lambda weight: abs(weight - weight.mean())), "density": 0.5}, "where=present"),
         ({"plasticity": swjax.Plasticity(lambda opt_state: opt_state.velocity), "density": 0.5}, "velocity"),
-        ({"plasticity": swjax.Plasticity(lambda weight: weight, lambda mask: mask.sum(0))}, r"array of \(7, 5\)"),
+        ({"plasticity": swjax.Plasticity(lambda weight: weight, lambda mask: mask.sum(0))}, r"array of \(7, 6\)"),
         ({"plasticity": "lottery", "density": 0.5, "rewind": 13}, "past the end of a round, which has 12 steps"),
         ({"plasticity": "set", "drop_schedule": "linear"}, "one of cosine, constant"),
     ],
