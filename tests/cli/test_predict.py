@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import xarray as xr
+from workbooks import workbook
 
 import swjax
 from swjax.cli.main import main
@@ -182,20 +183,14 @@ def _predicted(capsys, *arguments):
 
 
 def test_a_run_predicts_from_the_sheet_that_it_was_trained_on(tmp_path, capsys):
-    def workbook(name, **frames):
-        with pd.ExcelWriter(tmp_path / name) as book:
-            for title, frame in frames.items():
-                frame.to_excel(book, sheet_name=title, index=False)
-        return tmp_path / name
-
     frame = FRAME.replace("=big", "big")  # A workbook would take that for a formula.
-    ages, run = workbook("ages.xlsx", young=frame[:50], old=frame[50:]), tmp_path / "run"
+    ages, run = workbook(tmp_path / "ages.xlsx", young=frame[:50], old=frame[50:]), tmp_path / "run"
     swjax.sweep(task=ages, target="kind", sheet=["young", "old"], out=run, hidden="4", trials=1, epochs=2)
     assert "choose one sheet" in _predicted(capsys, run, ages)
     assert len(_predicted(capsys, run, ages, "--arm=sheet=old")) == 30
     assert len(_predicted(capsys, run, ages, "--arm=sheet=old", "--sheet=young")) == 50
-    assert len(_predicted(capsys, run, workbook("one.xlsx", Sheet1=NEW), "--arm=sheet=old")) == 9
-    assert "with --sheet" in _predicted(capsys, run, workbook("two.xlsx", a=NEW, b=NEW), "--arm=sheet=old")
+    assert len(_predicted(capsys, run, workbook(tmp_path / "one.xlsx", Sheet1=NEW), "--arm=sheet=old")) == 9
+    assert "with --sheet" in _predicted(capsys, run, workbook(tmp_path / "two.xlsx", a=NEW, b=NEW), "--arm=sheet=old")
 
 
 def test_sheet_is_refused_for_text(predict):

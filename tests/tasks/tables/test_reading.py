@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
+from workbooks import workbook
 
 from swjax.errors import InputError
 from swjax.tasks import files
@@ -57,22 +58,13 @@ def test_the_limit_holds_after_unpacking(tmp_path, monkeypatch, name):
 
 
 def test_a_workbook_says_which_sheet_was_read(tmp_path):
-    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
-        for name, frame in {"about": pd.DataFrame({"column": list(FRAME)}), "data": FRAME, "more": FRAME[:5]}.items():
-            frame.to_excel(book, sheet_name=name, index=False)
-    summary = open_task(tmp_path / "t.xlsx", target="y").summary
+    path = workbook(tmp_path / "t.xlsx", about=pd.DataFrame({"column": list(FRAME)}), data=FRAME, more=FRAME[:5])
+    summary = open_task(path, target="y").summary
     assert "24 rows" in summary and "sheet 'data'" in summary and "left unread: 'about', 'more'" in summary
 
 
-def _workbook(path, **frames):
-    with pd.ExcelWriter(path) as book:
-        for name, frame in frames.items():
-            frame.to_excel(book, sheet_name=name, index=False)
-    return path
-
-
 def test_sheet_chooses_the_sheet(tmp_path):
-    path = _workbook(tmp_path / "t.xlsx", young=FRAME, old=FRAME[:18])
+    path = workbook(tmp_path / "t.xlsx", young=FRAME, old=FRAME[:18])
     assert open_task(path, target="y", sheet="old").fingerprint == open_task(FRAME[:18], target="y").fingerprint
     with pytest.raises(InputError, match="has no sheet 'older'; it has 'young', 'old'"):
         open_task(path, target="y", sheet="older")
@@ -82,8 +74,8 @@ def test_sheet_chooses_the_sheet(tmp_path):
 
 def test_a_test_workbook_has_the_same_sheet_or_leaves_no_doubt(tmp_path):
     def n_test_rows(**frames):
-        path = _workbook(tmp_path / "t.xlsx", young=FRAME[:6], old=FRAME[:18])
-        task = open_task(path, target="y", sheet="old", test_file=_workbook(tmp_path / "test.xlsx", **frames))
+        path = workbook(tmp_path / "t.xlsx", young=FRAME[:6], old=FRAME[:18])
+        task = open_task(path, target="y", sheet="old", test_file=workbook(tmp_path / "test.xlsx", **frames))
         return task.draw(RNG).sizes[2]
 
     assert n_test_rows(young=FRAME[18:], old=FRAME[20:]) == 4
