@@ -8,9 +8,12 @@ process stays quick, since XLA reads its flags once. With SWJAX_TEST_REAL_COMPIL
 import importlib.metadata
 import os
 
-# XLA's older emitters are the quicker ones. Later versions lack the flag, and abort on an unknown one.
-EMITTERS = ["xla_cpu_use_fusion_emitters"] if importlib.metadata.version("jaxlib").startswith("0.10.") else []
-QUICK = {"xla_backend_optimization_level": 0} | dict.fromkeys(EMITTERS, False)
+QUICK, AS_FOR_A_USER = {"xla_backend_optimization_level": 0}, {}
+if importlib.metadata.version("jaxlib").startswith("0.10."):
+    # XLA's older emitters are quicker, above all on one undivided module. Later versions lack them, and abort on an
+    # unknown flag.
+    QUICK |= {"xla_cpu_use_fusion_emitters": False, "xla_cpu_parallel_codegen_split_count": 1}
+    AS_FOR_A_USER |= {"xla_cpu_use_fusion_emitters": True, "xla_cpu_parallel_codegen_split_count": 32}  # XLA's defaults
 QUICK_FLAGS = " ".join(f"--{name}={str(value).lower()}" for name, value in QUICK.items())
 ALWAYS_REAL = bool(os.environ.get("SWJAX_TEST_REAL_COMPILER") or importlib.metadata.entry_points(group="jax_plugins"))
 USERS_FLAGS = os.environ.get("XLA_FLAGS", "").removesuffix(QUICK_FLAGS).strip()  # A worker inherits the quick flags.
@@ -28,7 +31,7 @@ def install():
 
     def compiler_options(platform, library_sums=False):
         chosen = users_options(platform, library_sums)
-        return chosen and chosen | (dict.fromkeys(EMITTERS, True) if _real else QUICK)
+        return chosen and chosen | (AS_FOR_A_USER if _real else QUICK)
 
     options.compiler_options = compiler_options
 
