@@ -32,6 +32,11 @@ def pytest_configure(config):
     gc.set_threshold(50_000, 20, 20)
 
 
+def pytest_collection_modifyitems(items):
+    """Each change of compiler drops the programs in memory, so the tests that need the real one run together."""
+    items.sort(key=lambda item: not item.get_closest_marker("real_compiler"))
+
+
 def pytest_collection_finish():
     gc.freeze()
 
