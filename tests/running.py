@@ -45,6 +45,8 @@ def flags(**settings):
 
 def python(code, **environment):
     """What the code prints in a fresh process."""
+    # A short process has little garbage, and would spend a third of its time looking for it.
+    code = f"import atexit, gc; gc.disable(); atexit.register(gc.freeze)\n{code}"
     done = subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout

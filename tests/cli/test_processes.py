@@ -23,8 +23,15 @@ RUN = {"optimizer": "esla", "n_rewire": [0, 8], "trials": 150, "epochs": 300, "t
 RESTLESS = [
     sys.executable,
     "-c",
-    "import sys; from swjax.sweeps.run import pool, workers; from swjax.cli.main import main;"
-    "workers.CHECKPOINT_SECONDS = 0; pool._CHUNK_SECONDS = 1e-9; sys.exit(main())",
+    """
+import sys
+from swjax.cli.main import main
+from swjax.cli.startup import importing_libraries
+with importing_libraries():
+    from swjax.sweeps.run import pool, workers
+workers.CHECKPOINT_SECONDS, pool._CHUNK_SECONDS = 0, 1e-9
+sys.exit(main())
+""",
 ]
 
 
