@@ -19,6 +19,7 @@ RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame({"size": RNG.normal(5, 2, 80).round(2), "site": RNG.choice(["Köln", "Graz"], 80)})
 FRAME["kind"] = np.where(FRAME["size"] + RNG.normal(0, 1, 80) > 5, "=big", "smäll")
 NEW = FRAME[:9].drop(columns="kind")
+TWO_ARMS = {"hidden": "4-4", "n_rewire": 2, "trials": 4, "epochs": 20}  # On such a frame, any two share one program.
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +27,7 @@ def run(tmp_path_factory):
     """The run's training file is gone."""
     folder = tmp_path_factory.mktemp("predict")
     FRAME.to_csv(folder / "train.csv", index=False)
-    settings = {"hidden": "4-4", "n_rewire": [0, 2], "trials": 4, "epochs": 20}
-    swjax.sweep(task=folder / "train.csv", target="kind", out=folder / "run", **settings)
+    swjax.sweep(task=folder / "train.csv", target="kind", out=folder / "run", **TWO_ARMS | {"n_rewire": [0, 2]})
     (folder / "train.csv").unlink()
     return folder / "run"
 
@@ -167,7 +167,7 @@ def test_arms_with_different_targets_need_a_choice(tmp_path, capsys):
     frame = FRAME.assign(other=RNG.choice(["up", "down"], 80))
     frame.to_csv(tmp_path / "train.csv", index=False)
     arms = {"kinds": {"target": "kind", "drop": "other"}, "others": {"target": "other", "drop": "kind"}}
-    swjax.sweep(task=tmp_path / "train.csv", arms=arms, out=tmp_path / "run", hidden="4-4", trials=4, epochs=20)
+    swjax.sweep(task=tmp_path / "train.csv", arms=arms, out=tmp_path / "run", **TWO_ARMS)
     command = ["predict", str(tmp_path / "run"), str(tmp_path / "train.csv")]
     capsys.readouterr()
     assert main(command) == 2 and "choose one arm, as with --arm=arm=kinds" in capsys.readouterr().err
@@ -184,11 +184,12 @@ def _predicted(capsys, *arguments):
 
 def test_a_run_predicts_from_the_sheet_that_it_was_trained_on(tmp_path, capsys):
     frame = FRAME.replace("=big", "big")  # A workbook would take that for a formula.
-    ages, run = workbook(tmp_path / "ages.xlsx", young=frame[:50], old=frame[50:]), tmp_path / "run"
-    swjax.sweep(task=ages, target="kind", sheet=["young", "old"], out=run, hidden="4", trials=1, epochs=2)
+    young, old = frame, frame[::-1]
+    ages, run = workbook(tmp_path / "ages.xlsx", young=young, old=old), tmp_path / "run"
+    swjax.sweep(task=ages, target="kind", sheet=["young", "old"], out=run, **TWO_ARMS)
     assert "choose one sheet" in _predicted(capsys, run, ages)
-    assert len(_predicted(capsys, run, ages, "--arm=sheet=old")) == 30
-    assert len(_predicted(capsys, run, ages, "--arm=sheet=old", "--sheet=young")) == 50
+    assert _predicted(capsys, run, ages, "--arm=sheet=old")["size"].tolist() == old["size"].tolist()
+    assert _predicted(capsys, run, ages, "--arm=sheet=old", "--sheet=young")["size"].tolist() == young["size"].tolist()
     assert len(_predicted(capsys, run, workbook(tmp_path / "one.xlsx", Sheet1=NEW), "--arm=sheet=old")) == 9
     assert "with --sheet" in _predicted(capsys, run, workbook(tmp_path / "two.xlsx", a=NEW, b=NEW), "--arm=sheet=old")
 
