@@ -5,7 +5,7 @@ import numpy as np
 import optax
 import oracles
 import pytest
-from running import splits, sweep
+from running import force_backend, splits, sweep
 from sklearn import datasets
 
 import swjax
@@ -14,13 +14,17 @@ from swjax.sweeps.parts.built_in import OPTIMIZERS
 IRIS = {"task": datasets.load_iris(return_X_y=True), "patterns": None, "layers": None, "hidden": "8", "n_rewire": 0}
 
 
-def test_every_optimiser_learns_iris_at_its_defaults():
-    result = sweep(**IRIS, optimizer=list(OPTIMIZERS), epochs=2000)
+# Unoptimised lanes are slow over so many epochs, so they take only the optimiser with the most state.
+@pytest.mark.parametrize(("backend", "optimizers"), [("kernel", list(OPTIMIZERS)), ("lanes", ["esla_restart"])])
+def test_every_optimiser_learns_iris_at_its_defaults(backend, optimizers, monkeypatch):
+    force_backend(monkeypatch, backend)
+    result = sweep(**IRIS, optimizer=optimizers, epochs=2000)
     assert (result.test_accuracy.mean("trial") > 0.9).all()
     assert (abs(result.constant_test_accuracy - 1 / 3) < 0.03).all()
     assert (result.linear_test_accuracy.mean("trial") > 0.9).all()
     x, y = IRIS["task"]
-    assert (swjax.network(result, optimizer="esla", trial=0)(x).argmax(1) == y).mean() > 0.9
+    for optimizer in optimizers:
+        assert (swjax.network(result, optimizer=optimizer, trial=0)(x).argmax(1) == y).mean() > 0.9
 
 
 def test_regression_errors_are_in_the_targets_units():
