@@ -72,7 +72,7 @@ class LargeGraph:
 
     def has_links_within_layers(self) -> np.ndarray:
         """Whether any link joins two neurons of one layer."""
-        return np.array([(self._layer[self.feeders.indices] == np.repeat(self._layer, self._degree)).any()])
+        return np.array([(self._advances() == 0).any()])
 
     def paths(self) -> Paths:
         """The shortest paths between any two neurons."""
@@ -98,6 +98,8 @@ class LargeGraph:
 
     def clustering(self) -> Values:
         """The mean share of a neuron's pairs of neighbours that are linked, ignoring direction."""
+        if (self._advances() % 2 == 1).all():  # Odd layers then meet only even ones, so there is no triangle.
+            return np.zeros(1)
         both_ways = self.undirected
         matrix, degree = both_ways.feeders, both_ways.degrees()[0]
         # A neuron's triangles are found by following every link of every neighbour, at four times a search's cost.
@@ -127,6 +129,10 @@ class LargeGraph:
                 paths = subgraph._paths_to(np.arange(subgraph.n_neurons), n_goals, generator)
                 total += weight * paths.efficiency(subgraph.n_neurons)
         return total / self.n_neurons
+
+    def _advances(self) -> np.ndarray:
+        """The number of layers by which each link advances."""
+        return np.repeat(self._layer, self._degree) - self._layer[self.feeders.indices]
 
     def _generator(self) -> np.random.RandomState:
         return np.random.RandomState(self.seed)

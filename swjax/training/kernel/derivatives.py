@@ -28,7 +28,7 @@ def with_derivatives_of(definition: Callable[..., PyTree], quick: Callable[..., 
 def with_backward_pass(
     quick: Callable[[PyTree, PyTree], Array],
     definition: Callable[[PyTree, PyTree], Array],
-    forward: Callable[[PyTree, PyTree], tuple[Array, PyTree]],
+    forward: Callable[[PyTree, PyTree, Sequence[bool]], tuple[Array, PyTree]],
     backward: Callable[[PyTree, Array, Sequence[bool]], PyTree],
 ) -> Callable[[PyTree, PyTree], Array]:
     """The function `quick(varying, fixed)`, with a quick gradient by `varying`.
@@ -36,16 +36,22 @@ def with_backward_pass(
     Args:
         quick: What runs where nothing is differentiated.
         definition: The same function, written in JAX.
-        forward: Gives its result, and what the backward pass needs.
-        backward: Takes that, the result's cotangent, and for each leaf of `varying` whether its gradient is wanted.
-            It gives the gradients, and may give anything of the right shape for the others.
+        forward: Gives its result, and what the backward pass needs. It also takes `wanted`, which says for each leaf of
+            `varying` whether its gradient is.
+        backward: Takes that, the result's cotangent, and `wanted`. It gives the gradients, and may give anything of the
+            right shape for the others.
     """
 
     def tangent_of(varying: PyTree, fixed: PyTree, tangents: PyTree) -> Array:
         return jax.jvp(lambda varying: definition(varying, fixed), (varying,), (tangents,))[1]
 
-    def forward_by_definition(varying: PyTree, fixed: PyTree) -> tuple[Array, PyTree]:
-        return definition(varying, fixed), forward(jax.lax.stop_gradient(varying), fixed)[1]
+    def run_forward(varying: PyTree, fixed: PyTree, wanted: Sequence[bool]) -> tuple[Array, PyTree]:
+        def by_definition(varying: PyTree, fixed: PyTree) -> tuple[Array, PyTree]:
+            return definition(varying, fixed), forward(jax.lax.stop_gradient(varying), fixed, wanted)[1]
+
+        return with_derivatives_of(by_definition, lambda varying, fixed: forward(varying, fixed, wanted))(
+            varying, fixed
+        )
 
     def pull_back(varying: PyTree, fixed: PyTree, saved: PyTree, cotangent: Array, wanted: Sequence[bool]) -> PyTree:
         def by_definition(varying: PyTree, fixed: PyTree, _: PyTree, cotangent: Array) -> PyTree:
@@ -60,10 +66,11 @@ def with_backward_pass(
 
     @functools.partial(function.defjvp, symbolic_zeros=True)
     def with_tangent(arguments: tuple, tangents: tuple) -> tuple[Array, Array]:
-        result, saved = with_derivatives_of(forward_by_definition, forward)(*arguments)
-        constants, all_tangents = jax.tree.leaves((*arguments, saved)), jax.tree.leaves(tangents[0])
-        structure = jax.tree.structure((*arguments, saved))
+        all_tangents = jax.tree.leaves(tangents[0])
         wanted = [not isinstance(tangent, jax.custom_derivatives.SymbolicZero) for tangent in all_tangents]
+        varying, fixed = arguments
+        result, saved = run_forward(varying, fixed, wanted)
+        constants, structure = jax.tree.flatten((*arguments, saved))
 
         def apply(constants: Sequence[Array], given: Sequence[Array]) -> Array:
             varying, fixed, _ = jax.tree.unflatten(structure, constants)

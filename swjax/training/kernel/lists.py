@@ -49,23 +49,28 @@ def list_links(frame: int, trial: int, zeros: Row) -> None:
     band_bits = result(frame, trial, 12, np.int32)
     first_run = result(frame, trial, 13, np.int32)
 
-    for entry in range(n_entries):
-        sources[entry], targets[entry], entries[entry] = n_neurons, 0, 0
-    for run in range(most_runs + 1):
-        run_starts[run], run_neurons[run], run_kinds[run] = 0, 0, 0
-    for neuron in range(n_neurons + 1):
-        first_out[neuron] = 0
+    _fill(sources, n_entries, n_neurons)
+    for table in (targets, entries):
+        _fill(table, n_entries, 0)
+    for table in (run_starts, run_neurons, run_kinds):
+        _fill(table, most_runs + 1, 0)
+    _fill(first_out, n_neurons + 1, 0)
+    _fill(entry_of_bias, n_neurons - n_inputs, 0)
     for layer in range(n_layers):
         lowest_source[layer], n_links[layer], band_bits[layer], first_run[layer] = layer_starts[layer] - 1, 0, 0, 0
 
-    # Count the links into each layer, and out of each neuron.
+    # Count the links into and out of each neuron. Counting into one number would make each link wait for the last.
+    n_links_into = entry_of_bias  # It is not needed yet.
     for slot in range(room):
         source, target = link_sources[slot], link_targets[slot]
         if _runs_forward(source, target, n_inputs, n_neurons):
-            layer = layer_of[target]
-            n_links[layer] += 1
-            lowest_source[layer] = min(lowest_source[layer], source)
-            first_out[source] += source >= first_with_delta
+            n_links_into[target - n_inputs] += 1
+            if source < lowest_source[layer_of[target]]:
+                lowest_source[layer_of[target]] = source
+            if source >= first_with_delta:
+                first_out[source] += 1
+    for neuron in range(n_inputs, n_neurons):
+        n_links[layer_of[neuron]] += n_links_into[neuron - n_inputs]
 
     # Give each layer the narrowest bands that leave its runs long. A neuron's last run has room for its bias.
     run = 0
@@ -93,31 +98,44 @@ def list_links(frame: int, trial: int, zeros: Row) -> None:
             layer = layer_of[target]
             first_neuron, width = layer_starts[layer], layer_starts[layer + 1] - layer_starts[layer]
             band = (min(source, first_neuron - 1) - lowest_source[layer]) >> band_bits[layer]
-            entry_of_slot[slot] = first_run[layer] + band * width + target - first_neuron
-            run_starts[entry_of_slot[slot]] += 1
+            run = first_run[layer] + band * width + target - first_neuron
+            entry_of_slot[slot] = run
+            run_starts[run] += 1
 
     # Each list is filled from its end, which leaves its number at its start.
     _add_up(run_starts, most_runs + 1)
     _add_up(first_out, n_neurons + 1)
     for run in range(n_runs[0]):
         if run_kinds[run] & LAST:
-            run_starts[run] -= 1
-            entry_of_bias[run_neurons[run] - n_inputs] = run_starts[run]
+            entry_of_bias[run_neurons[run] - n_inputs] = _step_back(run_starts, run)
     for slot in range(room - 1, -1, -1):
         source, target, entry = link_sources[slot], link_targets[slot], n_entries - 1
         if _runs_forward(source, target, n_inputs, n_neurons):
-            run_starts[entry_of_slot[slot]] -= 1
-            entry = run_starts[entry_of_slot[slot]]
+            entry = _step_back(run_starts, entry_of_slot[slot])
             sources[entry] = source
             if source >= first_with_delta:
-                first_out[source] -= 1
-                targets[first_out[source]], entries[first_out[source]] = target, entry
+                place = _step_back(first_out, source)
+                targets[place], entries[place] = target, entry
         entry_of_slot[slot] = entry
 
 
 @in_kernel
 def _runs_forward(source: int, target: int, n_inputs: int, n_neurons: int) -> bool:
     return 0 <= source < target < n_neurons and target >= n_inputs
+
+
+@in_kernel
+def _fill(table: Any, length: int, value: int) -> None:
+    for number in range(length):
+        table[number] = value
+
+
+@in_kernel
+def _step_back(ends: Any, number: int) -> int:
+    """The last free place of a list that is filled from its end."""
+    place = ends[number] - 1
+    ends[number] = place
+    return place
 
 
 @in_kernel

@@ -2,12 +2,13 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int, Shaped, UInt32
 
 from swjax.topology.batching import batch_max
-from swjax.training.arrays import put
 
 _SIGN_BIT = 2**31
+_BITS = 2 ** np.arange(32, dtype=np.uint32)
 
 
 def lowest(scores: Float[Array, " size"], among: Bool[Array, " size"], count: ArrayLike) -> Bool[Array, " size"]:
@@ -39,25 +40,41 @@ def _first_in_rank(
     # scores anew for each use, round them differently, and so miss the count.
     do_ranks_differ = batch_max((ranks != ranks[0]).any().astype(jnp.int32)) > 0
     is_below, is_tied = jax.lax.cond(do_ranks_differ, split_at_threshold, all_tied, ranks)
-    return is_below | (is_tied & (places_among(is_tied) < count - is_below.sum()))
+    first_left_over = _positions(is_tied, jnp.asarray(count - is_below.sum(), jnp.int32))
+    return is_below | (is_tied & (jnp.arange(len(ranks)) < first_left_over))
 
 
 def places_among(flags: Bool[Array, " size"]) -> Int[Array, " size"]:
-    """For each flag that is set, how many set ones come before it.
-
-    XLA's running sums are slow on a CPU. So they run only over words of 32 flags, inside which bits are counted.
-    """
-    bits = jnp.uint32(1) << jnp.arange(32, dtype=jnp.uint32)[None]
-    in_rows = jnp.pad(flags, (0, -len(flags) % 32)).reshape(-1, 32)
-    words = jnp.where(in_rows, bits, 0).sum(1, keepdims=True, dtype=jnp.uint32)
-    in_word = jax.lax.population_count(words)
-    before_word = jnp.cumsum(in_word, axis=0) - in_word
-    return (before_word + jax.lax.population_count(words & (bits - 1))).astype(jnp.int32).ravel()[: len(flags)]
+    """For each flag that is set, how many set ones come before it."""
+    words, n_before = _in_words(flags)
+    in_word = jax.lax.population_count(words[:, None] & (_BITS - 1)[None]).astype(jnp.int32)
+    return (n_before[:, None] + in_word).ravel()[: len(flags)]
 
 
 def packed_to_front(values: Shaped[Array, " size"], flags: Bool[Array, " size"], length: int) -> Array:
     """The flagged values in their order, cut or filled with zeros to `length`."""
-    return put(values, jnp.where(flags, jnp.minimum(places_among(flags), length), length), length)
+    positions = _positions(flags, jnp.arange(length, dtype=jnp.int32))
+    return jnp.asarray(values).at[positions].get(mode="fill", fill_value=0)
+
+
+def _positions(flags: Bool[Array, " size"], places: Int[Array, "..."]) -> Int[Array, "..."]:
+    """The inverse of `places_among`. A place past the last set flag lies past the end."""
+    words, n_before = _in_words(flags)
+    number = jnp.maximum(jnp.searchsorted(n_before, places, side="right") - 1, 0)
+    word, place_in_word = words[number], places - n_before[number]
+    bit = jnp.zeros_like(word)
+    for step in (16, 8, 4, 2, 1):  # This finds the highest bit that has no more than `place_in_word` set ones below it.
+        n_below = jax.lax.population_count(word & ((jnp.uint32(1) << (bit + step)) - 1)).astype(jnp.int32)
+        bit = jnp.where(n_below <= place_in_word, bit + step, bit)
+    return jnp.where(places < flags.sum(), len(_BITS) * number + bit.astype(jnp.int32), len(flags))
+
+
+def _in_words(flags: Bool[Array, " size"]) -> tuple[UInt32[Array, " words"], Int[Array, " words"]]:
+    """The flags as the bits of words, and how many are set before each word. XLA's running sums are slow on a CPU."""
+    in_rows = jnp.pad(flags, (0, -len(flags) % len(_BITS))).reshape(-1, len(_BITS))
+    words = jnp.where(in_rows, _BITS[None], 0).sum(1, dtype=jnp.uint32)
+    n_set = jax.lax.population_count(words).astype(jnp.int32)
+    return words, jnp.cumsum(n_set) - n_set
 
 
 def _as_ordered_integers(scores: Float[Array, " size"]) -> UInt32[Array, " size"]:

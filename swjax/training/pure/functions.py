@@ -4,6 +4,7 @@ Each takes a mask or `Links`. Parameters are {"w": weights, "b": [N] biases}, wh
 mask, and one for each slot beside links. Absent links, and the inputs' biases, hold 0.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,7 +29,7 @@ from swjax.training.plasticity.rules import Plasticity
 from swjax.training.pure import passes
 from swjax.training.pure.checks import check_network, check_patterns, check_rows
 from swjax.training.pure.closed_optimizer import close_optimizer
-from swjax.training.pure.forms import Wiring, form_of
+from swjax.training.pure.forms import Form, Wiring, form_of
 from swjax.training.pure.plastic import plan_plasticity
 from swjax.training.pure.whole_trials import Setup, TrialArguments, train_trial
 from swjax.training.state import Protocol
@@ -90,11 +91,15 @@ def init_params(
     """
     form = form_of(mask)
     wiring, sizes = form.check(mask, layers)  # type: ignore[arg-type]
-    links = jax.tree.map(jnp.asarray, form.links_of(wiring, sizes)[0])
-    if init_scale is None:
-        ranges = fan_in_ranges(links, Architecture(sizes, 1, activation).activation)
-    elif np.ndim(init_scale):
+    if init_scale is not None and np.ndim(init_scale):
         raise InputError(f"init_scale must be one number, not of shape {np.shape(init_scale)}")
+    return _draw(key, form.links_of(wiring, sizes)[0], init_scale, form, activation)
+
+
+@functools.partial(jax.jit, static_argnames=("form", "activation"))
+def _draw(key: PRNGKeyArray, links: Links, init_scale: ArrayLike | None, form: Form, activation: str) -> Parameters:
+    if init_scale is None:
+        ranges = fan_in_ranges(links, Architecture(links.layers, 1, activation).activation)
     else:
         ranges = jnp.full(links.n_neurons, init_scale, jnp.float32)
     return form.from_link_form(draw_parameters(jax.random.key_data(key), links, ranges), links)

@@ -90,7 +90,7 @@ def signals_and_gradient(
 def neuron_values(params: Parameters, links: Links, x: Array, net: Architecture) -> Float[Array, "patterns neurons"]:
     """The value of every neuron, for inputs [pattern, input]."""
     kernel = Kernel.on_this_cpu(net, links.room)
-    y, (*_, values) = _forward_and_save(kernel, (params, x), links)
+    y, (*_, values) = _forward_and_save(kernel, (params, x), links, wanted=[False])
     # The kernel's own rows for the outputs lack any softmax.
     return jnp.concatenate([_joined(kernel, values, len(x), net.n_neurons - net.sizes[-1]), y], axis=1)
 
@@ -101,7 +101,7 @@ def input_gradients(
 ) -> Float[Array, "patterns inputs"]:
     """A derivative by the inputs, from that by the outputs."""
     kernel = Kernel.on_this_cpu(net, links.room)
-    _, saved = _forward_and_save(kernel, (params, x), links)
+    _, saved = _forward_and_save(kernel, (params, x), links, wanted=[True])
     return _backward_from_saved(kernel, saved, by_outputs, wanted=[True])[1]
 
 
@@ -145,9 +145,11 @@ def _joined(kernel: Kernel, blocks: Float[Array, "blocks rows width"], n_pattern
     return turned[:, : kernel.block_size(n_patterns)].reshape(-1, n_neurons)[:n_patterns]
 
 
-def _forward_and_save(kernel: Kernel, varying: tuple[Parameters, Array], links: Links) -> tuple[OutputRows, PyTree]:
+def _forward_and_save(
+    kernel: Kernel, varying: tuple[Parameters, Array], links: Links, wanted: Sequence[bool]
+) -> tuple[OutputRows, PyTree]:
     params, x = varying
-    wires = dataclasses.replace(kernel, reaches_inputs=True).wire(links)
+    wires = dataclasses.replace(kernel, reaches_inputs=wanted[-1]).wire(links)
     weights = kernel.pack(params, wires)
 
     def of_block(numbers: Array) -> tuple[Outputs, Array]:

@@ -19,7 +19,7 @@ from swjax.training.plasticity import growth, published
 from swjax.training.plasticity.examining import examine
 from swjax.training.plasticity.grids import gradient_from
 from swjax.training.plasticity.scoring import Evidence
-from swjax.training.plasticity.selection import highest, lowest, places_among
+from swjax.training.plasticity.selection import highest, lowest, packed_to_front, places_among
 from swjax.training.plasticity.timing import Amounts
 from swjax.training.plasticity.update import change_each_layer, count_by_layer
 
@@ -50,6 +50,8 @@ def test_the_lowest_are_those_of_a_stable_sort(scores, among, count):
 @given(st.lists(st.booleans(), min_size=70, max_size=70).map(np.array))
 def test_a_flags_place_is_the_number_of_those_before_it(flags):
     assert np.asarray(jax.jit(places_among)(flags))[flags].tolist() == list(range(flags.sum()))
+    packed = jax.jit(packed_to_front, static_argnums=2)(np.arange(1, 71), flags, 50)
+    assert packed.tolist() == [*(1 + np.flatnonzero(flags)), *[0] * 50][:50]
 
 
 @pytest.mark.parametrize(("rule", "regrow"), [("set", "forward"), ("rigl", "adjacent"), ("cht", "forward")])
