@@ -25,7 +25,14 @@ from swjax.sweeps.run.trial_data import shared_data
 from swjax.sweeps.sweep import Sweep
 from swjax.training.state import Epochs
 
-PARTS = ("scores", "rows", "forward", "backward", "update")
+PARTS = {
+    "scores": "Curves",
+    "rows": "Fetching rows",
+    "forward": "Forward",
+    "backward": "Backward",
+    "passes": "Both in one call",
+    "update": "Update",
+}
 _EPOCHS = Epochs(*np.int32([10**7, 10**7 + 300, 10**8]))  # Far from any mark of the curves.
 _UP_TO_A_MARK = Epochs(*np.int32([0, 1, 10]))
 _ON_MNIST = {
@@ -60,6 +67,4 @@ def rows() -> Iterator[tuple[str, ...]]:
 
 
 if __name__ == "__main__":
-    write_table(
-        "kernels", ("Work", "Backend", "Curves", "Fetching rows", "Forward", "Backward", "Update", "The rest"), rows()
-    )
+    write_table("kernels", ("Work", "Backend", *PARTS.values(), "The rest"), rows())

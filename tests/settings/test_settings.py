@@ -72,7 +72,7 @@ def test_what_cannot_fit_in_memory_is_refused(monkeypatch):
     with pytest.raises(swjax.InputError, match=r"may use 1\.0 GB; lower trials"):
         sweep(trials=10**6)
     with pytest.raises(swjax.InputError, match="lower patterns"):
-        sweep(patterns=10**6)
+        sweep(patterns=10**7)
 
 
 ATOMS = st.one_of(

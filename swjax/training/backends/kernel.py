@@ -162,6 +162,7 @@ class Kernel(Backend):
     def backward(self, params: Array, wires: Wires, values: NeuronTable, delta: NeuronTable) -> Backward:
         return Backward(*self.calls.backward(wires.tables, params, values, delta))
 
+    @jax.named_scope("passes")  # This names the call in a profile.
     def least_squares(self, params: Array, wires: Wires, patterns: Patterns) -> tuple[Array, Array] | None:
         """On small networks, going back to XLA for each block's loss would take as long as a pass."""
         if not (_has_least_squares(self.net) and isinstance(patterns, Batch) and patterns.counted is None):
