@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-pytorch lint
 
 demo: $(VENV)/installed
 	$(BIN)/swjax sweep --config=quickstart
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+# The manual's recipe for PyTorch, which `test` skips where that large package is missing.
+test-pytorch: $(VENV)/installed-dev
+	$(BIN)/pip install -q torch==2.13.0
+	$(BIN)/pytest -q tests/results/test_export.py
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -191,7 +191,7 @@ def _examined(optimizer: Optimizer) -> Optimizer:
     return dataclasses.replace(
         _with_facts_of_state(optimizer),
         view=None if elementwise else optimizer.view,
-        fingerprint=fingerprint(init_and_update, *shapes),
+        fingerprint=fingerprint(init_and_update, *shapes, origin=optimizer),
     )
 
 

@@ -13,6 +13,7 @@ from swjax.signatures import named_parameters
 from swjax.sweeps.parts.optimizers import Optimizer
 from swjax.sweeps.parts.wirings import ArmWiring
 from swjax.topology.allocation import allocate
+from swjax.topology.layers import MAX_LINKS, count_possible_links
 from swjax.training.architecture import Architecture
 from swjax.training.plasticity.examining import examine
 from swjax.training.plasticity.published import rule_named
@@ -86,8 +87,10 @@ def resolve_plasticity(
     used = {name: options[name] for name in rule.options} | ending.used
     if rule.when != "during" and "density" in used:
         used.pop("allocation", None)  # All layers are pruned together, and every allocation has the same total.
+    # The rule's fingerprint is part of the arm's key, so it must not follow the real room, which more trials may widen.
+    largest_room = min(count_possible_links(wiring.sizes), MAX_LINKS)
     timing = Timing.of(
-        examine(rule, [wiring.sizes], options["regrow"], *optimizer.example()),
+        examine(rule, [(wiring.sizes, largest_room)], options["regrow"], *optimizer.example()),
         options,
         settings.epochs or 0,
         steps_an_epoch,

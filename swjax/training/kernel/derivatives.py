@@ -28,16 +28,16 @@ def with_derivatives_of(definition: Callable[..., PyTree], quick: Callable[..., 
 def with_backward_pass(
     quick: Callable[[PyTree, PyTree], Array],
     definition: Callable[[PyTree, PyTree], Array],
-    forward: Callable[[PyTree, PyTree, Sequence[bool]], tuple[Array, PyTree]],
-    backward: Callable[[PyTree, Array, Sequence[bool]], PyTree],
+    forward: Callable[[PyTree, PyTree, PyTree[bool]], tuple[Array, PyTree]],
+    backward: Callable[[PyTree, Array, PyTree[bool]], PyTree],
 ) -> Callable[[PyTree, PyTree], Array]:
     """The function `quick(varying, fixed)`, with a quick gradient by `varying`.
 
     Args:
         quick: What runs where nothing is differentiated.
         definition: The same function, written in JAX.
-        forward: Gives its result, and what the backward pass needs. It also takes `wanted`, which says for each leaf of
-            `varying` whether its gradient is.
+        forward: Gives its result, and what the backward pass needs. It also takes `wanted`, which is like `varying`,
+            and says for each leaf whether its gradient is asked for.
         backward: Takes that, the result's cotangent, and `wanted`. It gives the gradients, and may give anything of the
             right shape for the others.
     """
@@ -45,15 +45,16 @@ def with_backward_pass(
     def tangent_of(varying: PyTree, fixed: PyTree, tangents: PyTree) -> Array:
         return jax.jvp(lambda varying: definition(varying, fixed), (varying,), (tangents,))[1]
 
-    def run_forward(varying: PyTree, fixed: PyTree, wanted: Sequence[bool]) -> tuple[Array, PyTree]:
+    def run_forward(varying: PyTree, fixed: PyTree, wanted: PyTree[bool]) -> tuple[Array, PyTree]:
         def by_definition(varying: PyTree, fixed: PyTree) -> tuple[Array, PyTree]:
             return definition(varying, fixed), forward(jax.lax.stop_gradient(varying), fixed, wanted)[1]
 
-        return with_derivatives_of(by_definition, lambda varying, fixed: forward(varying, fixed, wanted))(
-            varying, fixed
-        )
+        def quickly(varying: PyTree, fixed: PyTree) -> tuple[Array, PyTree]:
+            return forward(varying, fixed, wanted)
 
-    def pull_back(varying: PyTree, fixed: PyTree, saved: PyTree, cotangent: Array, wanted: Sequence[bool]) -> PyTree:
+        return with_derivatives_of(by_definition, quickly)(varying, fixed)
+
+    def pull_back(varying: PyTree, fixed: PyTree, saved: PyTree, cotangent: Array, wanted: PyTree[bool]) -> PyTree:
         def by_definition(varying: PyTree, fixed: PyTree, _: PyTree, cotangent: Array) -> PyTree:
             return jax.vjp(lambda varying: definition(varying, fixed), varying)[1](cotangent)[0]
 
@@ -69,7 +70,8 @@ def with_backward_pass(
         all_tangents = jax.tree.leaves(tangents[0])
         wanted = [not isinstance(tangent, jax.custom_derivatives.SymbolicZero) for tangent in all_tangents]
         varying, fixed = arguments
-        result, saved = run_forward(varying, fixed, wanted)
+        wanted_of_varying = jax.tree.unflatten(jax.tree.structure(varying), wanted)
+        result, saved = run_forward(varying, fixed, wanted_of_varying)
         constants, structure = jax.tree.flatten((*arguments, saved))
 
         def apply(constants: Sequence[Array], given: Sequence[Array]) -> Array:
@@ -80,7 +82,7 @@ def with_backward_pass(
 
         def transpose(constants: Sequence[Array], cotangent: Array) -> list[Array]:
             varying, fixed, saved = jax.tree.unflatten(structure, constants)
-            gradients = jax.tree.leaves(pull_back(varying, fixed, saved, cotangent, wanted))
+            gradients = jax.tree.leaves(pull_back(varying, fixed, saved, cotangent, wanted_of_varying))
             return [gradient for gradient, is_wanted in zip(gradients, wanted, strict=True) if is_wanted]
 
         given = [tangent for tangent, is_wanted in zip(all_tangents, wanted, strict=True) if is_wanted]

@@ -55,12 +55,12 @@ def list_links(frame: int, trial: int, zeros: Row) -> None:
     for table in (run_starts, run_neurons, run_kinds):
         _fill(table, most_runs + 1, 0)
     _fill(first_out, n_neurons + 1, 0)
-    _fill(entry_of_bias, n_neurons - n_inputs, 0)
     for layer in range(n_layers):
         lowest_source[layer], n_links[layer], band_bits[layer], first_run[layer] = layer_starts[layer] - 1, 0, 0, 0
 
-    # Count the links into and out of each neuron. Counting into one number would make each link wait for the last.
-    n_links_into = entry_of_bias  # It is not needed yet.
+    # Count the links into and out of each neuron. With a counter for each layer, each link would wait for the last.
+    n_links_into = entry_of_bias  # This is borrowed as scratch, since the biases' entries are written last.
+    _fill(n_links_into, n_neurons - n_inputs, 0)
     for slot in range(room):
         source, target = link_sources[slot], link_targets[slot]
         if _runs_forward(source, target, n_inputs, n_neurons):

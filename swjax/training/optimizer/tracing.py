@@ -7,9 +7,16 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import PyTree
 
+# Whatever a fingerprint names by its id stays alive, since Python would give that id to a later object.
+_NAMED_BY_ID: dict[int, object] = {}
 
-def fingerprint(function: Callable[..., PyTree], *shapes: PyTree) -> str:
-    """A hash of what a function computes on arguments of these shapes, its constants included."""
+
+def fingerprint(function: Callable[..., PyTree], *shapes: PyTree, origin: object) -> str:
+    """A hash of what a function computes on arguments of these shapes, its constants included.
+
+    A program does not say what Python does in a callback. One that has any is told apart by its `origin`, the user's
+    object that it was made from.
+    """
 
     def nameless(*arguments: PyTree) -> PyTree:
         return function(*arguments)
@@ -18,8 +25,9 @@ def fingerprint(function: Callable[..., PyTree], *shapes: PyTree) -> str:
     with jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
         traced = jax.jit(nameless, keep_unused=True).trace(*shapes_of(shapes))
         program = traced.lower(lowering_platforms=("cpu",)).as_text()
-    if "callback" in program:  # The text does not say what Python does there.
-        program += str(id(function))
+    if "callback" in program:
+        _NAMED_BY_ID[id(origin)] = origin
+        program += str(id(origin))
     return hashlib.sha256(program.encode()).hexdigest()[:16]
 
 

@@ -22,23 +22,26 @@ from swjax.training.plasticity.published import RULES
 from swjax.training.plasticity.rules import Plasticity
 from swjax.training.plasticity.scoring import Evidence, Scorer, call_grow, call_keep, facts_of_links, only_of
 
-# `keep` is tried on so many made-up links. A rule's fingerprint must not follow the room, which more trials may widen.
+# `keep` is traced for a network's whole room, but run on only so many made-up links.
 _N_LINKS = 1000
 _SEED, _PROGRESS = np.uint32(0), np.float32(0.5)
+_FAULTS_OF_A_SCORE = (TypeError, ValueError, AttributeError, LookupError)
 
 # A score takes the arrays that describe links, a seed and the progress.
 Score = Callable[[PyTree, Array, Array], Array]
 
 
-def examine(rule: Plasticity, networks: Sequence[Sizes], regrow: str, params: PyTree, opt_state: OptState) -> Scorer:
-    """Checks a rule for networks with these layers, whose optimiser has a state like this for such parameters."""
+def examine(
+    rule: Plasticity, networks: Sequence[tuple[Sizes, int]], regrow: str, params: PyTree, opt_state: OptState
+) -> Scorer:
+    """Checks a rule for networks with these layers and rooms, and an optimiser with such parameters and state."""
     tried: list[tuple[Score, PyTree]] = []
     keep_is_elementwise = grow_is_elementwise = True
-    for sizes in dict.fromkeys(networks):
+    for sizes, room in dict.fromkeys(networks):
         keep, facts = functools.partial(_keep, rule, sum(sizes)), _example_facts(rule, sizes, params, opt_state)
-        keep_is_elementwise &= _examine_keep(rule, keep, facts)
-        tried.append((keep, facts))
-    for shape in _layer_shapes(networks, regrow) if callable(rule.grow) else ():
+        keep_is_elementwise &= _examine_keep(rule, keep, facts, room)
+        tried.append((keep, _shapes_in_room(facts, room)))
+    for shape in _layer_shapes([sizes for sizes, _ in networks], regrow) if callable(rule.grow) else ():
         grow, matrices = functools.partial(_grow, rule), (jax.ShapeDtypeStruct(shape, jnp.float32),) * 2
         grow_is_elementwise &= _examine_grow(rule, grow, matrices)
         tried.append((grow, matrices))
@@ -49,7 +52,7 @@ def examine(rule: Plasticity, networks: Sequence[Sizes], regrow: str, params: Py
         return [score(example, seed, progress) for (score, _), example in zip(tried, examples, strict=True)]
 
     arguments = [example for _, example in tried], _SEED, _PROGRESS
-    program = fingerprint(all_scores, *arguments)
+    program = fingerprint(all_scores, *arguments, origin=rule)
     kind = sorted(rule.named_by_keep), sorted(rule.named_by_grow), rule.grows, rule.prunes, rule.when, rule.redraw
     digest = hashlib.sha256(f"{program} {kind}".encode()).hexdigest()[: len(program)]
     reads_traced_values = is_traced(jax.make_jaxpr(all_scores)(*arguments).consts)
@@ -73,14 +76,23 @@ def _layer_shapes(networks: Sequence[Sizes], regrow: str) -> list[tuple[int, int
     return list(dict.fromkeys(shapes))
 
 
-def _examine_keep(rule: Plasticity, keep: Score, facts: dict[str, PyTree]) -> bool:
+def _examine_keep(rule: Plasticity, keep: Score, facts: dict[str, PyTree], room: int) -> bool:
     """Checks `keep`, and says whether it is elementwise."""
-    trace = _traced("keep", keep, facts, (_N_LINKS,))
-    if "key" not in rule.named_by_keep and _is_elementwise(keep, facts, (_N_LINKS,)):
+    shapes = _shapes_in_room(facts, room)
+    trace = _traced("keep", keep, shapes, (room,))
+    if "key" not in rule.named_by_keep and _is_elementwise(keep, shapes, (room,)):
         return True
-    if rule not in RULES.values() and not is_traced(trace.consts):  # Tests check the built-in rules, and save time.
+    # The tests cover the built-in rules. A score that reads a value of the user's `jit` cannot be run here.
+    if rule not in RULES.values() and not is_traced(trace.consts):
         _check_ignores_empty_slots(keep, facts, needs_only_order=rule.when == "during")
     return False
+
+
+def _shapes_in_room(facts: dict[str, PyTree], room: int) -> dict[str, PyTree]:
+    """The shapes that the made-up facts have for a real wiring."""
+    return jax.tree.map(
+        lambda fact: fact.update(shape=(room,)) if fact.shape == (_N_LINKS,) else fact, shapes_of(facts)
+    )
 
 
 def _examine_grow(rule: Plasticity, grow: Score, matrices: tuple[jax.ShapeDtypeStruct, ...]) -> bool:
@@ -124,7 +136,7 @@ def _example_facts(rule: Plasticity, sizes: Sizes, params: PyTree, opt_state: Op
 def _traced(role: str, score: Score, example: PyTree, expected_shape: tuple[int, ...]) -> ClosedJaxpr:
     try:
         trace = jax.make_jaxpr(score)(example, _SEED, _PROGRESS)
-    except (TypeError, ValueError, AttributeError, LookupError) as problem:
+    except _FAULTS_OF_A_SCORE as problem:
         cause = " ".join(str(problem).split())[:200]
         raise InputError(f"a rule's {role} must be written in JAX, for every layer, and it fails: {cause}") from problem
     (scores,) = trace.out_avals
@@ -151,7 +163,10 @@ def _check_ignores_empty_slots(keep: Callable[..., Array], facts: PyTree, needs_
         with jax.ensure_compile_time_eval():
             return np.asarray(keep(only_of(facts, np.ones(_N_LINKS, bool), room), _SEED, _PROGRESS))[:_N_LINKS]  # type: ignore[arg-type]
 
-    alone, padded = scores_in(_N_LINKS), scores_in(20 * _N_LINKS)
+    try:
+        alone, padded = scores_in(_N_LINKS), scores_in(20 * _N_LINKS)
+    except _FAULTS_OF_A_SCORE:  # It works on the real room, and needs more links than are made up here.
+        return
     if needs_only_order:
         alone, padded = padded[np.argsort(alone)], np.sort(padded)
     tolerance = 1e-4 * np.abs(padded[np.isfinite(padded)]).sum() / _N_LINKS

@@ -58,15 +58,15 @@ def packed_to_front(values: Shaped[Array, " size"], flags: Bool[Array, " size"],
 
 
 def _positions(flags: Bool[Array, " size"], places: Int[Array, "..."]) -> Int[Array, "..."]:
-    """The inverse of `places_among`. A place past the last set flag lies past the end."""
+    """The index of the set flag that has each of these places among them, or `len(flags)` if there is none."""
     words, n_before = _in_words(flags)
-    number = jnp.maximum(jnp.searchsorted(n_before, places, side="right") - 1, 0)
-    word, place_in_word = words[number], places - n_before[number]
+    word_number = jnp.maximum(jnp.searchsorted(n_before, places, side="right") - 1, 0)
+    word, place_in_word = words[word_number], places - n_before[word_number]
     bit = jnp.zeros_like(word)
     for step in (16, 8, 4, 2, 1):  # This finds the highest bit that has no more than `place_in_word` set ones below it.
         n_below = jax.lax.population_count(word & ((jnp.uint32(1) << (bit + step)) - 1)).astype(jnp.int32)
         bit = jnp.where(n_below <= place_in_word, bit + step, bit)
-    return jnp.where(places < flags.sum(), len(_BITS) * number + bit.astype(jnp.int32), len(flags))
+    return jnp.where(places < flags.sum(), len(_BITS) * word_number + bit.astype(jnp.int32), len(flags))
 
 
 def _in_words(flags: Bool[Array, " size"]) -> tuple[UInt32[Array, " words"], Int[Array, " words"]]:

@@ -66,7 +66,7 @@ class Request:
     ) -> list[Change]:
         """The change of each wiring. The gradients are found only if a score names them, and after every check."""
         rule = self.rule
-        scorer = examine(rule, [links.layers for links in wirings], self.regrow, params, opt_state)
+        scorer = examine(rule, [(links.layers, links.room) for links in wirings], self.regrow, params, opt_state)
         if not (rule.prunes or is_traced(wirings)):
             seen = (jax.tree.map(np.asarray, links) for links in wirings)
             if not any(any_link_would_move(links, 1.0, self.regrow) for links in seen):

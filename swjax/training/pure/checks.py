@@ -41,8 +41,7 @@ def check_network(
     wiring, sizes = form.check(wiring, layers)  # type: ignore[arg-type]
     links, is_feed_forward = form.links_of(wiring, sizes)
     is_present = existing(wiring, sizes)
-    if not links.room:
-        raise InputError("the links have no slots; give them room for at least one")
+    check_has_slots(links)
     if np.shape(params["w"]) != is_present["w"].shape:
         raise InputError(
             f"the weights have shape {np.shape(params['w'])}, but the wiring needs {is_present['w'].shape}"
@@ -55,6 +54,11 @@ def check_network(
     params["b"] = jnp.where(is_feed_forward, params["b"], jnp.nan)
     net = Architecture(sizes, len(sizes) - 1, activation, output_activation or usual_output(loss, sizes[-1]), loss)
     return CheckedNetwork(form, params, wiring, links, net, Reach.of(links))
+
+
+def check_has_slots(links: Links) -> None:
+    if not links.room:
+        raise InputError("the links have no slots; give them room for at least one")
 
 
 def check_rows(rows: ArrayLike, width: int, name: str, params: Parameters) -> Float[Array, "patterns width"]:

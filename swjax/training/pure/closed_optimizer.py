@@ -55,7 +55,7 @@ def close_optimizer(
         return init(constants, grads), update(constants, grads, *rest)
 
     constants = init_constants, update_constants
-    digest = fingerprint(init_and_update, constants, *shapes)
+    digest = fingerprint(init_and_update, constants, *shapes, origin=optimizer)
     return ClosedOptimizer(digest, Updater(init, update, LayoutView() if elementwise else view)), constants
 
 

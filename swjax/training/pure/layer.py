@@ -15,7 +15,7 @@ from swjax.training.architecture import Architecture
 from swjax.training.parameters import Parameters
 from swjax.training.plasticity.grids import MOST_CELLS_HELD
 from swjax.training.pure import passes
-from swjax.training.pure.checks import check_network, check_rows
+from swjax.training.pure.checks import check_has_slots, check_network, check_rows
 from swjax.training.pure.forms import form_of
 from swjax.training.pure.merging import Rows, on_merged_rows
 from swjax.training.pure.reach import Reach
@@ -75,6 +75,7 @@ def check_layer(links: object, what: str) -> None:
     if len(links.layers) != 2:
         raise InputError(f"{what} must join two layers, and has {format_widths(links.layers)}; give each its own Links")
     form_of(links).check(links, links.layers)
+    check_has_slots(links)
     if not is_traced(links) and np.any(np.asarray(links.source) >= links.layers[0]):
         raise InputError(f"{what} has a link between two of its outputs; swjax.apply runs such a network")
 

@@ -9,7 +9,7 @@ backend that it can, but for the gradient of `outputs` on the kernel, which is t
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import jax
 import jax.numpy as jnp
@@ -39,6 +39,8 @@ _MOST_LAYERS_APART = 16
 
 Outputs = Float[Array, "outputs patterns"]
 OutputRows = Float[Array, "patterns outputs"]
+# Whether a gradient is asked for, of the parameters and of the inputs.
+Wanted = tuple[PyTree[bool], bool]
 # What a backend computes for one trial, from its parameters, wires and batch.
 Pass = Callable[[Backend, Params, Wires | None, Patterns], tuple[PyTree, Params | None]]
 
@@ -90,7 +92,7 @@ def signals_and_gradient(
 def neuron_values(params: Parameters, links: Links, x: Array, net: Architecture) -> Float[Array, "patterns neurons"]:
     """The value of every neuron, for inputs [pattern, input]."""
     kernel = Kernel.on_this_cpu(net, links.room)
-    y, (*_, values) = _forward_and_save(kernel, (params, x), links, wanted=[False])
+    y, (*_, values) = _forward_and_save(kernel, (params, x), links, wanted=(False, False))
     # The kernel's own rows for the outputs lack any softmax.
     return jnp.concatenate([_joined(kernel, values, len(x), net.n_neurons - net.sizes[-1]), y], axis=1)
 
@@ -101,8 +103,9 @@ def input_gradients(
 ) -> Float[Array, "patterns inputs"]:
     """A derivative by the inputs, from that by the outputs."""
     kernel = Kernel.on_this_cpu(net, links.room)
-    _, saved = _forward_and_save(kernel, (params, x), links, wanted=[True])
-    return _backward_from_saved(kernel, saved, by_outputs, wanted=[True])[1]
+    of_inputs_alone = False, True
+    _, saved = _forward_and_save(kernel, (params, x), links, of_inputs_alone)
+    return _backward_from_saved(kernel, saved, by_outputs, of_inputs_alone)[1]
 
 
 # The passes of one trial.
@@ -146,10 +149,11 @@ def _joined(kernel: Kernel, blocks: Float[Array, "blocks rows width"], n_pattern
 
 
 def _forward_and_save(
-    kernel: Kernel, varying: tuple[Parameters, Array], links: Links, wanted: Sequence[bool]
+    kernel: Kernel, varying: tuple[Parameters, Array], links: Links, wanted: Wanted
 ) -> tuple[OutputRows, PyTree]:
     params, x = varying
-    wires = dataclasses.replace(kernel, reaches_inputs=wanted[-1]).wire(links)
+    _, wants_inputs = wanted
+    wires = dataclasses.replace(kernel, reaches_inputs=wants_inputs).wire(links)
     weights = kernel.pack(params, wires)
 
     def of_block(numbers: Array) -> tuple[Outputs, Array]:
@@ -161,10 +165,11 @@ def _forward_and_save(
 
 
 def _backward_from_saved(
-    kernel: Kernel, saved: PyTree, cotangent: OutputRows, wanted: Sequence[bool]
+    kernel: Kernel, saved: PyTree, cotangent: OutputRows, wanted: Wanted
 ) -> tuple[Parameters, Array]:
     weights, wires, outputs, values = saved
-    net, wants_inputs = kernel.net, wanted[-1]
+    _, wants_inputs = wanted
+    net = kernel.net
     kernel = dataclasses.replace(kernel, reaches_inputs=wants_inputs)
 
     def add_block(total: Array, block: tuple[Outputs, Array, OutputRows]) -> tuple[Array, Array]:

@@ -122,7 +122,7 @@ def plan_plasticity(
         raise InputError("this plasticity trains its ticket from fresh weights, so give them as control_params")
     filled = with_default_options(rule, steps_an_epoch, **options)
     most_links = links.room if is_traced(links) else int(links.count)
-    scorer = examine(rule, [sizes], filled["regrow"], network.params, opt_state)
+    scorer = examine(rule, [(sizes, links.room)], filled["regrow"], network.params, opt_state)
     timing = Timing.of(scorer, filled, epochs, steps_an_epoch, first_links=most_links, final_links=sum(counts))
     if not is_traced(links) and not timing.acts_on(links, sum(counts), epochs * steps_an_epoch):
         raise never_acts(rule, "this plasticity")

@@ -137,6 +137,39 @@ def test_a_score_may_read_a_traced_value_in_one_program_after_another():
         assert (sign * sizes)[is_kept].min() > (sign * sizes)[~is_kept].max()
 
 
+def kept_by(keep, links):
+    """The weights that one pruning by this score keeps, where the weights count up from 1."""
+    params = {"w": jnp.arange(1.0, links.room + 1), "b": jnp.zeros(links.n_neurons)}
+    rule = swjax.Plasticity(keep)
+    params, _, links = swjax.rewire_model(KEY, None, params, ADAM.init(params), links, ADAM, rule, drop_fraction=0.5)
+    return np.sort(params["w"][links.present])
+
+
+def test_rules_that_differ_only_in_a_callback_are_told_apart():
+    def in_python(sign):
+        return lambda weight: jax.pure_callback(lambda values: sign * values, weight, weight)
+
+    links = swjax.to_links(swjax.regular("2-2"), "2-2")
+    for sign, expected in [(1, [3, 4]), (-1, [1, 2])] * 3:
+        np.testing.assert_array_equal(kept_by(in_python(sign), links), expected)
+
+
+def test_a_score_is_examined_for_as_many_links_as_it_will_meet():
+    def near_rank(rank):
+        return lambda weight: -abs(weight - jax.lax.top_k(weight, rank)[0][-1] - 0.25)
+
+    links = swjax.to_links(swjax.regular("60-50"), "60-50")
+    for rank in (1500, 2000):
+        np.testing.assert_array_equal(kept_by(near_rank(rank), links), 3001 - rank + np.arange(-749, 751))
+    with pytest.raises(swjax.InputError, match="must be written in JAX"):
+        kept_by(near_rank(50), swjax.to_links(swjax.regular("2-2"), "2-2"))
+
+
+def test_links_without_slots_are_refused():
+    with pytest.raises(swjax.InputError, match="no slots"):
+        kept_by(lambda weight: weight, swjax.Links(np.int32([]), np.int32([]), (2, 2)))
+
+
 def test_later_changes_compile_nothing_and_a_rule_without_gradients_never_calls_the_loss(caplog):
     def change(seed, params, state, wirings):
         options = {"drop_fraction": 0.3 + seed / 10, "progress": seed / 10}

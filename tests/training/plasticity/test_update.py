@@ -29,7 +29,7 @@ AWKWARD = st.sampled_from([0.0, -0.0, 1.0, -1.0, 2.5, np.inf, -np.inf, np.nan])
 
 @functools.cache
 def mover(rule, regrow):
-    scorer = examine(published.RULES[rule], [SIZES], regrow, None, None)
+    scorer = examine(published.RULES[rule], [(SIZES, 100)], regrow, None, None)
 
     def move(links, weights, signals, share, seed):
         evidence = Evidence(seed, 0.5, weights, dense_gradient=gradient_from(signals))
