@@ -41,7 +41,10 @@ NOTES = {
     "between graphs": "Between graphs is the share of the score's variance that is due to the graph; the rest is luck.",
     "kept epoch": "Scores are those of each trial's kept weights. Kept epoch is the median epoch that they come from.",
     "live links": "Live links lie on a path from an input to an output.",
-    "training FLOPs": "Training FLOPs are means for one trial: 6 × links × rows for each step, and what its rule adds.",
+    "training FLOPs": (
+        "Training FLOPs are means for one trial: 6 × links × rows for each step, and the gradients that its rule "
+        "needs. A score's own arithmetic is not counted."
+    ),
     "diverged": "Diverged trials went non-finite or blew up. They stay in the means, with their last finite scores.",
 }
 EMPTY_ARM_NOTE = (
