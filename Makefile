@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test test-pytorch lint
+.PHONY: demo test test-slow test-pytorch lint
 
 demo: $(VENV)/installed
 	$(BIN)/swjax sweep --config=quickstart
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow
 
 # The manual's recipe for PyTorch, which `test` skips where that large package is missing.
 test-pytorch: $(VENV)/installed-dev

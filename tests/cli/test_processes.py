@@ -14,7 +14,7 @@ from running import SWJAX, assert_same_numbers, flags, sweep
 
 import swjax
 
-pytestmark = pytest.mark.real_compiler  # The processes must round as this one does.
+pytestmark = [pytest.mark.slow, pytest.mark.real_compiler]  # The processes must round as this one does.
 
 KILLS = int(os.environ.get("SWJAX_TEST_KILLS", "4"))
 # Trials end at many different epochs, so tiles are packed again and again.

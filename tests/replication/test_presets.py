@@ -61,6 +61,7 @@ def test_all_presets_pose_the_same_six_problems(name):
     [("cancer1", (1.47, 1.38), (0.60, 0.49)), ("diabetes1", (24.57, 24.10), (3.53, 1.91))],
 )
 @pytest.mark.real_compiler
+@pytest.mark.slow
 def test_prechelts_errors_are_met_within_his_standard_deviation(public_data, monkeypatch, problem, means, deviations):
     monkeypatch.setenv("SWJAX_DATA_DIR", str(public_data / "proben1"))
     result = swjax.sweep(config=f"prechelt:{problem}", progress=False)

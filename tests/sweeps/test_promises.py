@@ -212,6 +212,7 @@ def test_an_ignored_setting_repeats_no_work(monkeypatch):
     assert "q" not in json.loads(plain.arm_settings[0, 0].item())
 
 
+@pytest.mark.slow
 def test_several_devices_share_the_work():
     code = f"""
 import jax, swjax

@@ -1,6 +1,7 @@
 """Each rule, step by step, against dense float64 NumPy."""
 
 import dataclasses
+import functools
 
 import dense_rules
 import jax
@@ -26,10 +27,14 @@ SPARSE = FULL & (RNG.random(FULL.shape) < 0.55)
 ADAM = optax.adam(RATE, eps=EPSILON)
 
 
+@functools.cache
+def order_of(epoch):
+    return np.asarray(shuffled_order(mix(seed_of(KEY), epoch), len(X)))
+
+
 def batches(batch_size=4):
     """The batches of `train`, in its order."""
-    orders = [np.asarray(shuffled_order(mix(seed_of(KEY), epoch), len(X))) for epoch in range(EPOCHS)]
-    return [(X[rows], Y[rows]) for order in orders for rows in order.reshape(-1, batch_size)]
+    return [(X[rows], Y[rows]) for epoch in range(EPOCHS) for rows in order_of(epoch).reshape(-1, batch_size)]
 
 
 def learner_on(mask, key=KEY):

@@ -1,6 +1,9 @@
 """The pure functions under a user's `shard_map`, on two devices."""
 
+import pytest
 from running import python
+
+pytestmark = pytest.mark.slow
 
 CODE = """
 import jax, jax.numpy as jnp, numpy as np, optax, swjax

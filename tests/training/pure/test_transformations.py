@@ -185,6 +185,7 @@ def test_what_cannot_train_is_refused(changes, message):
 
 
 @pytest.mark.real_compiler
+@pytest.mark.slow
 def test_trials_can_be_sharded_over_devices():
     code = """
 import jax, numpy as np, optax, swjax
