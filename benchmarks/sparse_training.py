@@ -6,10 +6,11 @@ It needs MNIST (see docs/data.md), and `pip install torch sparselab`.
 """
 
 import functools
+import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from workload import arguments, backend_of, best_of, time_sweep, use_one_core, write_table
+from workload import arguments, backend_of, best_in_turns, best_of, time_sweep, use_one_core, write_table
 
 use_one_core()
 
@@ -17,7 +18,7 @@ import jax  # noqa: E402
 import numpy as np  # noqa: E402
 import optax  # noqa: E402
 import sparse_peers  # noqa: E402
-from sparse_peers import Job, Measured  # noqa: E402
+from sparse_peers import Job  # noqa: E402
 
 import swjax  # noqa: E402
 from swjax.tasks.sources import open_task  # noqa: E402
@@ -25,6 +26,8 @@ from swjax.topology.layers import count_regular_links, format_widths, parse_laye
 
 RECIPE = {"activation": "relu", "loss": "cross_entropy", "optimizer": "adam", "learning_rate": 0.003}
 N_CLASSES, N_TEST_ROWS = 10, 2000
+SHARED_RULES = {"set": "SET", "rigl": "RigL"}  # SparseLab has these too.
+OTHER_RULES = {"cht": "CHT", "prune": "Gradual pruning", "granet": "GraNet"}
 _SEED = 3
 # A peer's epoch is cut to about so many multiply-adds of dense layers, and is left out if even a short one has more.
 _PEERS_WORK, _LEAST_PEER_ROWS = 8e9, 2048
@@ -102,12 +105,14 @@ def job_for_peers(case: Case, n_rows: int | None = None) -> tuple[Job, float]:
 
 def compare(case: Case) -> tuple[float, tuple[str, ...]]:
     """The ratio to the fastest peer, and the row of the table."""
-    rate, (job, accuracy) = our_rate(case), job_for_peers(case)
-    peers: list[Measured | None] = [sparse_peers.masked_jax(job), sparse_peers.masked_torch(job)]
-    peers.append(sparse_peers.sparselab(job) if case.density < 1 else None)
-    ratio = rate / max(peer.rows_a_second for peer in peers if peer)
-    rates = (thousands(peer.rows_a_second) if peer else "" for peer in peers)
-    accuracies = "; ".join(f"{100 * value:.1f}" for value in (accuracy, *(peer.accuracy for peer in peers if peer)))
+    job, accuracy = job_for_peers(case)
+    trainers = [sparse_peers.masked_jax, sparse_peers.masked_torch]
+    if case.density < 1:
+        trainers.append(sparse_peers.sparselab)
+    rate, *peers = best_in_turns(lambda: [our_rate(case), *(train(job) for train in trainers)])
+    ratio = rate / max(peer.rows_a_second for peer in peers)
+    rates = [thousands(peer.rows_a_second) for peer in peers] + [""] * (3 - len(peers))
+    accuracies = "; ".join(f"{100 * value:.1f}" for value in (accuracy, *(peer.accuracy for peer in peers)))
     return ratio, (case.label, f"**{ratio:.1f}×**", thousands(rate), *rates, accuracies, backend_of(settings_of(case)))
 
 
@@ -139,27 +144,25 @@ def shape_rows() -> Iterator[tuple[str, ...]]:
     yield "Median", f"**{np.median(ratios):.1f}×**", *[""] * 6
 
 
+def rows_of_rules(case: Case, rules: dict[str, str]) -> Iterator[tuple[str, ...]]:
+    """A row for each rule, beside the static network, and beside SparseLab if it has the rule."""
+    job, _ = job_for_peers(case, n_rows=case.rows)
+    static, *rates = best_in_turns(lambda: [our_rate(case, plasticity=rule) for rule in ("static", *rules)])
+    theirs = best_in_turns(lambda: [sparse_peers.sparselab(job, name).rows_a_second for name in SHARED_RULES.values()])
+    for name, rate, their_rate in itertools.zip_longest(rules.values(), rates, theirs):
+        beside_peer = (thousands(their_rate), f"**{rate / their_rate:.1f}×**") if their_rate else ("", "")
+        yield case.label, name, thousands(rate), f"{rate / static:.0%}", *beside_peer
+
+
 def plasticity_rows() -> Iterator[tuple[str, ...]]:
-    for case in (Case(LENET, 0.1, 128, trials=2), Case(LENET, 0.02, 128, trials=4)):
-        static, (job, _) = our_rate(case), job_for_peers(case, n_rows=case.rows)
-        for rule, name in (("set", "SET"), ("rigl", "RigL")):
-            rate, theirs = our_rate(case, plasticity=rule), sparse_peers.sparselab(job, name).rows_a_second
-            yield (
-                case.label,
-                name,
-                thousands(rate),
-                f"{rate / static:.0%}",
-                thousands(theirs),
-                f"**{rate / theirs:.1f}×**",
-            )
-    for rule, name in (("cht", "CHT"), ("prune", "Gradual pruning"), ("granet", "GraNet")):
-        rate = our_rate(case._replace(trials=2), plasticity=rule)
-        yield case.label, name, thousands(rate), f"{rate / static:.0%}", "", ""
+    yield from rows_of_rules(Case(LENET, 0.1, 128, trials=2), SHARED_RULES)
+    yield from rows_of_rules(Case(LENET, 0.02, 128, trials=4), SHARED_RULES | OTHER_RULES)
 
 
 def loop_rows() -> Iterator[tuple[str, ...]]:
     case, key, adam = Case(LENET, 0.02, 128, trials=4), jax.random.key(0), optax.adam(RECIPE["learning_rate"])
-    in_a_sweep, plain = our_rate(case), sparse_peers.masked_jax(job_for_peers(case)[0]).rows_a_second
+    job, _ = job_for_peers(case)
+    in_a_sweep, plain = best_in_turns(lambda: [our_rate(case), sparse_peers.masked_jax(job).rows_a_second])
     x, labels, _, _ = rows_of(784, case.rows)
     x, y = jax.device_put((x[:49_920], np.eye(N_CLASSES, dtype=np.float32)[labels[:49_920]]))
     network = {"layers": LENET, "optimizer": adam, "activation": "relu", "loss": "cross_entropy"}
@@ -201,7 +204,7 @@ def loop_rows() -> Iterator[tuple[str, ...]]:
         rates = []
         for jit in (jax.jit, swjax.jit):
             run = functools.partial(jit(loop).lower(*given).compile(), *given)
-            seconds, _ = best_of(lambda run=run: jax.block_until_ready(run()), repeats=1, warm_up=lambda: None)
+            seconds, _ = best_of(lambda run=run: jax.block_until_ready(run()), repeats=3, warm_up=lambda: None)
             rates.append(case.epochs * len(x) / seconds)
         yield label, *map(thousands, rates), f"{rates[1] / in_a_sweep:.0%}", f"{rates[1] / plain:.1f}×"
 

@@ -4,13 +4,24 @@ python benchmarks/training.py [fixed] [variants] [target] [--write]
 """
 
 import ctypes.util
+import functools
 import importlib.util
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import threadpoolctl
-from workload import Timing, arguments, backend_of, best_of, time_sweep, use_one_core, workload_of, write_table
+from workload import (
+    Timing,
+    arguments,
+    backend_of,
+    best_in_turns,
+    best_of,
+    time_sweep,
+    use_one_core,
+    workload_of,
+    write_table,
+)
 
 use_one_core()
 
@@ -90,24 +101,40 @@ def peak_flops() -> float:
         return 2 * len(a) ** 3 / best_of(lambda: a @ a, repeats=3)[0]
 
 
+def rates_beside_peers(settings: dict[str, Any], peer_epochs: int) -> list[float]:
+    """The FLOP/s and the rate of swjax, and then each peer's rate, which is 0 if it is missing."""
+    rate, result = rate_of(settings)
+    peers = peer_rates(settings, peer_epochs, result)
+    # A multiply-add for each present link and pattern, in each of the two passes and in the gradient.
+    flops = rate * 6 * settings["patterns"] * result["links"].mean().item()
+    return [flops, rate, *(peers.get(name, 0) for name in ("JAX", "PyTorch", "FANN"))]
+
+
 def fixed_rows() -> Iterator[tuple[str, ...]]:
     peak = peak_flops()
     for label, (settings, peer_epochs) in FIXED.items():
-        rate, result = rate_of(settings, repeats=1)
-        peers = peer_rates(settings, peer_epochs, result)
-        # A multiply-add for each present link and pattern, in each of the two passes and in the gradient.
-        flops = rate * 6 * settings["patterns"] * result["links"].mean().item()
-        theirs = (thousands(peers[name]) if name in peers else "" for name in ("JAX", "PyTorch", "FANN"))
-        ratio = f"**{rate / max(peers.values()):.1f}×**"
-        yield label, ratio, thousands(rate), *theirs, backend_of(settings), f"{flops / peak:.0%}"
+        flops, rate, *peers = best_in_turns(functools.partial(rates_beside_peers, settings, peer_epochs))
+        theirs = (thousands(peer) if peer else "" for peer in peers)
+        yield (
+            label,
+            f"**{rate / max(peers):.1f}×**",
+            thousands(rate),
+            *theirs,
+            backend_of(settings),
+            f"{flops / peak:.0%}",
+        )
     yield f"Peak: {peak / 1e9:.0f} GFLOP/s", *[""] * 7
+
+
+def rates_of_variants(settings: dict[str, Any]) -> list[float]:
+    return [rate_of(settings | changes)[0] for changes in ({}, *VARIANTS.values())]
 
 
 def variant_rows() -> Iterator[tuple[str, ...]]:
     for label, (settings, _) in FIXED.items():
         if label.startswith("SGD"):
             fewer = settings | {"trials": settings["trials"] // 2}
-            plain, *others = (rate_of(fewer | changes)[0] for changes in ({}, *VARIANTS.values()))
+            plain, *others = best_in_turns(functools.partial(rates_of_variants, fewer))
             yield label.removeprefix("SGD, "), *(f"{rate / plain:.0%}" for rate in others)
 
 

@@ -65,6 +65,11 @@ def best_of(run: Callable[[], Any], repeats: int = 2, warm_up: Callable[[], Any]
     return min(seconds), result
 
 
+def best_in_turns(rates: Callable[[], Sequence[Any]]) -> list[Any]:
+    """Each contender's best of three turns. `rates` times them all once, so that a busy spell slows them alike."""
+    return [max(its_rates) for its_rates in zip(*(rates() for _ in range(3)), strict=True)]
+
+
 def time_sweep(settings: dict[str, Any], repeats: int = 2) -> tuple[float, Any]:
     """Times `swjax.sweep` as users call it: graphs, data, measures and the Dataset are all inside the time."""
     planned = Sweep(check(settings))
