@@ -27,7 +27,7 @@ def pytest_configure(config):
     # Two workers may meet an entry that is half written; it is then compiled again.
     config.addinivalue_line("filterwarnings", "ignore:Error (reading|writing) persistent compilation cache")
     config.addinivalue_line("markers", "real_compiler: compile as for a user; see tests/compiling.py")
-    config.addinivalue_line("markers", "slow: needs several processes or devices, or trains at a published size")
+    config.addinivalue_line("markers", "slow: compiles many whole trials, or needs several processes")
     compiling.install()
     # Imports and tracing make many objects and little garbage. By default, collecting it takes a fifth of a sweep.
     gc.set_threshold(50_000, 20, 20)

@@ -40,6 +40,7 @@ def brief(tmp_path, monkeypatch):
         "docs/sparse-training.md",
     ],
 )
+@pytest.mark.slow
 def test_python_examples_run(page, brief, capsys):
     # PyTorch is no dependency. The tests of a network's export run that example.
     exec("\n".join(block for block in blocks(page, "python") if not block.startswith("import torch")), {})
@@ -47,6 +48,7 @@ def test_python_examples_run(page, brief, capsys):
 
 
 @pytest.mark.parametrize(("library", "block", "name"), [("equinox", 1, "in_equinox"), ("flax.nnx", 2, "in_flax")])
+@pytest.mark.slow
 def test_a_sparse_head_learns_and_rewires(library, block, name):
     pytest.importorskip(library, exc_type=ImportError)  # Flax 0.12.12 cannot be imported beside JAX 0.12.2.
     page, examples = {}, blocks("docs/your-model.md", "python")
@@ -61,6 +63,7 @@ def test_the_tutorial_reaches_its_map_in_under_twenty_lines():
     assert len(blocks("docs/tutorial.md", "python")[0].splitlines()) < 20
 
 
+@pytest.mark.slow
 def test_the_readmes_commands_run(brief):
     lines = [line for block in blocks("README.md", "sh") for line in block.splitlines()]
     commands = [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("swjax ")]

@@ -15,6 +15,8 @@ from swjax.cli.main import main
 from swjax.errors import InputError
 from swjax.results.best_trial import best_trial
 
+pytestmark = pytest.mark.slow
+
 RNG = np.random.default_rng(0)
 FRAME = pd.DataFrame({"size": RNG.normal(5, 2, 80).round(2), "site": RNG.choice(["Köln", "Graz"], 80)})
 FRAME["kind"] = np.where(FRAME["size"] + RNG.normal(0, 1, 80) > 5, "=big", "smäll")

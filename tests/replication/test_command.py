@@ -15,6 +15,8 @@ from swjax.replication.jobs import Request
 from swjax.replication.replication_report import QUICK, write_report
 from swjax.replication.reproduce import judge_experiment
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def no_proben1(tmp_path, monkeypatch):

@@ -31,6 +31,8 @@ from swjax.tasks import connectome, images
 from swjax.topology.layers import layer_of
 from swjax.topology.links import Links, from_pairs
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 QUESTIONS = ("study_rewiring", "study_small_world", "study_shortcuts", "study_worm")
 TRIALS = 8

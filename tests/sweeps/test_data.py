@@ -16,6 +16,7 @@ IRIS = {"task": datasets.load_iris(return_X_y=True), "patterns": None, "layers":
 
 # Unoptimised lanes are slow over so many epochs, so they take only the optimiser with the most state.
 @pytest.mark.parametrize(("backend", "optimizers"), [("kernel", list(OPTIMIZERS)), ("lanes", ["esla_restart"])])
+@pytest.mark.slow
 def test_every_optimiser_learns_iris_at_its_defaults(backend, optimizers, monkeypatch):
     force_backend(monkeypatch, backend)
     result = sweep(**IRIS, optimizer=optimizers, epochs=2000)

@@ -26,6 +26,8 @@ from swjax.training.plasticity.timing import Amounts
 from swjax.training.state import Epochs
 from swjax.training.trial import advance_tile
 
+pytestmark = pytest.mark.slow
+
 HALF = {"density": 0.5, "n_rewire": 0, "trials": 3, "optimizer": "esla"}
 SET = HALF | {"plasticity": "set", "update_every": 4, "regrow": "forward"}
 HUB = {"hub": lambda net: net.mask.sum(0).max()}

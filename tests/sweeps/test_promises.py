@@ -13,6 +13,8 @@ from running import SMALL, assert_same_numbers, force_backend, python, splits, s
 import swjax
 from swjax.sweeps.run import pool, workers
 
+pytestmark = pytest.mark.slow
+
 
 def networks(result, **arm):
     return [swjax.network(result, trial=trial, **arm) for trial in result.trial.values]
@@ -212,7 +214,6 @@ def test_an_ignored_setting_repeats_no_work(monkeypatch):
     assert "q" not in json.loads(plain.arm_settings[0, 0].item())
 
 
-@pytest.mark.slow
 def test_several_devices_share_the_work():
     code = f"""
 import jax, swjax

@@ -30,6 +30,8 @@ from swjax.training.data import Data
 from swjax.training.objective import Objective
 from swjax.training.pure import reach
 
+pytestmark = pytest.mark.slow
+
 GPU = Hardware("gpu", memory=2**34)
 
 

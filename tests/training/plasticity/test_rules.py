@@ -19,6 +19,8 @@ from swjax.training.parameters import link_form_to_dense
 from swjax.training.pure.whole_trials import train_trial
 from swjax.training.shuffling import shuffled_order
 
+pytestmark = pytest.mark.slow
+
 SIZES, KEY, EPOCHS, RATE, EPSILON = (7, 6, 6, 3), jax.random.key(3), 4, 0.05, 1e-3
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(12, 7)).astype(np.float32), RNG.random((12, 3), np.float32)

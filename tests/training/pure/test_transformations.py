@@ -14,6 +14,8 @@ from swjax.training.backends import choice
 from swjax.training.backends.choice import BACKENDS
 from swjax.training.pure.whole_trials import train_trial
 
+pytestmark = pytest.mark.slow
+
 SIZES, TRIALS = (3, 4, 3, 2), 10
 RNG, KEYS = np.random.default_rng(0), jax.random.split(jax.random.key(1), TRIALS)
 LAYERED = (RNG.random((TRIALS, 12, 12)) < 0.6) & np.asarray(swjax.all_forward(SIZES))
@@ -185,7 +187,6 @@ def test_what_cannot_train_is_refused(changes, message):
 
 
 @pytest.mark.real_compiler
-@pytest.mark.slow
 def test_trials_can_be_sharded_over_devices():
     code = """
 import jax, numpy as np, optax, swjax
