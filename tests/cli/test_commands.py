@@ -11,6 +11,8 @@ import swjax
 from swjax.cli.main import COMMANDS, main
 from swjax.settings.definitions import SETTINGS
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 
 

@@ -17,6 +17,8 @@ import swjax
 from swjax.results.folder import Folder
 from swjax.sweeps.run import pool, workers
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def trained(monkeypatch):

@@ -11,12 +11,13 @@ from sklearn import datasets
 import swjax
 from swjax.sweeps.parts.built_in import OPTIMIZERS
 
+pytestmark = pytest.mark.slow
+
 IRIS = {"task": datasets.load_iris(return_X_y=True), "patterns": None, "layers": None, "hidden": "8", "n_rewire": 0}
 
 
 # Unoptimised lanes are slow over so many epochs, so they take only the optimiser with the most state.
 @pytest.mark.parametrize(("backend", "optimizers"), [("kernel", list(OPTIMIZERS)), ("lanes", ["esla_restart"])])
-@pytest.mark.slow
 def test_every_optimiser_learns_iris_at_its_defaults(backend, optimizers, monkeypatch):
     force_backend(monkeypatch, backend)
     result = sweep(**IRIS, optimizer=optimizers, epochs=2000)

@@ -11,6 +11,8 @@ import swjax
 from swjax.sweeps.run import pool, workers
 from swjax.training import data
 
+pytestmark = pytest.mark.slow
+
 FACTORS = {"cosine": lambda done: (1 + math.cos(math.pi * done)) / 2, "step": lambda done: 0.1 ** int(3 * done)}
 
 
