@@ -84,9 +84,9 @@ def peer_rates(settings: dict[str, Any], epochs: int, result: Any, only_jax: boo
     return rates
 
 
-def rate_of(settings: dict[str, Any], repeats: int = 1) -> tuple[float, Any]:
+def rate_of(settings: dict[str, Any]) -> tuple[float, Any]:
     """Network-epochs a second, and the result."""
-    seconds, result = time_sweep(settings, repeats)
+    seconds, result = time_sweep(settings, repeats=1)
     return settings["trials"] * settings["epochs"] / seconds, result
 
 

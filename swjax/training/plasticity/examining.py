@@ -39,8 +39,9 @@ def examine(
     keep_is_elementwise = grow_is_elementwise = True
     for sizes, room in dict.fromkeys(networks):
         keep, facts = functools.partial(_keep, rule, sum(sizes)), _example_facts(rule, sizes, params, opt_state)
-        keep_is_elementwise &= _examine_keep(rule, keep, facts, room)
-        tried.append((keep, _shapes_in_room(facts, room)))
+        shapes = _shapes_in_room(facts, room)
+        keep_is_elementwise &= _examine_keep(rule, keep, facts, shapes, room)
+        tried.append((keep, shapes))
     for shape in _layer_shapes([sizes for sizes, _ in networks], regrow) if callable(rule.grow) else ():
         grow, matrices = functools.partial(_grow, rule), (jax.ShapeDtypeStruct(shape, jnp.float32),) * 2
         grow_is_elementwise &= _examine_grow(rule, grow, matrices)
@@ -76,9 +77,10 @@ def _layer_shapes(networks: Sequence[Sizes], regrow: str) -> list[tuple[int, int
     return list(dict.fromkeys(shapes))
 
 
-def _examine_keep(rule: Plasticity, keep: Score, facts: dict[str, PyTree], room: int) -> bool:
-    """Checks `keep`, and says whether it is elementwise."""
-    shapes = _shapes_in_room(facts, room)
+def _examine_keep(
+    rule: Plasticity, keep: Score, facts: dict[str, PyTree], shapes: dict[str, PyTree], room: int
+) -> bool:
+    """Checks `keep`, and says whether it is elementwise. It is traced on the shapes, and run on the made-up facts."""
     trace = _traced("keep", keep, shapes, (room,))
     if "key" not in rule.named_by_keep and _is_elementwise(keep, shapes, (room,)):
         return True
