@@ -42,10 +42,6 @@ def pytest_collection_finish():
     gc.freeze()
 
 
-def pytest_sessionfinish():
-    gc.freeze()  # pytest would search every compiled program for garbage, five times over.
-
-
 @pytest.fixture(autouse=True)
 def compiler(request):
     compiling.use(real=bool(request.node.get_closest_marker("real_compiler")))
